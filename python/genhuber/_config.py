@@ -1,0 +1,56 @@
+"""Threads and the build's description."""
+
+import contextlib
+
+from . import _genhuber
+from ._arrays import as_count
+
+
+def set_num_threads(n: int) -> None:
+    """Sets how many threads later calls use. Results do not depend on it.
+
+    Examples
+    --------
+    >>> before = gh.get_num_threads()
+    >>> gh.set_num_threads(1)
+    >>> gh.get_num_threads()
+    1
+    >>> gh.set_num_threads(before)
+    """
+    _genhuber.set_num_threads(as_count(n, "n", least=1))
+
+
+def get_num_threads() -> int:
+    """How many threads a call uses.
+
+    It starts as ``RAYON_NUM_THREADS``, else ``OMP_NUM_THREADS``, else the number of cores.
+    """
+    return _genhuber.get_num_threads()
+
+
+def show_config() -> None:
+    """Prints the version, the SIMD level and the thread count."""
+    debug = " (a debug build, which is slow)" if _genhuber.IS_DEBUG_BUILD else ""
+    print(f"genhuber {_genhuber.VERSION}{debug}")
+    print(f"SIMD level: {_genhuber.SIMD_LEVEL}")
+    print(f"threads: {get_num_threads()}")
+
+
+# threadpoolctl is optional, and has no `register` before version 3.2.
+with contextlib.suppress(ImportError, AttributeError):
+    import threadpoolctl
+
+    class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
+        user_api = internal_api = "genhuber"
+        filename_prefixes = ("_genhuber",)
+
+        def get_num_threads(self) -> int:
+            return get_num_threads()
+
+        def set_num_threads(self, num_threads: int) -> None:
+            set_num_threads(num_threads)
+
+        def get_version(self) -> str:
+            return _genhuber.VERSION
+
+    threadpoolctl.register(_Controller)

@@ -1,0 +1,184 @@
+"""What every loss object can do."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import Floats, as_array, as_real, pair_up, write_results
+from ._genhuber import NativeLoss, residual_loss
+
+_VALUE, _GRADIENT, _HESSIAN = range(3)
+
+
+@dataclasses.dataclass(frozen=True)
+class Loss:
+    """The base of every loss. Losses are immutable, hashable, comparable and picklable.
+
+    `y_true` and `y_pred` have equal shapes, or one is a scalar. `weights` has that shape too, and
+    is finite and at least 0. A zero weight gives 0, even for a NaN.
+
+    Examples
+    --------
+    >>> loss = gh.Huber(2.0)
+    >>> loss([0.0, 0.0], [1.0, 5.0])
+    4.25
+    >>> loss.gradient([0.0, 0.0], [1.0, 5.0])
+    array([1., 2.])
+    """
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_compiled", self._compile())
+
+    def _compile(self) -> Any:
+        """Checks the parameters and builds the Rust loss."""
+        raise TypeError(f"{type(self).__name__} is a base class: use one of the losses")
+
+    @property
+    def _native(self) -> NativeLoss:
+        native: NativeLoss = vars(self)["_compiled"]
+        return native
+
+    def _parameters(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def _real_parameters(self) -> list[float]:
+        """Stores each parameter as a plain float, so that its repr reads back."""
+        parameters = {name: as_real(value, name) for name, value in self._parameters().items()}
+        vars(self).update(parameters)
+        return list(parameters.values())
+
+    # A pickle holds the public class name and the parameters by name, and nothing else.
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": 1, "parameters": self._parameters()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self, **state["parameters"])
+
+    @property
+    def is_convex(self) -> bool:
+        """Whether the loss is convex in `y_pred`, at these parameters."""
+        return self._native.is_convex()
+
+    def __call__(
+        self, y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None
+    ) -> float:
+        """The weighted mean loss, Σwℓ / Σw."""
+        operands, dtype = pair_up(y_true, y_pred, weights)
+        return self._native.mean(operands, dtype == np.float32)
+
+    def value(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        out: Floats | None = None,
+    ) -> Floats:
+        """Each sample's loss, times its weight."""
+        return self._terms(y_true, y_pred, weights, {_VALUE: out})[0]
+
+    def gradient(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        out: Floats | None = None,
+    ) -> Floats:
+        """Each sample's first derivative in `y_pred`, times its weight."""
+        return self._terms(y_true, y_pred, weights, {_GRADIENT: out})[0]
+
+    def hessian(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        out: Floats | None = None,
+    ) -> Floats:
+        """Each sample's second derivative in `y_pred`, times its weight."""
+        return self._terms(y_true, y_pred, weights, {_HESSIAN: out})[0]
+
+    def gradient_hessian(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        out: tuple[Floats, Floats] | None = None,
+    ) -> tuple[Floats, Floats]:
+        """The gradient and the Hessian from one pass. `out` is a pair of arrays."""
+        if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
+            raise TypeError("out must be a pair of arrays")
+        outs = dict(zip((_GRADIENT, _HESSIAN), out or (None, None), strict=True))
+        gradient, hessian = self._terms(y_true, y_pred, weights, outs)
+        return gradient, hessian
+
+    def best_constant(self, y_true: ArrayLike, *, weights: ArrayLike | None = None) -> Any:
+        """The constant prediction with the least loss."""
+        raise NotImplementedError
+
+    def _terms(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        weights: ArrayLike | None,
+        outs: dict[int, Floats | None],
+        kernel: Callable[..., None] | None = None,
+    ) -> list[Floats]:
+        """Computes the terms that are keys of `outs`."""
+        operands, dtype = pair_up(y_true, y_pred, weights)
+
+        def write(targets: list[Floats]) -> None:
+            by_term = dict(zip(outs, targets, strict=True))
+            (kernel or self._native.write)(operands, [by_term.get(term) for term in range(3)])
+
+        return write_results(write, list(outs.values()), operands[0].shape, dtype, operands)
+
+
+@dataclasses.dataclass(frozen=True)
+class ResidualLoss(Loss):
+    """The base of the losses ρ(r) of the residual r = y_pred − y_true. Always ρ(0) = 0.
+
+    Examples
+    --------
+    >>> gh.Huber(2.0).weight([0.0, 1.0, 8.0])
+    array([1.  , 1.  , 0.25])
+    """
+
+    def _compile(self) -> NativeLoss:
+        return residual_loss(type(self).__name__, self._real_parameters())
+
+    def best_constant(self, y_true: ArrayLike, *, weights: ArrayLike | None = None) -> Any:
+        """The constant prediction with the least loss: the center of `y_true` at scale 1."""
+        # The centers need this module first, for their default loss.
+        from ._center import best_constant
+
+        return best_constant(self, y_true, weights)
+
+    @property
+    def offset(self) -> float:
+        """The constant that turns ρ into the form in the generalized Huber paper."""
+        return self._native.offset()
+
+    def rho(self, r: ArrayLike) -> Floats:
+        """The loss, ρ(r)."""
+        return self._at(r, _VALUE)
+
+    def psi(self, r: ArrayLike) -> Floats:
+        """The pull of a residual, ψ(r) = ρ′(r)."""
+        return self._at(r, _GRADIENT)
+
+    def psi_prime(self, r: ArrayLike) -> Floats:
+        """The curvature, ρ″(r)."""
+        return self._at(r, _HESSIAN)
+
+    def weight(self, r: ArrayLike) -> Floats:
+        """The weight in reweighted least squares, ψ(r)/r, and its limit at 0."""
+        return self._at(r, _VALUE, self._native.write_weight)
+
+    def _at(self, r: ArrayLike, term: int, kernel: Callable[..., None] | None = None) -> Floats:
+        return self._terms(0.0, as_array(r, "r"), None, {term: None}, kernel)[0]

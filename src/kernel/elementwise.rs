@@ -1,0 +1,251 @@
+//! A loss over whole arrays: its terms for each sample, and its weighted mean.
+
+use std::ops::Range;
+
+use super::precision::Precision;
+use super::{BLOCK, Block, BlockLoss, Outputs, largest_weight, weight_unit};
+use crate::runner::{Runner, pieces};
+use crate::simd::{Compensated, Mask, Real, Vector, dispatch};
+use crate::table::Table;
+use crate::{Error, Result};
+
+/// Samples per parallel task.
+const TASK: usize = 32 * BLOCK;
+
+/// Truths, predictions and weights, each one lane of the same length.
+#[derive(Clone, Copy)]
+pub(crate) struct Pairs<'a> {
+    pub(crate) loss: &'a dyn BlockLoss,
+    pub(crate) y_true: &'a dyn Table,
+    pub(crate) y_pred: &'a dyn Table,
+    pub(crate) weights: Option<&'a dyn Table>,
+    pub(crate) runner: Runner<'a>,
+}
+
+/// Reads one operand block by block, as `T`.
+struct Reader<'a, T> {
+    table: &'a dyn Table,
+    in_place: Option<&'a [T]>,
+    wide: Vec<f64>,
+    converted: Vec<T>,
+}
+
+impl<'a, T: Precision> Reader<'a, T> {
+    fn new(table: &'a dyn Table) -> Self {
+        Self { table, in_place: T::slice(table.borrow(0)), wide: Vec::new(), converted: Vec::new() }
+    }
+
+    fn read(&mut self, samples: Range<usize>) -> &[T] {
+        if let Some(values) = self.in_place {
+            return &values[samples];
+        }
+        let wide = self.table.fetch(0, samples, &mut self.wide);
+        self.converted.clear();
+        self.converted.extend(wide.iter().map(|&value| T::from_f64(value)));
+        &self.converted
+    }
+}
+
+/// One task's readers.
+struct Inputs<'a, T> {
+    loss: &'a dyn BlockLoss,
+    y_true: Reader<'a, T>,
+    y_pred: Reader<'a, T>,
+    weights: Option<Reader<'a, f64>>,
+}
+
+impl<T: Precision> Inputs<'_, T> {
+    /// Writes the unweighted terms of one block.
+    fn evaluate(&mut self, samples: Range<usize>, outputs: Outputs<'_, T>) -> Result<()> {
+        let (y_true, y_pred) =
+            (self.y_true.read(samples.clone()), self.y_pred.read(samples.clone()));
+        let outputs = outputs.map(|output| output.map(|output| &mut output[..samples.len()]));
+        T::evaluate(self.loss, Block { y_true, y_pred, outputs })
+            .map_err(|error| error.at_offset(samples.start))
+    }
+
+    /// One block's checked weights and the largest of them.
+    fn weights(&mut self, samples: Range<usize>) -> Result<Option<(&[f64], f64)>> {
+        let Some(reader) = &mut self.weights else { return Ok(None) };
+        let weights = reader.read(samples.clone());
+        let largest = largest_weight(weights).map_err(|error| error.at_offset(samples.start))?;
+        Ok(Some((weights, largest)))
+    }
+}
+
+impl<'a> Pairs<'a> {
+    fn inputs<T: Precision>(&self) -> Inputs<'a, T> {
+        Inputs {
+            loss: self.loss,
+            y_true: Reader::new(self.y_true),
+            y_pred: Reader::new(self.y_pred),
+            weights: self.weights.map(Reader::new),
+        }
+    }
+
+    /// Writes each sample's terms, times its weight. A zero weight gives 0, even for a NaN.
+    pub(crate) fn write<T: Precision>(&self, outputs: Outputs<'_, T>) -> Result<()> {
+        let mut chunks = outputs.map(|output| output.map(|output| output.chunks_mut(TASK)));
+        let tasks = pieces(0..self.y_pred.samples(), TASK)
+            .map(|samples| (samples, chunks.each_mut().map(|chunks| chunks.as_mut()?.next())));
+        self.runner.for_each(tasks, |(samples, outputs)| match T::is_native(self.loss) {
+            true if self.weights.is_none() => self.write_directly(samples, outputs),
+            true => self.write_buffered::<T, T>(samples, outputs),
+            false => self.write_buffered::<f64, T>(samples, outputs),
+        })
+    }
+
+    fn write_directly<T: Precision>(
+        &self,
+        task: Range<usize>,
+        mut outputs: Outputs<'_, T>,
+    ) -> Result<()> {
+        let mut inputs = self.inputs();
+        for samples in pieces(task.clone(), BLOCK) {
+            let start = samples.start - task.start;
+            let outputs = outputs.each_mut().map(|output| Some(&mut output.as_mut()?[start..]));
+            inputs.evaluate(samples, outputs)?;
+        }
+        Ok(())
+    }
+
+    /// Computes in `C`, then applies the weights and rounds to `T`.
+    fn write_buffered<C: Precision, T: Real>(
+        &self,
+        task: Range<usize>,
+        mut outputs: Outputs<'_, T>,
+    ) -> Result<()> {
+        let mut inputs = self.inputs::<C>();
+        let len = BLOCK.min(task.len());
+        let mut buffers =
+            outputs.each_ref().map(|output| output.as_ref().map(|_| vec![C::default(); len]));
+        for samples in pieces(task.clone(), BLOCK) {
+            inputs.evaluate(samples.clone(), buffers.each_mut().map(Option::as_deref_mut))?;
+            let weights = inputs.weights(samples.clone())?;
+            for (output, terms) in outputs.iter_mut().flatten().zip(buffers.iter().flatten()) {
+                let slots = output[samples.start - task.start..].iter_mut().zip(terms);
+                match weights {
+                    None => slots.for_each(|(slot, &term)| *slot = T::from_f64(term.into())),
+                    Some((weights, _)) => {
+                        slots.zip(weights).for_each(|((slot, &term), &weight)| {
+                            *slot =
+                                T::from_f64(if weight == 0.0 { 0.0 } else { weight * term.into() });
+                        })
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Σwℓ/Σw, for data of type `T`.
+    pub(crate) fn mean<T: Precision>(&self) -> Result<f64> {
+        let mut mean = WeightedMean::default();
+        self.runner.run(
+            pieces(0..self.y_pred.samples(), TASK),
+            |task| match T::is_native(self.loss) {
+                true => self.task_mean::<T>(task),
+                false => self.task_mean::<f64>(task),
+            },
+            |part| mean.merge(part),
+        )?;
+        match self.y_pred.samples() {
+            0 => Err(Error::invalid("y_true", "is empty, so the loss has no mean")),
+            _ => mean.value(),
+        }
+    }
+
+    fn task_mean<T: Precision>(&self, task: Range<usize>) -> Result<WeightedMean> {
+        let mut inputs = self.inputs::<T>();
+        let mut values = vec![T::default(); BLOCK.min(task.len())];
+        let mut mean = WeightedMean::default();
+        for samples in pieces(task, BLOCK) {
+            let values = &mut values[..samples.len()];
+            inputs.evaluate(samples.clone(), [Some(values), None, None])?;
+            mean.merge(WeightedMean::of(values, inputs.weights(samples)?));
+        }
+        Ok(mean)
+    }
+}
+
+/// A mean in the making. It holds the mean so far and not a sum, which could overflow.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct WeightedMean {
+    mean: Compensated,
+    /// The total weight, in multiples of `1/unit`.
+    weight: f64,
+    unit: f64,
+}
+
+impl WeightedMean {
+    /// The mean of at most a block of values, under checked weights and the largest of them.
+    pub(crate) fn of<T: Real>(values: &[T], weights: Option<(&[f64], f64)>) -> Self {
+        let Some((weights, largest)) = weights else {
+            let weight = values.len() as f64;
+            let mut mean = dispatch!(T, zero => sum(zero, values)) / weight;
+            if mean.is_infinite() {
+                mean = values.iter().map(|&value| value.into() / weight).sum();
+            }
+            return Self { mean: mean.into(), weight, unit: 1.0 };
+        };
+        let mut wide = [0.0; BLOCK];
+        wide.iter_mut().zip(values).for_each(|(wide, &value)| *wide = value.into());
+        // Weights that sum to at most 1 keep the weighted sum below the largest value.
+        let unit = weight_unit(largest) / (4 * BLOCK) as f64;
+        let (sum, weight) =
+            dispatch!(f64, zero => weighted_sum(zero, &wide[..values.len()], weights, unit));
+        Self { mean: (sum / weight).into(), weight, unit }
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        if self.weight == 0.0 {
+            *self = other;
+        } else if other.weight > 0.0 {
+            let unit = self.unit.min(other.unit);
+            let added = other.weight * (unit / other.unit);
+            self.weight = self.weight * (unit / self.unit) + added;
+            self.unit = unit;
+            let [ours, theirs] = [self.mean, other.mean].map(Compensated::value_or_infinity);
+            match theirs - ours {
+                gap if gap.is_finite() => self.mean.push(gap * (added / self.weight)),
+                _ => self.mean = (ours + theirs).into(),
+            }
+        }
+    }
+
+    pub(crate) fn value(self) -> Result<f64> {
+        match self.weight {
+            0.0 => Err(Error::invalid("weights", "are all 0, so the loss has no mean")),
+            _ => Ok(self.mean.value_or_infinity()),
+        }
+    }
+}
+
+#[inline(always)]
+fn sum<V: Vector>(zero: V, values: &[V::Real]) -> f64 {
+    let groups = values.chunks_exact(4 * V::WIDTH);
+    let rest: f64 = groups.remainder().iter().map(|&value| value.into()).sum();
+    let mut sums = [zero; 4];
+    for group in groups {
+        for (sum, values) in sums.iter_mut().zip(group.chunks_exact(V::WIDTH)) {
+            *sum = *sum + zero.load(values);
+        }
+    }
+    ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum() + rest
+}
+
+#[inline(always)]
+fn weighted_sum<V: Vector<Real = f64>>(
+    zero: V,
+    values: &[f64],
+    weights: &[f64],
+    unit: f64,
+) -> (f64, f64) {
+    let (mut sum, mut total) = (zero, zero);
+    for (values, weights) in values.chunks(V::WIDTH).zip(weights.chunks(V::WIDTH)) {
+        let (values, weights) = (zero.load_padded(values, 0.0), zero.load_padded(weights, 0.0));
+        sum = sum + weights.eq(0.0).select(0.0, weights * unit * values);
+        total = weights.mul_add(unit, total);
+    }
+    (sum.sum(), total.sum())
+}

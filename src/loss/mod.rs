@@ -1,0 +1,8 @@
+//! The loss traits, and one file for each family's formula.
+
+pub(crate) mod other;
+pub(crate) mod residual;
+mod traits;
+
+pub(crate) use traits::{Form, Pointwise, Residual, Tail};
+pub use traits::{ResidualLoss, Terms};

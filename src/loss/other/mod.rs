@@ -1,0 +1,1 @@
+//! Losses that depend on more than the residual: ratios, labels and classes.

@@ -1,0 +1,35 @@
+//! The extension module, `genhuber._genhuber`. The Python package converts arguments before they
+//! get here, and allocates the results.
+
+mod array;
+mod loss;
+mod pool;
+mod residual;
+
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::Error;
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::OutOfMemory(_) => PyMemoryError::new_err(error.to_string()),
+            Error::Aborted(cause) => match cause.downcast::<PyErr>() {
+                Ok(raised) => *raised,
+                Err(cause) => PyRuntimeError::new_err(cause.to_string()),
+            },
+            _ => PyValueError::new_err(error.to_string()),
+        }
+    }
+}
+
+#[pymodule]
+fn _genhuber(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("SIMD_LEVEL", crate::simd::level_name())?;
+    module.add("IS_DEBUG_BUILD", cfg!(debug_assertions))?;
+    loss::register(module)?;
+    residual::register(module)?;
+    pool::register(module)
+}

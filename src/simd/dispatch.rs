@@ -1,0 +1,77 @@
+//! Run-time choice of the instruction set.
+
+use std::sync::LazyLock;
+
+use fearless_simd::Level;
+
+/// What [`dispatch!`] expands to.
+pub(crate) mod backend {
+    pub(crate) use fearless_simd::Simd;
+    #[cfg(not(target_arch = "x86_64"))]
+    pub(crate) use fearless_simd::dispatch;
+
+    #[inline]
+    pub(crate) fn level() -> super::Level {
+        *super::LEVEL
+    }
+}
+
+static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+    let best = Level::new();
+    match std::env::var("GENHUBER_SIMD").map(|cap| cap.to_lowercase()).as_deref() {
+        Ok("baseline") => Level::baseline(),
+        #[cfg(target_arch = "x86_64")]
+        Ok("avx2") => best.as_avx2().map_or(best, Level::Avx2),
+        _ => best,
+    }
+});
+
+/// The name of the instruction set that the kernels use.
+pub(crate) fn level_name() -> &'static str {
+    match *LEVEL {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512(_) => "avx512",
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2(_) => "avx2",
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon(_) => "neon",
+        _ => "baseline",
+    }
+}
+
+/// `dispatch!(f64, zero => body)` compiles `body` once per instruction set and runs the best one,
+/// with `zero` bound to a vector of zeros.
+///
+/// Whatever `body` calls on vectors must be `#[inline(always)]`. Otherwise it is compiled without
+/// the instruction set and runs many times slower.
+macro_rules! dispatch {
+    ($real:ty, $zero:ident => $body:expr) => {{
+        let level = $crate::simd::backend::level();
+        // SSE4.2 gains little over the baseline, and would add a third to the build.
+        #[cfg(target_arch = "x86_64")]
+        let result = if let Some(token) = level.as_avx512() {
+            $crate::simd::dispatch!(@with token, $real, $zero => $body)
+        } else if let Some(token) = level.as_avx2() {
+            $crate::simd::dispatch!(@with token, $real, $zero => $body)
+        } else {
+            let token = level.as_sse2().expect("every x86-64 has SSE2");
+            $crate::simd::dispatch!(@with token, $real, $zero => $body)
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = $crate::simd::backend::dispatch!(
+            level, token => $crate::simd::dispatch!(@with token, $real, $zero => $body)
+        );
+        result
+    }};
+    (@with $token:ident, $real:ty, $zero:ident => $body:expr) => {
+        $crate::simd::backend::Simd::vectorize(
+            $token,
+            #[inline(always)]
+            || {
+                let $zero = $crate::simd::Pack::<_, $real>::zero($token);
+                $body
+            },
+        )
+    };
+}
+pub(crate) use dispatch;

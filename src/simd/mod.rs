@@ -1,0 +1,16 @@
+//! Vectors of floats, their elementary functions, and the choice of instruction set.
+//!
+//! This is the only module that imports the SIMD crate.
+
+mod compensated;
+mod dispatch;
+mod math;
+mod pack;
+mod vector;
+
+pub(crate) use compensated::Compensated;
+pub(crate) use dispatch::{backend, dispatch, level_name};
+pub(crate) use math::{decay, ln_1p_finite, tanh_of_half};
+pub(crate) use pack::{Pack, Real};
+pub(crate) use vector::{Bits, MAX_WIDTH, Register};
+pub use vector::{Mask, Vector};

@@ -1,0 +1,232 @@
+//! The one implementation of the vector traits, over the SIMD crate's native-width types.
+
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+
+use fearless_simd::{ExtractToken, Select, Simd, SimdBase, SimdFloat, SimdFloatElement, SimdMask};
+
+use super::vector::{Bits, Mask, Operand, Register, Vector};
+
+/// `f32` or `f64`.
+pub trait Real: SimdFloatElement + Send + Sync + Into<f64> + 'static {
+    #[doc(hidden)]
+    const IS_SINGLE: bool;
+    #[doc(hidden)]
+    const MANTISSA_BITS: u32 = if Self::IS_SINGLE { 23 } else { 52 };
+
+    #[doc(hidden)]
+    fn from_f64(value: f64) -> Self;
+
+    /// The constant that suits this precision.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn pick<C>(single: C, double: C) -> C {
+        if Self::IS_SINGLE { single } else { double }
+    }
+}
+
+impl Real for f32 {
+    const IS_SINGLE: bool = true;
+
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Real for f64 {
+    const IS_SINGLE: bool = false;
+
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        value
+    }
+}
+
+/// A native-width vector of `T` on the instruction set `S`.
+#[derive(Clone, Copy)]
+pub(crate) struct Pack<S: Simd, T: Real>(T::Native<S>);
+
+#[derive(Clone, Copy)]
+pub(crate) struct PackMask<S: Simd, T: Real>(<T::Native<S> as SimdBase<S>>::Mask, Pack<S, T>);
+
+impl<S: Simd, T: Real> Pack<S, T> {
+    #[inline(always)]
+    pub(crate) fn zero(simd: S) -> Self {
+        Self(SimdBase::splat(simd, T::default()))
+    }
+}
+
+macro_rules! arithmetic {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<S: Simd, T: Real, R: Operand<Self>> $operator<R> for Pack<S, T> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: R) -> Self {
+                Self(self.0.$method(other.like(self).0))
+            }
+        }
+    )*};
+}
+arithmetic!(Add add, Sub sub, Mul mul, Div div);
+
+impl<S: Simd, T: Real> Neg for Pack<S, T> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+/// The min and max instructions of these processors return a NaN in their second operand.
+const MIN_MAX_KEEP_NAN: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+
+impl<S: Simd, T: Real> Vector for Pack<S, T> {
+    type Mask = PackMask<S, T>;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Self {
+        Self(SimdBase::splat(self.0.token(), T::from_f64(value)))
+    }
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        Self(self.0.abs())
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        Self(self.0.sqrt())
+    }
+
+    #[inline(always)]
+    fn copysign(self, sign: Self) -> Self {
+        Self(self.0.copysign(sign.0))
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: impl Operand<Self>, term: impl Operand<Self>) -> Self {
+        Self(self.0.mul_add(factor.like(self).0, term.like(self).0))
+    }
+
+    #[inline(always)]
+    fn min(self, other: impl Operand<Self>) -> Self {
+        let other = other.like(self);
+        if MIN_MAX_KEEP_NAN {
+            Self(other.0.min(self.0))
+        } else {
+            other.lt(self).select(other, self)
+        }
+    }
+
+    #[inline(always)]
+    fn max(self, other: impl Operand<Self>) -> Self {
+        let other = other.like(self);
+        if MIN_MAX_KEEP_NAN {
+            Self(other.0.max(self.0))
+        } else {
+            other.gt(self).select(other, self)
+        }
+    }
+
+    #[inline(always)]
+    fn lt(self, other: impl Operand<Self>) -> Self::Mask {
+        PackMask(self.0.simd_lt(other.like(self).0), self)
+    }
+
+    #[inline(always)]
+    fn le(self, other: impl Operand<Self>) -> Self::Mask {
+        PackMask(self.0.simd_le(other.like(self).0), self)
+    }
+
+    #[inline(always)]
+    fn eq(self, other: impl Operand<Self>) -> Self::Mask {
+        PackMask(self.0.simd_eq(other.like(self).0), self)
+    }
+}
+
+impl<S: Simd, T: Real> Register for Pack<S, T> {
+    type Real = T;
+    const WIDTH: usize = <T::Native<S> as SimdBase<S>>::LEN;
+
+    #[inline(always)]
+    fn load(self, source: &[T]) -> Self {
+        Self(SimdBase::from_slice(self.0.token(), &source[..Self::WIDTH]))
+    }
+
+    #[inline(always)]
+    fn store(self, target: &mut [T]) {
+        self.0.store_slice(&mut target[..Self::WIDTH]);
+    }
+
+    #[inline(always)]
+    fn elements(&self) -> &[T] {
+        self.0.as_slice()
+    }
+
+    #[inline(always)]
+    fn compress(self, keep: <Self as Vector>::Mask) -> Self {
+        Self(self.0.compress(keep.0))
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        self.0.reduce_sum().into()
+    }
+
+    #[inline(always)]
+    fn mantissa_to_exponent(self) -> Self {
+        Self(SimdFloat::from_bits(self.0.to_bits() << T::MANTISSA_BITS))
+    }
+
+    #[inline(always)]
+    fn exponent_to_mantissa(self, base: Self) -> Self {
+        Self(SimdFloat::from_bits((self.0.to_bits() >> T::MANTISSA_BITS) | base.0.to_bits()))
+    }
+}
+
+impl<S: Simd, T: Real> Mask<Pack<S, T>> for PackMask<S, T> {
+    #[inline(always)]
+    fn select(
+        self,
+        if_true: impl Operand<Pack<S, T>>,
+        if_false: impl Operand<Pack<S, T>>,
+    ) -> Pack<S, T> {
+        Pack(self.0.select(if_true.like(self.1).0, if_false.like(self.1).0))
+    }
+}
+
+impl<S: Simd, T: Real> Bits for PackMask<S, T> {
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        self.0.to_bitmask()
+    }
+}
+
+impl<S: Simd, T: Real> Not for PackMask<S, T> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn not(self) -> Self {
+        Self(!self.0, self.1)
+    }
+}
+
+impl<S: Simd, T: Real> BitAnd for PackMask<S, T> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0, self.1)
+    }
+}
+
+impl<S: Simd, T: Real> BitOr for PackMask<S, T> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0, self.1)
+    }
+}

@@ -1,0 +1,198 @@
+//! The vector traits that formulas and kernels are written against.
+
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+
+use super::{Real, math};
+
+/// The most elements that a vector holds at any level.
+pub(crate) const MAX_WIDTH: usize = 16;
+
+/// A SIMD vector of floats. Write a formula once against this trait, and it runs on every
+/// instruction set.
+///
+/// Operators and methods take another vector or an `f64` on the right. Mark the formula
+/// `#[inline(always)]`, or it is compiled without the wide instructions.
+///
+/// ```
+/// use genhuber::{Mask, Vector};
+///
+/// #[inline(always)]
+/// fn softplus<V: Vector>(x: V) -> V {
+///     x.gt(0.0).select(x, 0.0) + (-x.abs()).exp().ln_1p()
+/// }
+/// ```
+///
+/// The trait is sealed: only this crate implements it.
+pub trait Vector:
+    Register
+    + Neg<Output = Self>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Add<f64, Output = Self>
+    + Sub<f64, Output = Self>
+    + Mul<f64, Output = Self>
+    + Div<f64, Output = Self>
+{
+    /// The result of a comparison.
+    type Mask: Mask<Self>;
+
+    /// A vector of this type with `value` in every element.
+    fn splat(self, value: f64) -> Self;
+    /// The absolute value.
+    fn abs(self) -> Self;
+    /// The square root.
+    fn sqrt(self) -> Self;
+    /// The magnitude of `self` with the sign of `sign`.
+    fn copysign(self, sign: Self) -> Self;
+    /// `self * factor + term`, fused where the processor can.
+    fn mul_add(self, factor: impl Operand<Self>, term: impl Operand<Self>) -> Self;
+    /// The smaller of the two. A NaN in `self` stays NaN.
+    fn min(self, other: impl Operand<Self>) -> Self;
+    /// The larger of the two. A NaN in `self` stays NaN.
+    fn max(self, other: impl Operand<Self>) -> Self;
+    /// Where `self < other`.
+    fn lt(self, other: impl Operand<Self>) -> Self::Mask;
+    /// Where `self <= other`.
+    fn le(self, other: impl Operand<Self>) -> Self::Mask;
+    /// Where `self == other`.
+    fn eq(self, other: impl Operand<Self>) -> Self::Mask;
+
+    /// Where `self > other`.
+    #[inline(always)]
+    fn gt(self, other: impl Operand<Self>) -> Self::Mask {
+        other.like(self).lt(self)
+    }
+
+    /// Where `self >= other`.
+    #[inline(always)]
+    fn ge(self, other: impl Operand<Self>) -> Self::Mask {
+        other.like(self).le(self)
+    }
+
+    /// Where `self` is NaN.
+    #[inline(always)]
+    fn is_nan(self) -> Self::Mask {
+        !self.eq(self)
+    }
+
+    /// `1 / self`.
+    #[inline(always)]
+    fn recip(self) -> Self {
+        self.splat(1.0) / self
+    }
+
+    /// eˣ.
+    #[inline(always)]
+    fn exp(self) -> Self {
+        math::exp(self)
+    }
+
+    /// eˣ − 1, accurate near 0.
+    #[inline(always)]
+    fn exp_m1(self) -> Self {
+        math::exp_m1(self)
+    }
+
+    /// The natural logarithm.
+    #[inline(always)]
+    fn ln(self) -> Self {
+        math::ln(self)
+    }
+
+    /// log(1 + x), accurate near 0.
+    #[inline(always)]
+    fn ln_1p(self) -> Self {
+        math::ln_1p(self)
+    }
+}
+
+/// One truth value for each element of a [`Vector`]. Only this crate implements it.
+pub trait Mask<V: Vector>:
+    Bits + Not<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self>
+{
+    /// Takes each element from `if_true` or `if_false`. Both are always computed.
+    fn select(self, if_true: impl Operand<V>, if_false: impl Operand<V>) -> V;
+}
+
+/// The part of a mask that only kernels use.
+pub trait Bits: Copy {
+    /// Bit `i` is element `i`.
+    #[doc(hidden)]
+    fn bits(self) -> u64;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn any(self) -> bool {
+        self.bits() != 0
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn count(self) -> usize {
+        self.bits().count_ones() as usize
+    }
+}
+
+/// A vector, or an `f64` that stands for a vector of that value.
+pub trait Operand<V> {
+    fn like(self, vector: V) -> V;
+}
+
+impl<V: Vector> Operand<V> for V {
+    #[inline(always)]
+    fn like(self, _: V) -> V {
+        self
+    }
+}
+
+impl<V: Vector> Operand<V> for f64 {
+    #[inline(always)]
+    fn like(self, vector: V) -> V {
+        vector.splat(self)
+    }
+}
+
+/// The part of a vector that only kernels use: memory, bits and sums across elements.
+pub trait Register: Copy {
+    #[doc(hidden)]
+    type Real: Real;
+    #[doc(hidden)]
+    const WIDTH: usize;
+
+    /// The first `WIDTH` elements of `source`.
+    #[doc(hidden)]
+    fn load(self, source: &[Self::Real]) -> Self;
+    #[doc(hidden)]
+    fn store(self, target: &mut [Self::Real]);
+    #[doc(hidden)]
+    fn elements(&self) -> &[Self::Real];
+    /// Moves the elements that `keep` marks to the front.
+    #[doc(hidden)]
+    fn compress(self, keep: <Self as Vector>::Mask) -> Self
+    where
+        Self: Vector;
+    #[doc(hidden)]
+    fn sum(self) -> f64;
+    /// Shifts each element's lowest bits up into its exponent field.
+    #[doc(hidden)]
+    fn mantissa_to_exponent(self) -> Self;
+    /// Shifts each element's exponent field down, and sets it into the lowest bits of `base`.
+    #[doc(hidden)]
+    fn exponent_to_mantissa(self, base: Self) -> Self;
+
+    /// As `load`, but fills in for what `source` is too short to give.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn load_padded(self, source: &[Self::Real], fill: f64) -> Self {
+        if source.len() >= Self::WIDTH {
+            return self.load(source);
+        }
+        let mut padded = [Self::Real::from_f64(fill); MAX_WIDTH];
+        for (index, slot) in padded[..Self::WIDTH].iter_mut().enumerate() {
+            *slot = source.get(index).copied().unwrap_or(*slot);
+        }
+        self.load(&padded)
+    }
+}

@@ -1,0 +1,227 @@
+//! Arrays of any element type and layout, seen as lanes of samples.
+
+use std::ops::Range;
+
+use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis, Ix2, s};
+
+/// A number that an array may hold.
+pub trait Element: Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    fn to_f64(self) -> f64;
+
+    #[doc(hidden)]
+    fn borrow(_: &[Self]) -> Borrowed<'_> {
+        Borrowed::Nothing
+    }
+}
+
+/// A lane that kernels can read where it lies, if it is contiguous and of floats.
+pub enum Borrowed<'a> {
+    Double(&'a [f64]),
+    Single(&'a [f32]),
+    Nothing,
+}
+
+macro_rules! elements {
+    ($($element:ty $(: $variant:ident)?),*) => {$(
+        impl Element for $element {
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+
+            $(fn borrow(lane: &[Self]) -> Borrowed<'_> {
+                Borrowed::$variant(lane)
+            })?
+        }
+    )*};
+}
+elements!(f64: Double, f32: Single, i64, i32, i16, u16, u8);
+
+/// Where [`Table::read`] puts things: how far apart two lanes, and two samples of a lane, are.
+#[derive(Clone, Copy)]
+pub struct Steps {
+    pub(crate) lane: usize,
+    pub(crate) sample: usize,
+}
+
+/// Lanes of equal length. The element type and the strides stay behind this trait, so the code
+/// above it compiles once and never copies a whole array.
+pub trait Table: Sync {
+    fn lanes(&self) -> usize;
+    fn samples(&self) -> usize;
+    fn borrow(&self, lane: usize) -> Borrowed<'_>;
+    /// Copies a rectangle to `out`, as `f64`.
+    fn read(&self, lanes: Range<usize>, samples: Range<usize>, out: &mut [f64], steps: Steps);
+    /// Copies scattered samples of one lane.
+    fn gather(&self, lane: usize, samples: &[usize], out: &mut [f64]);
+
+    fn read_lane(&self, lane: usize, samples: Range<usize>, out: &mut [f64]) {
+        self.read(lane..lane + 1, samples, out, Steps { lane: 0, sample: 1 });
+    }
+
+    /// Part of a lane, copied to `buffer` only if it has to be.
+    fn fetch<'a>(
+        &'a self,
+        lane: usize,
+        samples: Range<usize>,
+        buffer: &'a mut Vec<f64>,
+    ) -> &'a [f64] {
+        if let Borrowed::Double(values) = self.borrow(lane) {
+            return &values[samples];
+        }
+        buffer.resize(samples.len(), 0.0);
+        self.read_lane(lane, samples, buffer);
+        buffer
+    }
+}
+
+/// An `ndarray` view as a [`Table`].
+pub(crate) struct Grid<'a, E> {
+    /// The axes that count lanes, then those that count samples, merged where their strides allow.
+    view: ArrayViewD<'a, E>,
+    lane_axes: usize,
+    /// The same view, where one axis of each kind is left.
+    whole: Option<ArrayView2<'a, E>>,
+    lanes: usize,
+    samples: usize,
+}
+
+impl<'a, E: Element> Grid<'a, E> {
+    /// One lane, in row-major order.
+    pub(crate) fn flat(view: ArrayViewD<'a, E>) -> Self {
+        let axes: Vec<_> = (0..view.ndim()).collect();
+        Self::new(view, &axes)
+    }
+
+    /// Lanes that run through `sample_axes`, the last one fastest. The other axes count the lanes,
+    /// in row-major order.
+    pub(crate) fn new(view: ArrayViewD<'a, E>, sample_axes: &[usize]) -> Self {
+        let mut order: Vec<_> =
+            (0..view.ndim()).filter(|axis| !sample_axes.contains(axis)).collect();
+        let kept = order.len();
+        order.extend(sample_axes);
+        let view = view.permuted_axes(order);
+        let lanes = view.shape()[..kept].iter().product();
+        let samples = view.shape()[kept..].iter().product();
+
+        // An axis of length 1 leads each kind, so that neither is ever without one.
+        let mut view = view.insert_axis(Axis(kept)).insert_axis(Axis(0));
+        let mut lane_axes = kept + 1;
+        if !view.is_empty() {
+            for axis in (0..view.ndim() - 1).rev() {
+                if axis + 1 != lane_axes && view.merge_axes(Axis(axis), Axis(axis + 1)) {
+                    view.index_axis_inplace(Axis(axis), 0);
+                    lane_axes -= usize::from(axis < lane_axes);
+                }
+            }
+        }
+        let whole = view.clone().into_dimensionality().ok();
+        Self { view, lane_axes, whole, lanes, samples }
+    }
+
+    /// The shape of the largest rectangles that have plain strides.
+    fn plane_shape(&self) -> (usize, usize) {
+        let shape = self.view.shape();
+        (shape[self.lane_axes - 1], shape[shape.len() - 1])
+    }
+
+    /// The rest of the plane that holds this sample of this lane, starting from it.
+    fn plane_from(&self, mut lane: usize, mut sample: usize) -> ArrayView2<'a, E> {
+        let (rows, columns) = self.plane_shape();
+        let corner = s![lane % rows.., sample % columns..];
+        if let Some(whole) = self.whole {
+            return whole.slice_move(corner);
+        }
+        let mut view = self.view.clone();
+        for axis in (0..self.view.ndim()).rev() {
+            let len = view.len_of(Axis(axis));
+            let position = if axis < self.lane_axes { &mut lane } else { &mut sample };
+            if axis + 1 != self.lane_axes && axis + 1 != self.view.ndim() {
+                view.index_axis_inplace(Axis(axis), *position % len);
+            }
+            *position /= len;
+        }
+        view.into_dimensionality::<Ix2>().expect("two axes are left").slice_move(corner)
+    }
+}
+
+impl<E: Element> Table for Grid<'_, E> {
+    fn lanes(&self) -> usize {
+        self.lanes
+    }
+
+    fn samples(&self) -> usize {
+        self.samples
+    }
+
+    fn borrow(&self, lane: usize) -> Borrowed<'_> {
+        let row = match self.whole {
+            Some(whole) if !whole.is_empty() => whole.index_axis_move(Axis(0), lane),
+            None if !self.view.is_empty() && self.plane_shape().1 == self.samples => {
+                self.plane_from(lane, 0).index_axis_move(Axis(0), 0)
+            }
+            _ => return Borrowed::Nothing,
+        };
+        row.to_slice().map_or(Borrowed::Nothing, E::borrow)
+    }
+
+    fn read(&self, lanes: Range<usize>, samples: Range<usize>, out: &mut [f64], steps: Steps) {
+        let (plane_rows, plane_columns) = self.plane_shape();
+        for rows in split_at_multiples(lanes.clone(), plane_rows) {
+            for columns in split_at_multiples(samples.clone(), plane_columns) {
+                let plane = self.plane_from(rows.start, columns.start);
+                let start = (rows.start - lanes.start) * steps.lane
+                    + (columns.start - samples.start) * steps.sample;
+                let plane = plane.slice_move(s![..rows.len(), ..columns.len()]);
+                copy_plane(plane, &mut out[start..], steps);
+            }
+        }
+    }
+
+    fn gather(&self, lane: usize, samples: &[usize], out: &mut [f64]) {
+        for (slot, &sample) in out.iter_mut().zip(samples) {
+            *slot = match &self.whole {
+                Some(whole) => whole[(lane, sample)].to_f64(),
+                None => self.plane_from(lane, sample)[(0, 0)].to_f64(),
+            };
+        }
+    }
+}
+
+/// Cuts `range` wherever it crosses a multiple of `step`.
+pub(crate) fn split_at_multiples(
+    range: Range<usize>,
+    step: usize,
+) -> impl Iterator<Item = Range<usize>> {
+    let mut start = range.start;
+    std::iter::from_fn(move || {
+        (start < range.end).then(|| {
+            let piece = start..range.end.min((start / step + 1) * step);
+            start = piece.end;
+            piece
+        })
+    })
+}
+
+/// Copies along whichever axis is closer together in memory.
+fn copy_plane<E: Element>(plane: ArrayView2<'_, E>, out: &mut [f64], steps: Steps) {
+    let [lane_stride, sample_stride] =
+        [0, 1].map(|axis| plane.stride_of(Axis(axis)).unsigned_abs());
+    let across_lanes = plane.nrows() > 1 && (lane_stride < sample_stride || plane.ncols() == 1);
+    let (plane, outer_step, inner_step) = match across_lanes {
+        true => (plane.reversed_axes(), steps.sample, steps.lane),
+        false => (plane, steps.lane, steps.sample),
+    };
+    for (index, run) in plane.outer_iter().enumerate() {
+        copy_run(run, &mut out[index * outer_step..], inner_step);
+    }
+}
+
+#[inline(always)]
+fn copy_run<E: Element>(run: ArrayView1<'_, E>, out: &mut [f64], step: usize) {
+    match run.to_slice() {
+        Some(run) if step == 1 => out.iter_mut().zip(run).for_each(|(slot, x)| *slot = x.to_f64()),
+        _ => (0..run.len()).for_each(|index| out[index * step] = run[index].to_f64()),
+    }
+}
