@@ -2,11 +2,11 @@
 
 use ndarray::aview1;
 
-use crate::ResidualLoss;
 use crate::error::{Result, require_shape};
 use crate::kernel::{BlockLoss, Float, Outputs, Pairs};
 use crate::runner::Runner;
 use crate::table::Grid;
+use crate::{Center, ResidualLoss};
 
 /// A loss of one truth and one prediction per sample.
 ///
@@ -83,8 +83,9 @@ pub trait Loss: BlockLoss + Sized {
 }
 
 impl<L: ResidualLoss> Loss for L {
-    fn best_constant<T: Float>(&self, _y_true: &[T], _weights: Option<&[T]>) -> Result<T> {
-        todo!()
+    fn best_constant<T: Float>(&self, y_true: &[T], weights: Option<&[T]>) -> Result<T> {
+        let center = Center::new(self).scale(1.0);
+        weights.into_iter().fold(center, Center::weights).of(y_true)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Robust losses and robust centers.
 
+mod center;
 mod error;
 mod evaluate;
 mod kernel;
@@ -7,9 +8,14 @@ mod loss;
 #[cfg(feature = "python")]
 mod python;
 mod runner;
+mod select;
 mod simd;
 mod table;
 
+pub use center::{
+    Center, Estimate, NanPolicy, Search, Window, bisect_center, center, centralizing_pair,
+    group_center, mad, rolling_center,
+};
 pub use error::{Error, Result};
 pub use evaluate::Loss;
 pub use kernel::Float;

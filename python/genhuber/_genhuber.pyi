@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[Any]
 _Operands: TypeAlias = tuple[_Array, _Array, _Array | None]
+_Options: TypeAlias = tuple[NativeLoss, str, str]
+_Data: TypeAlias = tuple[_Array, Sequence[int], tuple[_Array, _Array] | None, _Array | None]
 
 VERSION: str
 SIMD_LEVEL: str
@@ -13,6 +15,25 @@ IS_DEBUG_BUILD: bool
 def get_num_threads() -> int: ...
 def set_num_threads(threads: int) -> None: ...
 def residual_loss(name: str, parameters: Sequence[float]) -> NativeLoss: ...
+def fit_lanes(
+    options: _Options, data: _Data, out: Sequence[_Array | None], counts: _Array | None
+) -> int: ...
+def fit_groups(
+    options: _Options, data: _Data, labels: _Array, first: int, out: Sequence[_Array], sizes: _Array
+) -> int: ...
+def fit_windows(
+    options: _Options, data: _Data, len: int, min_count: int, centered: bool, out: Sequence[_Array]
+) -> None: ...
+def centralizing_pair(loss: NativeLoss, x: _Array) -> tuple[float, float]: ...
+def bisect_center(
+    loss: NativeLoss, x: _Array, eps: float, bracket: tuple[float, float] | None
+) -> float: ...
+def advance_lane(
+    options: _Options, len: int, scale: float | None, rounds: Sequence[Sequence[bytes]]
+) -> bytes | tuple[float, int]: ...
+def reply_for_chunk(
+    options: _Options, data: _Data, requests: Sequence[tuple[int, bytes]]
+) -> list[bytes]: ...
 
 @final
 class NativeLoss:

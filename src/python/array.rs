@@ -36,6 +36,12 @@ macro_rules! input {
                 }
             }
 
+            pub(super) fn strides(&self) -> &[isize] {
+                match self {
+                    $(Self::$variant(array) => array.strides()),*
+                }
+            }
+
             /// Lanes that run through `sample_axes`, as in [`Grid::new`].
             pub(super) fn table(&self, sample_axes: &[usize]) -> Box<dyn Table + '_> {
                 match self {

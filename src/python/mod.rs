@@ -2,8 +2,10 @@
 //! get here, and allocates the results.
 
 mod array;
+mod center;
 mod loss;
 mod pool;
+mod remote;
 mod residual;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
@@ -29,6 +31,8 @@ fn _genhuber(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("SIMD_LEVEL", crate::simd::level_name())?;
     module.add("IS_DEBUG_BUILD", cfg!(debug_assertions))?;
+    center::register(module)?;
+    remote::register(module)?;
     loss::register(module)?;
     residual::register(module)?;
     pool::register(module)

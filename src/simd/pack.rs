@@ -2,7 +2,9 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use fearless_simd::{ExtractToken, Select, Simd, SimdBase, SimdFloat, SimdFloatElement, SimdMask};
+use fearless_simd::{
+    Bytes, ExtractToken, Select, Simd, SimdBase, SimdFloat, SimdFloatElement, SimdMask,
+};
 
 use super::vector::{Bits, Mask, Operand, Register, Vector};
 
@@ -53,6 +55,12 @@ impl<S: Simd, T: Real> Pack<S, T> {
     #[inline(always)]
     pub(crate) fn zero(simd: S) -> Self {
         Self(SimdBase::splat(simd, T::default()))
+    }
+
+    /// By `bitcast`, because the SIMD crate's `to_bits` and `from_bits` are not always inlined.
+    #[inline(always)]
+    fn bits(self) -> <T::Native<S> as SimdFloat<S>>::Bits {
+        self.0.bitcast()
     }
 }
 
@@ -177,12 +185,12 @@ impl<S: Simd, T: Real> Register for Pack<S, T> {
 
     #[inline(always)]
     fn mantissa_to_exponent(self) -> Self {
-        Self(SimdFloat::from_bits(self.0.to_bits() << T::MANTISSA_BITS))
+        Self((self.bits() << T::MANTISSA_BITS).bitcast())
     }
 
     #[inline(always)]
     fn exponent_to_mantissa(self, base: Self) -> Self {
-        Self(SimdFloat::from_bits((self.0.to_bits() >> T::MANTISSA_BITS) | base.0.to_bits()))
+        Self(((self.bits() >> T::MANTISSA_BITS) | base.bits()).bitcast())
     }
 }
 

@@ -1,0 +1,251 @@
+"""The robust center of an array, its standard error and its scale."""
+
+import sys
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import Floats, float_type, split_mask
+from ._genhuber import fit_lanes
+from ._lanes import (
+    DEFAULT_LOSS,
+    Axis,
+    NanPolicy,
+    Scale,
+    Search,
+    as_axes,
+    as_scales,
+    pack_data,
+    pack_options,
+    reduced_shape,
+    warn_of_empty,
+)
+from ._loss import ResidualLoss
+from ._residual_losses import Absolute
+
+Float: TypeAlias = np.floating[Any]
+_Value = TypeVar("_Value")
+_Count = TypeVar("_Count")
+_ABSOLUTE = Absolute()
+
+
+class Estimate(NamedTuple, Generic[_Value, _Count]):
+    """What `estimate` returns. Each field has the shape of the centers.
+
+    Attributes
+    ----------
+    center
+        As from `center`.
+    scale
+        The s that was used.
+    stderr
+        The sandwich standard error s·√Σwψ² / Σwψ′, with weights read as repeat counts. It is NaN
+        where the loss has no curvature, and where s = 0.
+    count
+        How many samples were not left out.
+    """
+
+    center: _Value
+    scale: _Value
+    stderr: _Value
+    count: _Count  # type: ignore[assignment]
+
+
+@overload
+def center(
+    x: ArrayLike,
+    loss: ResidualLoss = ...,
+    *,
+    axis: None = None,
+    scale: Scale = ...,
+    weights: ArrayLike | None = ...,
+    nan_policy: NanPolicy = ...,
+    keepdims: Literal[False] = False,
+    search: Search = ...,
+) -> Float: ...
+@overload
+def center(
+    x: ArrayLike,
+    loss: ResidualLoss = ...,
+    *,
+    axis: Axis = ...,
+    scale: Scale = ...,
+    weights: ArrayLike | None = ...,
+    nan_policy: NanPolicy = ...,
+    keepdims: bool = ...,
+    search: Search = ...,
+) -> Floats: ...
+def center(
+    x: ArrayLike,
+    loss: ResidualLoss = DEFAULT_LOSS,
+    *,
+    axis: Axis = None,
+    scale: Scale = "mad",
+    weights: ArrayLike | None = None,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+    search: Search = "global",
+) -> Any:
+    """The robust center: the c that minimizes Σ wₙ·ρ((c − xₙ)/s), for each lane along `axis`.
+
+    It always converges. A lane with no samples left gives NaN, with one `RuntimeWarning` per call.
+
+    Parameters
+    ----------
+    x : array_like
+        The samples. Masked entries are left out, and ±inf is an outlier like any other. A Dask
+        array gives a lazy Dask array.
+    loss : ResidualLoss
+        The ρ.
+    axis : None, int or tuple of int
+        The axes that a lane runs through, as in NumPy.
+    scale : "mad" or array_like
+        The s: each lane's `mad`, or positive numbers that broadcast to the result.
+    weights : array_like, optional
+        Finite and at least 0, with the shape of `x` or 1-D along `axis`. Integer weights equal
+        repeated samples.
+    nan_policy : {"propagate", "omit", "raise"}
+        What a NaN sample does, as in SciPy.
+    keepdims : bool
+        Whether the reduced axes stay, with length 1.
+    search : {"global", "local"}
+        For a loss that is not convex: its lowest minimum, or the one downhill from the median.
+
+    Returns
+    -------
+    NumPy scalar or array
+        float32 for float32 and float16 samples, and otherwise float64.
+
+    Examples
+    --------
+    >>> print(gh.center([1, 2, 3, 4.5, 5, 7, 1e6]).round(3))
+    4.621
+    >>> gh.center([[1, 10], [2, 20], [3, 30]], gh.Huber(), axis=0)
+    array([ 2., 20.])
+    """
+    if "dask.array" in sys.modules and isinstance(x, sys.modules["dask.array"].Array):
+        from ._dask import lazy_center
+
+        return lazy_center(x, loss, axis, scale, weights, nan_policy, keepdims, search)
+    return _fit(x, loss, axis, scale, weights, nan_policy, keepdims, search, _CENTER)[0]
+
+
+@overload
+def estimate(
+    x: ArrayLike,
+    loss: ResidualLoss = ...,
+    *,
+    axis: None = None,
+    scale: Scale = ...,
+    weights: ArrayLike | None = ...,
+    nan_policy: NanPolicy = ...,
+    keepdims: Literal[False] = False,
+    search: Search = ...,
+) -> Estimate[Float, np.intp]: ...
+@overload
+def estimate(
+    x: ArrayLike,
+    loss: ResidualLoss = ...,
+    *,
+    axis: Axis = ...,
+    scale: Scale = ...,
+    weights: ArrayLike | None = ...,
+    nan_policy: NanPolicy = ...,
+    keepdims: bool = ...,
+    search: Search = ...,
+) -> Estimate[Floats, NDArray[np.intp]]: ...
+def estimate(
+    x: ArrayLike,
+    loss: ResidualLoss = DEFAULT_LOSS,
+    *,
+    axis: Axis = None,
+    scale: Scale = "mad",
+    weights: ArrayLike | None = None,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+    search: Search = "global",
+) -> Estimate[Any, Any]:
+    """As `center`, with the scale, the standard error and the count.
+
+    Examples
+    --------
+    >>> found = gh.estimate([1, 2, 3, 4.5, 5, 7, 1e6])
+    >>> print(f"{found.center:.2f} ± {found.stderr:.2f} from {found.count} samples")
+    4.62 ± 1.17 from 7 samples
+    """
+    return Estimate(*_fit(x, loss, axis, scale, weights, nan_policy, keepdims, search, _ESTIMATE))
+
+
+@overload
+def mad(
+    x: ArrayLike,
+    *,
+    axis: None = None,
+    weights: ArrayLike | None = ...,
+    nan_policy: NanPolicy = ...,
+    keepdims: Literal[False] = False,
+) -> Float: ...
+@overload
+def mad(
+    x: ArrayLike,
+    *,
+    axis: Axis = ...,
+    weights: ArrayLike | None = ...,
+    nan_policy: NanPolicy = ...,
+    keepdims: bool = ...,
+) -> Floats: ...
+def mad(
+    x: ArrayLike,
+    *,
+    axis: Axis = None,
+    weights: ArrayLike | None = None,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Any:
+    """The MAD scale, median|x − median x| / Φ⁻¹(¾). The arguments are those of `center`.
+
+    For Gaussian data it estimates the standard deviation.
+
+    Examples
+    --------
+    >>> print(gh.mad([1, 2, 3, 4, 1e6]).round(4))
+    1.4826
+    """
+    return _fit(x, _ABSOLUTE, axis, "mad", weights, nan_policy, keepdims, "global", _SCALE)[1]
+
+
+def best_constant(loss: ResidualLoss, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
+    return _fit(y_true, loss, None, 1.0, weights, "propagate", False, "global", _CENTER, "y_true")[
+        0
+    ]
+
+
+# Which of the center, the scale and the standard error a call wants.
+_CENTER, _SCALE, _ESTIMATE = (True, False, False), (False, True, False), (True, True, True)
+
+
+def _fit(
+    x: ArrayLike,
+    loss: ResidualLoss,
+    axis: Axis,
+    scale: Scale,
+    weights: ArrayLike | None,
+    nan_policy: NanPolicy,
+    keepdims: bool,
+    search: Search,
+    wanted: tuple[bool, bool, bool],
+    name: str = "x",
+) -> list[Any]:
+    options, samples = pack_options(loss, nan_policy, search), split_mask(x, name)
+    values = samples.values
+    axes = as_axes(axis, values.ndim)
+    shape = reduced_shape(values.shape, axes, keepdims)
+    shapes = (shape, reduced_shape(values.shape, axes, False)) if keepdims else (shape,)
+    data = pack_data(samples, axes, weights, as_scales(scale, shapes))
+    dtype = float_type(values)
+    floats = [np.empty(shape, dtype) if is_wanted else None for is_wanted in wanted]
+    counts = np.empty(shape, np.intp) if wanted is _ESTIMATE else None
+    empty = fit_lanes(options, data, floats, None if counts is None else counts.view(np.uintp))
+    warn_of_empty(empty, "lane", stacklevel=3)
+    return [result if shape or result is None else result[()] for result in (*floats, counts)]

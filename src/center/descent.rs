@@ -1,0 +1,161 @@
+//! Newton's method on Σψ, kept safe by a bracket.
+
+use super::plan::Plan;
+use super::scale::{Frame, Scale};
+use super::sums::{Summed, Sums};
+use crate::Error;
+use crate::kernel::Flow;
+use crate::loss::Form;
+
+/// What a pass found at a trial center, in units of the scale.
+#[derive(Clone, Copy)]
+pub(super) struct Probe {
+    /// Positive above the center, and negative below it.
+    pub(super) slope: f64,
+    /// The derivative of `slope`.
+    pub(super) curvature: f64,
+    /// The longest step to take while one side of the bracket is open.
+    pub(super) reach: f64,
+}
+
+/// The state of one lane's search. The caller probes `at`, and passes the result to `advance`.
+#[derive(Clone, Copy)]
+pub(super) struct Descent {
+    pub(super) at: f64,
+    pub(super) bracket: [f64; 2],
+    scale: Scale,
+    tolerance: f64,
+    bend: Option<f64>,
+    /// The lengths of the last step and of the one before.
+    steps: [f64; 2],
+    last_curvature: f64,
+    stalls: i32,
+}
+
+impl Descent {
+    pub(super) fn new(form: Form, start: f64, scale: Scale, tolerance: f64) -> Self {
+        Self {
+            at: start,
+            bracket: [f64::NEG_INFINITY, f64::INFINITY],
+            scale,
+            tolerance,
+            bend: if let Form::Smooth { bend } = form { Some(bend) } else { None },
+            steps: [f64::INFINITY; 2],
+            last_curvature: f64::NAN,
+            stalls: 0,
+        }
+    }
+
+    pub(super) fn frame(&self) -> Frame<f64> {
+        self.scale.frame(self.at)
+    }
+
+    pub(super) fn tolerance(&self) -> f64 {
+        self.tolerance.max(self.at.abs() * f64::EPSILON / 2.0)
+    }
+
+    /// Returns the center, or else moves `at` to the next trial.
+    pub(super) fn advance(&mut self, probe: Probe) -> Option<f64> {
+        if probe.slope == 0.0 {
+            return Some(self.at);
+        }
+        let (direction, tolerance) = (-probe.slope.signum(), self.tolerance());
+        self.bracket[usize::from(direction < 0.0)] = self.at;
+        let [low, high] = self.bracket;
+        let newton =
+            if probe.curvature > 0.0 { probe.slope.abs() / probe.curvature } else { f64::NAN };
+        let mut step = self.scale.length(newton);
+
+        let is_settled = match self.bend {
+            Some(bend) => bend * newton < 0.01 && bend * newton * step <= tolerance,
+            // A short step proves nothing where the curvature is still changing, as in a tail.
+            None => step <= tolerance && (probe.curvature / self.last_curvature - 1.0).abs() < 1e-3,
+        };
+        if is_settled || high - low <= tolerance || low.next_up() >= high {
+            let last = self.at + direction * if step.is_nan() { 0.0 } else { step };
+            return Some(last.clamp(low.max(f64::MIN), high.min(f64::MAX)));
+        }
+
+        let is_open = low.is_infinite() || high.is_infinite();
+        if is_open {
+            step = step.min(self.scale.length(probe.reach));
+        }
+        let is_stalled = step.is_nan() || step > self.steps[1] / 2.0;
+        self.stalls += i32::from(is_stalled);
+        if is_open && is_stalled && self.steps[0].is_finite() {
+            // Gently at first, and in the end fast enough to cross the range of floats.
+            step = step.max(self.steps[0] * 2f64.powi(self.stalls / 3));
+        }
+        // A step of at least the tolerance crosses a root that is nearer, and closes the bracket.
+        let mut next = (self.at + direction * step.max(tolerance * 0.75)).clamp(f64::MIN, f64::MAX);
+        if next == self.at {
+            next = if direction > 0.0 { next.next_up() } else { next.next_down() };
+        }
+        if !is_open && (is_stalled || next <= low || next >= high) {
+            self.stalls += i32::from(!is_stalled);
+            next =
+                if self.stalls % 2 == 1 { low.midpoint(high) } else { ordinal_midpoint(low, high) };
+        }
+        self.steps = [(next - self.at).abs(), self.steps[0]];
+        (self.at, self.last_curvature) = (next, probe.curvature);
+        None
+    }
+}
+
+/// The float halfway between two others in their order. Bisecting by it ends within 64 steps.
+fn ordinal_midpoint(low: f64, high: f64) -> f64 {
+    let ordinal = |x: f64| x.abs().to_bits() as i64 * if x < 0.0 { -1 } else { 1 };
+    let middle = ordinal(low).midpoint(ordinal(high));
+    f64::from_bits(middle.unsigned_abs()).copysign(middle as f64)
+}
+
+pub(super) fn not_a_number() -> Error {
+    Error::invalid("loss", "gave NaN for a residual that is not NaN")
+}
+
+/// A local minimum, and Σwψ′ there.
+#[derive(Clone, Copy)]
+pub(super) struct Minimum {
+    pub(super) center: f64,
+    pub(super) curvature: f64,
+}
+
+/// Goes downhill from `start` to a local minimum of a loss that is not convex.
+pub(super) fn descend(
+    plan: &Plan<'_>,
+    start: f64,
+    scale: Scale,
+    tolerance: f64,
+    mut run: impl FnMut(&Sums) -> Flow<Summed<f64>>,
+) -> Flow<Minimum> {
+    let mut probe_at = |center| -> Flow<Probe> {
+        let probe = run(&Sums::at(plan, center, scale))?.probe();
+        if probe.slope.is_nan() { Err(not_a_number().into()) } else { Ok(probe) }
+    };
+    let mut descent = Descent::new(Form::General, start, scale, tolerance);
+    let mut probe = probe_at(start)?;
+    if probe.slope == 0.0 {
+        // The start may be a peak or a ridge between two minima. The left one has precedence.
+        let knee = plan.profile.as_ref().map_or(1.0, |profile| profile.knee);
+        let nudge = scale.length(1e-6 * knee).max(start.abs() * f64::EPSILON);
+        for side in [-1.0, 1.0] {
+            let at = (start + side * nudge).clamp(f64::MIN, f64::MAX);
+            let beside = probe_at(at)?;
+            if beside.slope * side < 0.0 {
+                (descent.at, probe) = (at, beside);
+                break;
+            }
+        }
+    }
+    let uphill = probe.slope;
+    loop {
+        if let Some(center) = descent.advance(probe) {
+            return Ok(Minimum { center, curvature: probe.curvature });
+        }
+        probe = probe_at(descent.at)?;
+        if probe.slope == 0.0 && probe.curvature <= 0.0 {
+            // A plateau, so the minimum has been overshot.
+            probe.slope = -uphill;
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! The global minimum of a loss that is not convex, by branch and bound.
+//!
+//! An interval is dropped once one of three bounds shows that it cannot beat the best minimum:
+//! - ρ grows with |r|, so Σρ(distance from each sample to the interval) bounds the loss there.
+//! - The loss sags below its chord by at most what its greatest curvature allows.
+//! - ψ″ is bounded, so nothing within some radius of a known minimum is lower.
+
+use std::collections::BinaryHeap;
+
+use super::descent::{Minimum, descend, not_a_number};
+use super::excess::{Baseline, Excess, Level};
+use super::extent::Span;
+use super::plan::Plan;
+use super::profile::Profile;
+use super::scale::Scale;
+use crate::Error;
+use crate::kernel::{Buffer, Flow, Pass};
+use crate::select::{Passes, Window};
+
+/// After this many passes, a loss that levels off is worth a sorted copy of the lane. Each pass
+/// then visits only the samples within its reach.
+const PASSES_BEFORE_SORTING: usize = 128;
+/// No built-in loss comes near this. It ends a search that a custom loss would make endless.
+const MAX_PASSES_PER_SAMPLE: usize = 1000;
+
+struct Interval {
+    ends: [f64; 2],
+    /// The loss at each end, where it is known.
+    levels: [Option<f64>; 2],
+    bound: f64,
+}
+
+impl Ord for Interval {
+    /// The lowest bound comes first.
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        other.bound.total_cmp(&self.bound)
+    }
+}
+
+impl PartialOrd for Interval {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Interval {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Interval {}
+
+/// Runs the search's passes.
+struct Evaluator<'a, L> {
+    plan: &'a Plan<'a>,
+    profile: &'a Profile,
+    lane: &'a mut L,
+    scale: Scale,
+    baseline: Baseline,
+    sorted: Option<Buffer>,
+    passes: usize,
+}
+
+impl<L: Passes> Evaluator<'_, L> {
+    /// Runs a pass whose trial centers lie between `ends`.
+    fn run<P: Pass>(&mut self, pass: &P, ends: [f64; 2]) -> Flow<P::Summary> {
+        self.passes += 1;
+        let Some((reach, _)) = self.profile.plateau.filter(|_| self.passes > PASSES_BEFORE_SORTING)
+        else {
+            return self.lane.run(pass);
+        };
+        let sorted = match &self.sorted {
+            Some(sorted) => sorted.samples(),
+            None => self.sorted.insert(sort(self.lane.run(&Window::ALL)?.inside)).samples(),
+        };
+        self.plan.runner.check_stop()?;
+        let reach = self.scale.length(reach);
+        let first = sorted.values.partition_point(|&x| x < ends[0] - reach);
+        let end = sorted.values.partition_point(|&x| x <= ends[1] + reach);
+        Ok(sorted.part(first..end).run(pass, self.plan.loss)?)
+    }
+
+    fn level(&mut self, ends: [f64; 2]) -> Flow<Level> {
+        let level = self.run(&Excess { ends, scale: self.scale, baseline: self.baseline }, ends)?;
+        if level.value.is_nan() { Err(not_a_number().into()) } else { Ok(level) }
+    }
+}
+
+fn sort(mut buffer: Buffer) -> Buffer {
+    if buffer.weights.is_empty() {
+        buffer.values.sort_unstable_by(f64::total_cmp);
+        return buffer;
+    }
+    let mut pairs: Vec<_> = buffer.values.into_iter().zip(buffer.weights).collect();
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (values, weights) = pairs.into_iter().unzip();
+    Buffer { values, weights }
+}
+
+struct Search<'a, L> {
+    evaluator: Evaluator<'a, L>,
+    tolerance: f64,
+    best: (f64, Level),
+    /// Around each known minimum, the interval that holds nothing lower.
+    basins: Vec<[f64; 2]>,
+    /// The count and the weight of all samples.
+    whole: Level,
+}
+
+pub(super) fn search(
+    plan: &Plan<'_>,
+    profile: &Profile,
+    lane: &mut impl Passes,
+    span: Span,
+    local: Minimum,
+    scale: Scale,
+    tolerance: f64,
+) -> Flow<f64> {
+    let baseline = match profile.plateau {
+        Some((_, level)) => Baseline::Plateau(level),
+        None => Baseline::Center { center: local.center, far: 1e4 * profile.knee },
+    };
+    let mut evaluator = Evaluator { plan, profile, lane, scale, baseline, sorted: None, passes: 0 };
+    let whole = evaluator.level([local.center; 2])?;
+    let mut search =
+        Search { evaluator, tolerance, best: (local.center, whole), basins: Vec::new(), whole };
+    search.add_basin(local, whole);
+
+    // Infinite samples can pull a minimum a few knees past the finite ones.
+    let margin = if span.has_infinity { scale.length(256.0 * profile.knee) } else { 0.0 };
+    let ends = [(span.least - margin).max(f64::MIN), (span.greatest + margin).min(f64::MAX)];
+    let mut open =
+        BinaryHeap::from([Interval { ends, levels: [None; 2], bound: f64::NEG_INFINITY }]);
+    while let Some(interval) = open.pop() {
+        if search.evaluator.passes > MAX_PASSES_PER_SAMPLE * whole.count.max(1000) {
+            let reason = "has too many near ties for the global search: use the local search";
+            return Err(Error::invalid("loss", reason).into());
+        }
+        open.extend(search.branch(interval)?.into_iter().flatten());
+    }
+    Ok(search.best.0)
+}
+
+impl<L: Passes> Search<'_, L> {
+    /// The highest value that still ties with the best.
+    fn ceiling(&self, level: Level) -> f64 {
+        self.best.1.value + self.best.1.noise().max(level.noise())
+    }
+
+    fn add_basin(&mut self, minimum: Minimum, level: Level) {
+        let Evaluator { profile, scale, .. } = self.evaluator;
+        // At a distance d the loss has risen by at least H·d²/2 − J·d³/6, and that is ≥ 0 up to 3H/J.
+        let curvature = minimum.curvature.max(0.0);
+        let proven = 3.0 * curvature / (self.whole.weight * profile.max_bend);
+        // Nearer than this, rounding hides the rise.
+        let blurred = (8.0 * level.noise() / (self.whole.weight * profile.max_curvature)).sqrt();
+        let radius = scale.length(proven.max(blurred)).max(self.tolerance);
+        let [low, high] = [minimum.center - radius, minimum.center + radius];
+        // Only a basin's own surroundings are still open, so the latest few are all that help.
+        if self.basins.len() == 16 {
+            self.basins.remove(0);
+        }
+        self.basins.push([low.next_down(), high.next_up()]);
+    }
+
+    /// The loss at `point`. If that ties or beats the best, the minimum below it is a candidate.
+    fn visit(&mut self, point: f64) -> Flow<f64> {
+        let level = self.evaluator.level([point; 2])?;
+        if level.value <= self.ceiling(level) {
+            let Evaluator { plan, scale, .. } = self.evaluator;
+            let minimum = descend(plan, point, scale, self.tolerance, |sums| {
+                self.evaluator.run(sums, [sums.frame.center / sums.frame.unit; 2])
+            })?;
+            let reached = self.evaluator.level([minimum.center; 2])?;
+            self.add_basin(minimum, reached);
+            let (center, found) = if reached.value <= level.value + level.noise() {
+                (minimum.center, reached)
+            } else {
+                (point, level)
+            };
+            let margin = self.ceiling(found) - self.best.1.value;
+            let is_tie =
+                found.value <= self.ceiling(found) && center < self.best.0 - 4.0 * self.tolerance;
+            if is_tie || found.value < self.best.1.value - margin {
+                self.best = (center, found);
+            }
+        }
+        Ok(level.value)
+    }
+
+    /// What is left of an interval: nothing, or its parts.
+    fn branch(&mut self, interval: Interval) -> Flow<[Option<Interval>; 2]> {
+        let Interval { ends: [low, high], levels, bound } = interval;
+        let part = |ends: [f64; 2], levels, bound| {
+            (ends[0] <= ends[1]).then_some(Interval { ends, levels, bound })
+        };
+        if bound > self.ceiling(self.best.1) {
+            return Ok([None, None]);
+        }
+        if let Some(&[from, to]) =
+            self.basins.iter().find(|basin| basin[0] < high && low < basin[1])
+        {
+            return Ok([
+                part([low, from], [levels[0], None], bound),
+                part([to, high], [None, levels[1]], bound),
+            ]);
+        }
+
+        let nearest = self.evaluator.level([low, high])?;
+        if nearest.value > self.ceiling(nearest) {
+            return Ok([None, None]);
+        }
+        let mut values = [0.0; 2];
+        for (value, (level, end)) in values.iter_mut().zip(levels.into_iter().zip([low, high])) {
+            *value = level.map_or_else(|| self.visit(end), Ok)?;
+        }
+        let Evaluator { profile, scale, .. } = self.evaluator;
+        let curvature = if profile.fades {
+            nearest.curvature
+        } else {
+            self.whole.weight * profile.max_curvature
+        };
+        let width = scale.residual(high - low);
+        let sag = if curvature > 0.0 { curvature * width * width / 8.0 } else { 0.0 };
+        let chord = lowest_below_chord(values, sag);
+        let noise = self.ceiling(nearest) - self.best.1.value;
+        let middle = self.split_point(low, high);
+        if chord > self.ceiling(nearest) || sag <= noise / 4.0 || middle <= low || middle >= high {
+            return Ok([None, None]);
+        }
+        let (value, bound) = (Some(self.visit(middle)?), chord.max(nearest.value - noise));
+        Ok([
+            part([low, middle], [Some(values[0]), value], bound),
+            part([middle, high], [value, Some(values[1])], bound),
+        ])
+    }
+
+    /// Intervals that can be dropped grow with their distance from the best minimum, so a wide one
+    /// is cut at the geometric mean of those distances.
+    fn split_point(&self, low: f64, high: f64) -> f64 {
+        let best = self.best.0;
+        let [near, far] =
+            if best < low { [low, high] } else { [high, low] }.map(|end| end.midpoint(-best));
+        let point = best + 2.0 * (near.abs().sqrt() * far.abs().sqrt()).copysign(far);
+        if far / near > 4.0 && low < point && point < high { point } else { low.midpoint(high) }
+    }
+}
+
+/// The least value of the parabola through `values` that sags by `sag` in the middle.
+fn lowest_below_chord([left, right]: [f64; 2], sag: f64) -> f64 {
+    let rise = (right - left).abs();
+    if rise >= 4.0 * sag {
+        return left.min(right);
+    }
+    (left.midpoint(right) - sag - rise * (rise / (16.0 * sag))).max(f64::MIN)
+}

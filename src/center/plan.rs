@@ -1,0 +1,145 @@
+//! What a call asks for, and what is worked out once for all its lanes.
+
+use super::profile::Profile;
+use crate::kernel::{Flow, Halt, Penalty, Tally};
+use crate::loss::Form;
+use crate::runner::Runner;
+use crate::{Error, Result};
+
+/// What a NaN sample does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NanPolicy {
+    /// Its lane's result is NaN.
+    #[default]
+    Propagate,
+    /// It is left out.
+    Omit,
+    /// The call fails.
+    Raise,
+}
+
+/// Which minimum to find, if the loss is not convex.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Search {
+    /// The lowest one, and the leftmost of those that tie.
+    #[default]
+    Global,
+    /// The one downhill from the median.
+    Local,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Goal {
+    Center,
+    /// The center, its scale and its standard error.
+    Estimate,
+    /// The MAD scale alone.
+    Scale,
+}
+
+/// One lane's results. Those that the goal does not ask for may be anything.
+#[derive(Clone, Copy)]
+pub(crate) struct Fit {
+    pub(crate) center: f64,
+    pub(crate) scale: f64,
+    pub(crate) stderr: f64,
+    pub(crate) count: usize,
+}
+
+impl Fit {
+    pub(crate) const EMPTY: Self =
+        Self { center: f64::NAN, scale: f64::NAN, stderr: f64::NAN, count: 0 };
+}
+
+pub(crate) struct Plan<'a> {
+    pub(crate) loss: &'a dyn Penalty,
+    pub(crate) runner: Runner<'a>,
+    pub(crate) goal: Goal,
+    pub(crate) nan_policy: NanPolicy,
+    pub(super) search: Search,
+    pub(super) form: Form,
+    /// |ψ| at −∞ and at +∞.
+    pub(super) limits: [f64; 2],
+    pub(super) curvature_at_zero: f64,
+    /// `None` if the loss is convex.
+    pub(super) profile: Option<Profile>,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(
+        loss: &'a dyn Penalty,
+        goal: Goal,
+        nan_policy: NanPolicy,
+        search: Search,
+        runner: Runner<'a>,
+    ) -> Result<Self> {
+        let (mut slopes, mut curvatures) = ([0.0; 3], [0.0; 3]);
+        let outputs = [None, Some(&mut slopes[..]), Some(&mut curvatures[..])];
+        loss.evaluate_at(&[f64::NEG_INFINITY, f64::INFINITY, 0.0], outputs)?;
+        let profile = if loss.is_convex() { None } else { Profile::scan(loss)? };
+        let (form, limits) = (loss.form(), [slopes[0].abs(), slopes[1].abs()]);
+        let curvature_at_zero = curvatures[2];
+        Ok(Self {
+            loss,
+            runner,
+            goal,
+            nan_policy,
+            search,
+            form,
+            limits,
+            curvature_at_zero,
+            profile,
+        })
+    }
+
+    pub(super) fn is_unbounded(&self) -> bool {
+        self.limits.contains(&f64::INFINITY)
+    }
+
+    /// The quantile that the center tends to as the scale goes to 0.
+    pub(super) fn limit_quantile(&self) -> f64 {
+        let [left, right] = self.limits;
+        match (self.form, 1.0 / (1.0 + right / left)) {
+            (Form::Quantile(q), _) => q,
+            (_, q) if q > 0.0 && q < 1.0 => q,
+            _ => 0.5,
+        }
+    }
+
+    /// Whether short lanes are worth taking many at a time.
+    pub(super) fn suits_tiles(&self) -> bool {
+        match self.form {
+            Form::Mean => false,
+            Form::Quantile(q) => q == 0.5,
+            _ => self.profile.is_none(),
+        }
+    }
+
+    /// Applies the NaN policy, and halts a lane that has no center.
+    pub(super) fn admit(&self, tally: Tally) -> Flow<()> {
+        match self.nan_policy {
+            NanPolicy::Raise if tally.nans > 0 => {
+                Err(Error::invalid("x", "contains NaN, and nan_policy says to raise").into())
+            }
+            NanPolicy::Propagate if tally.nans > 0 => Err(Halt::Undefined),
+            _ if tally.numbers == 0 => Err(Halt::Undefined),
+            _ => Ok(()),
+        }
+    }
+
+    /// How many samples a lane's result rests on.
+    pub(super) fn count(&self, tally: Tally) -> usize {
+        tally.numbers + if self.nan_policy == NanPolicy::Omit { 0 } else { tally.nans }
+    }
+
+    /// Turns a halt into the lane's NaN, or the call's error.
+    pub(super) fn conclude(&self, flow: Flow<Fit>, tally: Tally) -> Result<Fit> {
+        match flow {
+            Ok(fit) => Ok(Fit { count: self.count(tally), ..fit }),
+            Err(Halt::Failed(error)) => Err(error),
+            Err(_) => Ok(Fit { count: self.count(tally), ..Fit::EMPTY }),
+        }
+    }
+}

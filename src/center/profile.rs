@@ -1,0 +1,90 @@
+//! Bounds on a loss's curvature, for the global search.
+//!
+//! They come from sampling ψ and ψ′ on a fine logarithmic grid, so a loss from outside the crate
+//! need not supply them.
+
+use crate::Result;
+use crate::kernel::{BLOCK, Penalty};
+
+/// Covers what the grid may miss between its points.
+const MARGIN: f64 = 1.25;
+const POINTS_PER_OCTAVE: f64 = 16.0;
+
+pub(super) struct Profile {
+    /// About where the loss stops being quadratic.
+    pub(super) knee: f64,
+    /// At least ψ′ anywhere.
+    pub(super) max_curvature: f64,
+    /// At least |ψ″| anywhere. Infinite if ψ jumps.
+    pub(super) max_bend: f64,
+    /// Whether the positive part of ψ′ only falls as |r| grows.
+    pub(super) fades: bool,
+    /// For a loss that levels off: the |r| from which it is constant, and that constant.
+    pub(super) plateau: Option<(f64, f64)>,
+}
+
+/// The residual, ρ, ψ and ψ′ at each point.
+fn sample(loss: &dyn Penalty, residuals: impl Iterator<Item = f64>) -> Result<Vec<[f64; 4]>> {
+    let r: Vec<_> = residuals.take(BLOCK).collect();
+    let mut terms = [(); 3].map(|()| vec![0.0; r.len()]);
+    loss.evaluate_at(&r, terms.each_mut().map(|term| Some(&mut term[..])))?;
+    Ok((0..r.len()).map(|at| [r[at], terms[0][at], terms[1][at], terms[2][at]]).collect())
+}
+
+fn geometric(first: f64, ratio: f64) -> impl Iterator<Item = f64> {
+    std::iter::successors(Some(first), move |r| Some(r * ratio)).take_while(|r| r.is_finite())
+}
+
+impl Profile {
+    /// `None` if the loss turns out to be convex after all.
+    pub(super) fn scan(loss: &dyn Penalty) -> Result<Option<Self>> {
+        let coarse = sample(loss, std::iter::once(0.0).chain(geometric(1e-300, 4.0)))?;
+        let at_zero = coarse[0][3];
+        let has_bent = |point: &&[f64; 4]| (point[3] - at_zero).abs() > 0.1 * at_zero.abs();
+        let knee =
+            coarse.iter().find(has_bent).filter(|_| at_zero > 0.0).map_or(1.0, |point| point[0]);
+
+        let mut profile =
+            Self { knee, max_curvature: at_zero, max_bend: 0.0, fades: true, plateau: None };
+        let mut is_convex = true;
+        let mut plateaus = Vec::new();
+        for side in [-1.0, 1.0] {
+            let fine = geometric(side * knee / 256.0, POINTS_PER_OCTAVE.recip().exp2());
+            let mut points = sample(loss, std::iter::once(0.0).chain(fine))?;
+            let last = points[points.len() - 1][0];
+            points.extend(sample(
+                loss,
+                geometric(last * 4.0, 4.0).take(BLOCK - 1).chain([side * f64::INFINITY]),
+            )?);
+            let level = points.pop().map_or(f64::NAN, |point| point[1]);
+            plateaus.push(
+                points.iter().find(|point| point[1] == level).map(|point| (point[0].abs(), level)),
+            );
+
+            for pair in points.windows(2) {
+                let ([from, _, slope, curvature], [to, _, next_slope, next_curvature]) =
+                    (pair[0], pair[1]);
+                let (step, rise) = ((to - from).abs(), side * (next_slope - slope));
+                is_convex &= rise >= -1e-13 * slope.abs() || rise.is_nan();
+                profile.max_curvature = profile.max_curvature.max(next_curvature);
+                profile.fades &= next_curvature <= curvature.max(0.0) + 1e-14 * at_zero;
+                let jumps = step < 0.05 * to.abs()
+                    && rise - step * curvature.min(next_curvature) < -0.2 * slope.abs();
+                let matters = slope.abs() > 1e-3 * at_zero * knee;
+                let bend = if jumps && matters {
+                    f64::INFINITY
+                } else {
+                    (next_curvature - curvature).abs() / step
+                };
+                profile.max_bend = profile.max_bend.max(bend);
+            }
+        }
+        if let [Some(left), Some(right)] = plateaus[..] {
+            profile.plateau =
+                (left.1 == right.1 && left.1.is_finite()).then_some((left.0.max(right.0), left.1));
+        }
+        profile.max_curvature *= MARGIN;
+        profile.max_bend *= MARGIN;
+        Ok((!is_convex).then_some(profile))
+    }
+}

@@ -1,0 +1,189 @@
+//! Finds one lane's center: by a quick method that checks its own answer, and otherwise with care.
+
+use super::descent::{Descent, descend};
+use super::extent::{Extent, Span, mean};
+use super::lane::{Lane, Resident};
+use super::plan::{Fit, Goal, Plan, Search};
+use super::scale::{Scale, TOLERANCE};
+use super::sums::Sums;
+use super::{balance, global, series};
+use crate::kernel::Flow;
+use crate::loss::Form;
+use crate::select::{Key, Selector};
+
+/// Fits a lane at the `given` scale, or else at its MAD.
+pub(super) fn fit(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> Flow<Fit> {
+    let ignores_scale =
+        plan.goal == Goal::Scale || matches!(plan.form, Form::Mean | Form::Quantile(_));
+    let (center, scale) = if ignores_scale {
+        let needs_mad = given.is_none() && plan.goal != Goal::Center;
+        let deviation = if needs_mad { median_and_deviation(lane)?.1 } else { f64::NAN };
+        let center = match plan.form {
+            _ if plan.goal == Goal::Scale => f64::NAN,
+            Form::Quantile(q) => lane.quantile(Key::Value, q)?,
+            _ => mean(lane)?,
+        };
+        (center, Scale::new(given, deviation))
+    } else {
+        locate(plan, lane, given)?
+    };
+    let stderr = match plan.goal {
+        Goal::Estimate => standard_error(plan, lane, center, scale)?,
+        _ => f64::NAN,
+    };
+    Ok(Fit { center, scale: scale.value(), stderr, count: 0 })
+}
+
+fn median_and_deviation(lane: &mut impl Lane) -> Flow<(f64, f64)> {
+    let median = lane.quantile(Key::Value, 0.5)?;
+    let deviation =
+        if median.is_finite() { lane.quantile(Key::Distance(median), 0.5)? } else { f64::NAN };
+    Ok((median, deviation))
+}
+
+fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> Flow<(f64, Scale)> {
+    let is_convex = plan.profile.is_none();
+    // At a given scale, a long lane needs no median: its sample tells where to start.
+    if is_convex
+        && let Some(scale) = given.map(Scale::fixed)
+        && let Some((start, resolution)) = pilot(plan, lane, scale)?
+        && let Some(center) = quick(plan, lane, start, scale, resolution)?
+    {
+        return Ok((center, scale));
+    }
+
+    let (median, deviation) = median_and_deviation(lane)?;
+    let scale = Scale::new(given, deviation);
+    if !scale.is_finite() {
+        return Ok((median, scale));
+    }
+    if scale.is_zero() {
+        return Ok((limit_center(plan, lane, median)?, scale));
+    }
+    if is_convex && median.is_finite() {
+        let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };
+        let start = pilot(plan, lane, scale)?.map(|(start, _)| start).or(lane.hint());
+        let resolution = scale.resolution(deviation, range);
+        if let Some(center) = quick(plan, lane, start.unwrap_or(median), scale, resolution)? {
+            return Ok((center, scale));
+        }
+    }
+    Ok((careful(plan, lane, median, deviation, scale)?, scale))
+}
+
+/// Where the center goes as the scale goes to 0.
+fn limit_center(plan: &Plan<'_>, lane: &mut impl Lane, median: f64) -> Flow<f64> {
+    match plan.limit_quantile() {
+        0.5 => Ok(median),
+        q => lane.quantile(Key::Value, q),
+    }
+}
+
+/// The center of a long lane's sample, and a length that is almost surely below the lane's MAD.
+fn pilot(plan: &Plan<'_>, lane: &impl Lane, scale: Scale) -> Flow<Option<(f64, f64)>> {
+    let Some(samples) = lane.drawn() else { return Ok(None) };
+    let mut sample =
+        Resident { plan, samples, selector: &mut Selector::default(), weight_unit: 1.0 };
+    let median = sample.quantile(Key::Value, 0.5)?;
+    if !median.is_finite() {
+        return Ok(None);
+    }
+    let resolution = sample.quantile(Key::Distance(median), 0.4)?;
+    // The sample's own error is far above this tolerance.
+    let rough = 1e6 * scale.resolution(resolution, f64::INFINITY);
+    let start = quick(plan, &mut sample, median, scale, rough)?.unwrap_or(median);
+    Ok(Some((start, if resolution.is_finite() { resolution } else { 0.0 })))
+}
+
+/// The center of a convex loss, unless rounding could hide it.
+fn quick(
+    plan: &Plan<'_>,
+    lane: &mut impl Lane,
+    start: f64,
+    scale: Scale,
+    resolution: f64,
+) -> Flow<Option<f64>> {
+    let tolerance = TOLERANCE * resolution;
+    if tolerance == 0.0 {
+        return Ok(None);
+    }
+    if let Form::Tanh { rate } = plan.form {
+        return series::solve(lane, start, scale.length(rate.recip()), tolerance);
+    }
+    let mut descent = Descent::new(plan.form, start, scale, tolerance);
+    loop {
+        let sums = lane.run(&Sums::at(plan, descent.at, scale))?;
+        if !sums.is_trustworthy(scale, descent.tolerance()) {
+            return Ok(None);
+        }
+        if let Some(center) = descent.advance(sums.probe()) {
+            return Ok(Some(center));
+        }
+    }
+}
+
+/// Serves infinities, extreme ranges, saturated losses and losses that are not convex.
+fn careful(
+    plan: &Plan<'_>,
+    lane: &mut impl Lane,
+    median: f64,
+    deviation: f64,
+    scale: Scale,
+) -> Flow<f64> {
+    let span = lane.run(&Extent)?;
+    if span.least > span.greatest || (plan.is_unbounded() && span.has_infinity) {
+        return Ok(median);
+    }
+    let start = match limit_center(plan, lane, median)? {
+        start if start.is_finite() => start,
+        // Where an infinite sample does not pull at all, the finite ones still have a center.
+        start if plan.limits == [0.0; 2] => start.clamp(span.least, span.greatest),
+        _ => {
+            return Ok(if median.is_finite() { limit_center(plan, lane, median)? } else { median });
+        }
+    };
+    if !span.has_infinity && is_quadratic_throughout(plan, span, scale)? {
+        return if span.range() == 0.0 { Ok(start) } else { mean(lane) };
+    }
+    let scale = scale.for_reach(plan, span.half_range());
+    let tolerance = TOLERANCE * scale.resolution(deviation, span.range());
+    let Some(profile) = &plan.profile else {
+        return balance::solve(plan, lane, span, start, scale, tolerance);
+    };
+    let local = descend(plan, start, scale, tolerance, |sums| lane.run(sums))?;
+    match plan.search {
+        Search::Local => Ok(local.center),
+        Search::Global => global::search(plan, profile, lane, span, local, scale, tolerance),
+    }
+}
+
+/// Whether all residuals are so small that ψ is a straight line, and may underflow.
+fn is_quadratic_throughout(plan: &Plan<'_>, span: Span, scale: Scale) -> Flow<bool> {
+    let (mut slope, mut curvature) = ([0.0], [0.0]);
+    plan.loss.evaluate_at(
+        &[scale.residual(span.range())],
+        [None, Some(&mut slope), Some(&mut curvature)],
+    )?;
+    Ok(span.range() == 0.0
+        || (slope[0] < 1e-140 && curvature[0] > 0.0 && curvature[0] == plan.curvature_at_zero))
+}
+
+fn standard_error(
+    plan: &Plan<'_>,
+    lane: &mut impl Lane,
+    center: f64,
+    mut scale: Scale,
+) -> Flow<f64> {
+    if !center.is_finite() || matches!(plan.form, Form::Quantile(_)) {
+        return Ok(f64::NAN);
+    }
+    if plan.form == Form::Mean {
+        // Any scale gives the same error, and this one keeps the squares in range.
+        scale = Scale::fixed(lane.run(&Extent)?.half_range().max(f64::MIN_POSITIVE));
+    }
+    if scale.is_zero() || !scale.is_finite() {
+        return Ok(f64::NAN);
+    }
+    let sums = lane.run(&Sums::at(plan, center, scale))?;
+    Ok(sums.standard_error(plan, scale, lane.weight_unit()))
+}

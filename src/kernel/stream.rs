@@ -1,0 +1,203 @@
+//! Runs passes over a long lane where it lies, in parallel and without a copy.
+
+use std::ops::Range;
+
+use super::{Flow, Pass, Penalty, Samples, Summary};
+use crate::Result;
+use crate::runner::{Runner, pieces};
+use crate::simd::{Bits, MAX_WIDTH, Vector, dispatch};
+use crate::table::Table;
+
+/// Samples per parallel task.
+const TASK: usize = 1 << 16;
+
+/// How many samples with a positive weight are numbers, and how many are NaN.
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Tally {
+    pub(crate) numbers: usize,
+    pub(crate) nans: usize,
+}
+
+impl<S: Summary> Summary for (Tally, S) {
+    fn merge(&mut self, (tally, summary): Self) {
+        self.0.numbers += tally.numbers;
+        self.0.nans += tally.nans;
+        self.1.merge(summary);
+    }
+}
+
+/// Samples in memory of their own.
+#[derive(Clone, Default)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Buffer {
+    pub(crate) values: Vec<f64>,
+    /// Empty if there are no weights.
+    pub(crate) weights: Vec<f64>,
+}
+
+impl Summary for Buffer {
+    fn merge(&mut self, next: Self) {
+        self.values.extend(next.values);
+        self.weights.extend(next.weights);
+    }
+}
+
+impl Buffer {
+    pub(crate) fn samples(&self) -> Samples<'_> {
+        Samples {
+            values: &self.values,
+            weights: (!self.weights.is_empty()).then_some(&self.weights),
+        }
+    }
+
+    /// Becomes the samples of `raw` that are not NaN and have a weight, which it multiplies by `unit`.
+    pub(crate) fn fill(&mut self, raw: Samples<'_>, unit: f64) -> Tally {
+        self.values.resize(raw.len() + MAX_WIDTH, 0.0);
+        self.weights.resize(raw.weights.map_or(0, |_| self.values.len()), 0.0);
+        let tally = dispatch!(f64, zero => self.compress(zero, raw, unit));
+        self.values.truncate(tally.numbers);
+        self.weights.truncate(tally.numbers);
+        tally
+    }
+
+    #[inline(always)]
+    fn compress<V: Vector<Real = f64>>(&mut self, zero: V, raw: Samples<'_>, unit: f64) -> Tally {
+        let (values, weights) = (&mut self.values[..], &mut self.weights[..]);
+        let (mut numbers, mut weighted) = (0, raw.weights.map_or(raw.len(), |_| 0));
+        for at in (0..raw.len()).step_by(V::WIDTH) {
+            let value = zero.load_padded(&raw.values[at..], f64::NAN);
+            let mut keep = !value.is_nan();
+            if let Some(raw_weights) = raw.weights {
+                let weight = zero.load_padded(&raw_weights[at..], 0.0);
+                weighted += weight.gt(0.0).count();
+                keep = keep & weight.gt(0.0);
+                // A weight that underflows still counts for something.
+                (weight * unit)
+                    .max(f64::MIN_POSITIVE)
+                    .compress(keep)
+                    .store(&mut weights[numbers..]);
+            }
+            value.compress(keep).store(&mut values[numbers..]);
+            numbers += keep.count();
+        }
+        Tally { numbers, nans: weighted - numbers }
+    }
+}
+
+/// A lane that is too long to copy.
+pub(crate) trait Source {
+    /// The length, counting samples that passes leave out.
+    fn len(&self) -> usize;
+    /// About `size` samples, spread evenly and the same on every run. It comes before any pass.
+    fn draw(&mut self, size: usize) -> Flow<Buffer>;
+    fn run<P: Pass>(&mut self, pass: &P) -> Flow<(Tally, P::Summary)>;
+    /// The factor that the weights in a pass have been multiplied by.
+    fn weight_unit(&self) -> f64;
+}
+
+/// One lane of a table.
+#[derive(Clone, Copy)]
+pub(crate) struct Stream<'a> {
+    pub(crate) values: &'a dyn Table,
+    pub(crate) weights: Option<&'a dyn Table>,
+    pub(crate) lane: usize,
+    pub(crate) weight_unit: f64,
+    pub(crate) loss: &'a dyn Penalty,
+    pub(crate) runner: Runner<'a>,
+}
+
+impl Stream<'_> {
+    pub(crate) fn summarize<P: Pass>(&self, pass: &P) -> Result<(Tally, P::Summary)> {
+        let mut total = <(Tally, P::Summary)>::default();
+        let work = |task| self.run_task(pass, task);
+        self.runner.run(pieces(0..self.len(), TASK), work, |part| total.merge(part))?;
+        Ok(total)
+    }
+
+    pub(crate) fn sample(&self, size: usize) -> Result<Buffer> {
+        let size = size.min(self.len());
+        let mut drawn = Buffer::default();
+        let work = |strata| Ok(self.draw_task(strata, size));
+        self.runner.run(pieces(0..size, 4096), work, |part| drawn.merge(part))?;
+        Ok(drawn)
+    }
+
+    fn run_task<P: Pass>(&self, pass: &P, task: Range<usize>) -> Result<(Tally, P::Summary)> {
+        let (mut values, mut weights, mut clean) = (Vec::new(), Vec::new(), Buffer::default());
+        let mut total = <(Tally, P::Summary)>::default();
+        for block in pieces(task, P::BLOCK) {
+            let raw = Samples {
+                values: self.values.fetch(self.lane, block.clone(), &mut values),
+                weights: self.weights.map(|table| table.fetch(self.lane, block, &mut weights)),
+            };
+            // Most data has no NaN. Looking for one afterwards, when the block is in cache, lets
+            // the wait for memory overlap with the pass's own arithmetic.
+            if raw.weights.is_none() && total.0.nans == 0 {
+                let summary = pass.summarize(self.loss, raw);
+                let is_proven = summary.as_ref().is_ok_and(Summary::rules_out_nan);
+                if is_proven || !dispatch!(f64, zero => has_nan(zero, raw.values)) {
+                    total.merge((Tally { numbers: raw.len(), nans: 0 }, summary?));
+                    continue;
+                }
+            }
+            let tally = clean.fill(raw, self.weight_unit);
+            let summary = (tally.numbers > 0).then(|| pass.summarize(self.loss, clean.samples()));
+            total.merge((tally, summary.transpose()?.unwrap_or_default()));
+        }
+        Ok(total)
+    }
+
+    /// One sample from each of the `strata`, when the lane is cut into `count` of them.
+    fn draw_task(&self, strata: Range<usize>, count: usize) -> Buffer {
+        let width = self.len() as f64 / count as f64;
+        // The jitter keeps periodic data from falling in step with the strata.
+        let place = |stratum| ((stratum as f64 + jitter(stratum)) * width) as usize;
+        let places: Vec<_> = strata.map(|stratum| place(stratum).min(self.len() - 1)).collect();
+        let gather = |table: &dyn Table| {
+            let mut gathered = vec![0.0; places.len()];
+            table.gather(self.lane, &places, &mut gathered);
+            gathered
+        };
+        let (values, weights) = (gather(self.values), self.weights.map(gather));
+        let mut drawn = Buffer::default();
+        drawn.fill(Samples { values: &values, weights: weights.as_deref() }, self.weight_unit);
+        drawn
+    }
+}
+
+impl Source for Stream<'_> {
+    fn len(&self) -> usize {
+        self.values.samples()
+    }
+
+    fn draw(&mut self, size: usize) -> Flow<Buffer> {
+        Ok(self.sample(size)?)
+    }
+
+    fn run<P: Pass>(&mut self, pass: &P) -> Flow<(Tally, P::Summary)> {
+        Ok(self.summarize(pass)?)
+    }
+
+    fn weight_unit(&self) -> f64 {
+        self.weight_unit
+    }
+}
+
+/// A fixed pseudo-random number in [0, 1), by multiplying and folding the bits twice.
+pub(crate) fn jitter(seed: usize) -> f64 {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mixed = (seed as u64 + 1).wrapping_mul(GOLDEN_RATIO);
+    let mixed = (mixed ^ (mixed >> 29)).wrapping_mul(GOLDEN_RATIO);
+    f64::from((mixed >> 32) as u32) / 2f64.powi(32)
+}
+
+#[inline(always)]
+fn has_nan<V: Vector<Real = f64>>(zero: V, values: &[f64]) -> bool {
+    let vectors = values.chunks_exact(V::WIDTH);
+    let mut found = zero.load_padded(vectors.remainder(), 0.0).is_nan();
+    for vector in vectors {
+        found = found | zero.load(vector).is_nan();
+    }
+    found.any()
+}

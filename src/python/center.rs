@@ -1,0 +1,196 @@
+//! Centers of lanes, groups and windows, and the paper's algorithms.
+
+use numpy::{PyReadonlyArray1, PyReadwriteArrayDyn};
+use pyo3::prelude::*;
+
+use super::array::{Input, Results, slices};
+use super::loss::NativeLoss;
+use super::pool::run;
+use crate::center::axes::{Fits, Lanes, reading_order};
+use crate::center::groups::Groups;
+use crate::center::{Goal, Plan, paper};
+use crate::kernel::{Penalty, locate_bad_weight};
+use crate::runner::Runner;
+use crate::table::Table;
+use crate::{Error, NanPolicy, Result, Search, Window};
+
+/// How many passes a global search may take, for the choice of whether to use the pool.
+const SEARCH_COST: usize = 256;
+
+/// The loss, the NaN policy and the search.
+#[derive(FromPyObject)]
+pub(super) struct Options<'py>(pub(super) Bound<'py, NativeLoss>, String, String);
+
+impl Options<'_> {
+    /// Runs `work` on a plan, for about this many `samples`.
+    pub(super) fn run<R: Send>(
+        &self,
+        goal: Goal,
+        samples: usize,
+        work: impl FnOnce(&Plan<'_>) -> Result<R> + Send,
+    ) -> PyResult<R> {
+        let Self(loss, nan_policy, search) = self;
+        let nan_policy = match nan_policy.as_str() {
+            "propagate" => NanPolicy::Propagate,
+            "omit" => NanPolicy::Omit,
+            "raise" => NanPolicy::Raise,
+            other => Err(Error::invalid(
+                "nan_policy",
+                format!("must be 'propagate', 'omit' or 'raise', not '{other}'"),
+            ))?,
+        };
+        let search = match search.as_str() {
+            "global" => Search::Global,
+            "local" => Search::Local,
+            other => Err(Error::invalid(
+                "search",
+                format!("must be 'global' or 'local', not '{other}'"),
+            ))?,
+        };
+        let penalty = loss.get().penalty()?;
+        let load = loss.get().load(samples.saturating_mul(if penalty.is_convex() {
+            1
+        } else {
+            SEARCH_COST
+        }));
+        run(loss.py(), load, |runner| work(&Plan::new(penalty, goal, nan_policy, search, runner)?))
+    }
+}
+
+/// The samples, the axes that a lane runs through, the weights as they were given and as they
+/// broadcast to the samples, and a scale for each result.
+#[derive(FromPyObject)]
+pub(super) struct Data<'py>(
+    Input<'py>,
+    Vec<usize>,
+    Option<(Input<'py>, Input<'py>)>,
+    Option<Input<'py>>,
+);
+
+impl Data<'_> {
+    pub(super) fn size(&self) -> usize {
+        self.0.shape().iter().map(|&len| len.max(1)).product()
+    }
+
+    /// Runs `work` on these lanes. It costs about `passes` passes over them.
+    pub(super) fn run<R: Send>(
+        &self,
+        options: &Options<'_>,
+        goal: Goal,
+        passes: usize,
+        work: impl FnOnce(&Plan<'_>, Lanes<'_>) -> Result<R> + Send,
+    ) -> PyResult<R> {
+        let Self(x, axes, weights, scales) = self;
+        let order = reading_order(x.shape(), x.strides(), axes);
+        let (values, scales) = (x.table(&order), scales.as_ref().map(Input::flat));
+        let (given, weights) =
+            weights.as_ref().map(|(given, weights)| (given.flat(), weights.table(&order))).unzip();
+        let (given, lanes) = (
+            given.as_deref(),
+            Lanes { values: &*values, weights: weights.as_deref(), scales: scales.as_deref() },
+        );
+        options.run(goal, self.size().saturating_mul(passes), |plan| {
+            work(plan, lanes).map_err(|error| locate_bad_weight(error, given, plan.runner))
+        })
+    }
+}
+
+/// Runs `$body` with `$slices` bound to the results, at whichever float type they have.
+macro_rules! with_results {
+    ($results:expr, $slices:pat => $body:expr) => {
+        match $results {
+            Results::Double(mut arrays) => {
+                let $slices = slices(&mut arrays)?;
+                $body
+            }
+            Results::Single(mut arrays) => {
+                let $slices = slices(&mut arrays)?;
+                $body
+            }
+        }
+    };
+}
+
+/// Fills the centers, the scales and the standard errors that `out` has arrays for. Returns how
+/// many lanes had nothing left.
+#[pyfunction]
+fn fit_lanes(
+    options: Options<'_>,
+    data: Data<'_>,
+    out: Results<'_, 3>,
+    mut counts: Option<PyReadwriteArrayDyn<'_, usize>>,
+) -> PyResult<usize> {
+    let counts = counts.as_mut().map(|counts| counts.as_slice_mut()).transpose()?;
+    with_results!(out, floats => {
+        let goal = match floats {
+            [None, ..] => Goal::Scale,
+            [_, None, _] => Goal::Center,
+            _ => Goal::Estimate,
+        };
+        data.run(&options, goal, 1, |plan, lanes| lanes.fit_into(plan, Fits { floats, counts }))
+    })
+}
+
+/// Row i is in group `labels[i] − first`, if `sizes` has room for that.
+#[pyfunction]
+fn fit_groups(
+    options: Options<'_>,
+    data: Data<'_>,
+    labels: PyReadonlyArray1<'_, i64>,
+    first: i64,
+    out: Results<'_, 1>,
+    mut sizes: PyReadwriteArrayDyn<'_, usize>,
+) -> PyResult<usize> {
+    let sizes = sizes.as_slice_mut()?;
+    let groups = Groups { labels: labels.as_slice()?, first, count: sizes.len() };
+    with_results!(out, [centers] => data.run(&options, Goal::Center, 2, |plan, lanes| {
+        groups.fit_into(plan, lanes, centers.unwrap_or_default(), sizes)
+    }))
+}
+
+#[pyfunction]
+fn fit_windows(
+    options: Options<'_>,
+    data: Data<'_>,
+    len: usize,
+    min_count: usize,
+    centered: bool,
+    out: Results<'_, 1>,
+) -> PyResult<()> {
+    let window = Window::new(len).min_count(min_count).centered(centered);
+    with_results!(out, [centers] => data.run(&options, Goal::Center, len, |plan, lanes| {
+        window.fit_into(plan, lanes, centers.unwrap_or_default())
+    }))
+}
+
+fn run_algorithm<R: Send>(
+    loss: &Bound<'_, NativeLoss>,
+    x: &Input<'_>,
+    algorithm: impl FnOnce(&dyn Table, &dyn Penalty, Runner<'_>) -> Result<R> + Send,
+) -> PyResult<R> {
+    let (x, penalty) = (&*x.flat(), loss.get().penalty()?);
+    run(loss.py(), loss.get().load(x.samples()), |runner| algorithm(x, penalty, runner))
+}
+
+#[pyfunction]
+fn centralizing_pair(loss: Bound<'_, NativeLoss>, x: Input<'_>) -> PyResult<(f64, f64)> {
+    run_algorithm(&loss, &x, paper::centralizing_pair)
+}
+
+#[pyfunction]
+fn bisect_center(
+    loss: Bound<'_, NativeLoss>,
+    x: Input<'_>,
+    eps: f64,
+    bracket: Option<(f64, f64)>,
+) -> PyResult<f64> {
+    run_algorithm(&loss, &x, |x, loss, runner| paper::bisect_center(x, loss, eps, bracket, runner))
+}
+
+pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(fit_lanes, module)?)?;
+    module.add_function(wrap_pyfunction!(fit_groups, module)?)?;
+    module.add_function(wrap_pyfunction!(fit_windows, module)?)?;
+    module.add_function(wrap_pyfunction!(centralizing_pair, module)?)?;
+    module.add_function(wrap_pyfunction!(bisect_center, module)?)
+}

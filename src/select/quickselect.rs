@@ -1,0 +1,115 @@
+//! Selection among samples that fit in cache: weigh against a pivot, keep one side, repeat.
+
+use super::rank::{Heft, Key, Middle, Rank, Side};
+use crate::kernel::{Buffer, Samples, jitter};
+use crate::simd::{Bits, Compensated, MAX_WIDTH, Vector, dispatch};
+
+/// Work space that one selection after another can reuse.
+#[derive(Default)]
+pub(crate) struct Selector(Buffer);
+
+impl Selector {
+    /// The `q`-quantile of the keys of `samples`, which are not empty.
+    pub(crate) fn quantile(&mut self, samples: Samples<'_>, key: Key, q: f64) -> Middle {
+        let Buffer { values: keys, weights } = &mut self.0;
+        keys.resize(samples.len() + MAX_WIDTH, 0.0);
+        weights.clear();
+        weights.extend(samples.weights.unwrap_or_default());
+        let total = dispatch!(f64, zero => write_keys(zero, samples, key, keys));
+        keys.truncate(samples.len());
+        select(&mut self.0, Rank::new(total, q), Compensated::default())
+    }
+}
+
+/// Returns the total weight.
+#[inline(always)]
+fn write_keys<V: Vector<Real = f64>>(
+    zero: V,
+    samples: Samples<'_>,
+    key: Key,
+    keys: &mut [f64],
+) -> Compensated {
+    for (values, keys) in samples.values.chunks(V::WIDTH).zip(keys.chunks_exact_mut(V::WIDTH)) {
+        key.of(zero.load_padded(values, 0.0)).store(keys);
+    }
+    let Some(weights) = samples.weights else { return (samples.len() as f64).into() };
+    let mut total = Compensated::starting_at(zero);
+    for weights in weights.chunks(V::WIDTH) {
+        total.push(zero.load_padded(weights, 0.0));
+    }
+    total.total()
+}
+
+/// Finds `rank` among `keys`, which it destroys. `floor` is the weight that lies below them all.
+pub(super) fn select(keys: &mut Buffer, rank: Rank, floor: Compensated) -> Middle {
+    let Buffer { values: keys, weights } = keys;
+    let len = keys.len();
+    // NaN is on neither side of any pivot, so loops may run on into it.
+    keys.resize(len + MAX_WIDTH, f64::NAN);
+    if weights.is_empty() {
+        return dispatch!(f64, zero => narrow::<_, false>(zero, keys, weights, len, rank, floor));
+    }
+    weights.resize(len + MAX_WIDTH, 0.0);
+    dispatch!(f64, zero => narrow::<_, true>(zero, keys, weights, len, rank, floor))
+}
+
+#[inline(always)]
+fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
+    zero: V,
+    keys: &mut [f64],
+    weights: &mut [f64],
+    mut len: usize,
+    rank: Rank,
+    mut floor: Compensated,
+) -> Middle {
+    loop {
+        let pivot = choose_pivot(&keys[..len]);
+        let padded = len.next_multiple_of(V::WIDTH);
+        let (mut before, mut through) = (Heft::new(zero), Heft::new(zero));
+        for (index, key) in keys[..padded].chunks_exact(V::WIDTH).enumerate() {
+            let key = zero.load(key);
+            let weight = if WEIGHTED { zero.load(&weights[index * V::WIDTH..]) } else { zero };
+            before.add::<WEIGHTED>(key.lt(pivot), weight);
+            through.add::<WEIGHTED>(key.le(pivot), weight);
+        }
+        let reached = floor + through.total::<WEIGHTED>();
+        let others = keys[..len].iter().copied();
+        let sign = match rank.side(floor + before.total::<WEIGHTED>(), reached) {
+            Side::Below if before.count > 0 => 1.0,
+            Side::Above if through.count < len => {
+                floor = reached;
+                -1.0
+            }
+            Side::JustBelow => {
+                let lower = others.filter(|&key| key < pivot).reduce(f64::max);
+                return Middle { lower: lower.unwrap_or(pivot), upper: pivot };
+            }
+            Side::JustAbove => {
+                let upper = others.filter(|&key| key > pivot).reduce(f64::min);
+                return Middle { lower: pivot, upper: upper.unwrap_or(pivot) };
+            }
+            _ => return Middle::at(pivot),
+        };
+
+        len = 0;
+        for at in (0..padded).step_by(V::WIDTH) {
+            let key = zero.load(&keys[at..]);
+            let keep = (key * sign).lt(pivot * sign);
+            key.compress(keep).store(&mut keys[len..]);
+            if WEIGHTED {
+                zero.load(&weights[at..]).compress(keep).store(&mut weights[len..]);
+            }
+            len += keep.count();
+        }
+        zero.splat(f64::NAN).store(&mut keys[len..]);
+    }
+}
+
+/// The median of three keys, one from each third. Their jitter defeats patterns in the data.
+#[inline(always)]
+fn choose_pivot(keys: &[f64]) -> f64 {
+    let third = keys.len() / 3;
+    let first = (jitter(keys.len()) * third as f64) as usize;
+    let [a, b, c] = [keys[first], keys[first + third], keys[first + 2 * third]];
+    a.min(b).max(a.max(b).min(c))
+}

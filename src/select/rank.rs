@@ -1,0 +1,120 @@
+//! What a quantile is, for weighted and tied samples alike.
+
+use std::cmp::Ordering;
+
+use crate::simd::{Bits, Compensated, Mask, Vector};
+
+/// What to order the samples by.
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Key {
+    Value,
+    /// The distance from a finite point.
+    Distance(f64),
+}
+
+impl Key {
+    #[inline(always)]
+    pub(super) fn of<V: Vector>(self, value: V) -> V {
+        match self {
+            Self::Value => value,
+            Self::Distance(point) => (value - point).abs(),
+        }
+    }
+}
+
+/// The keys on the two sides of a quantile. They differ only where the weight splits exactly.
+#[derive(Clone, Copy)]
+pub(crate) struct Middle {
+    pub(crate) lower: f64,
+    pub(crate) upper: f64,
+}
+
+impl Middle {
+    pub(crate) fn at(key: f64) -> Self {
+        Self { lower: key, upper: key }
+    }
+
+    pub(crate) fn midpoint(self) -> f64 {
+        self.lower.midpoint(self.upper)
+    }
+}
+
+/// The weight that lies below a quantile.
+#[derive(Clone, Copy)]
+pub(super) struct Rank {
+    weight: Compensated,
+    slack: f64,
+}
+
+/// Where a quantile lies, seen from a pivot.
+#[derive(PartialEq)]
+pub(super) enum Side {
+    Below,
+    /// Between the pivot and the next key down.
+    JustBelow,
+    At,
+    /// Between the pivot and the next key up.
+    JustAbove,
+    Above,
+}
+
+impl Rank {
+    pub(super) fn new(total: Compensated, q: f64) -> Self {
+        let weight = total.times(q);
+        // Users mean a tenth by 0.1, so a split that is off only by q's rounding counts as exact.
+        let slack = if q == 0.5 { 0.0 } else { f64::EPSILON * weight.value() };
+        Self { weight, slack }
+    }
+
+    /// `before` is the weight below the pivot, and `through` adds the weight at it.
+    pub(super) fn side(self, before: Compensated, through: Compensated) -> Side {
+        match (self.compare(before), self.compare(through)) {
+            (Ordering::Greater, _) => Side::Below,
+            (Ordering::Equal, _) => Side::JustBelow,
+            (_, Ordering::Greater) => Side::At,
+            (_, Ordering::Equal) => Side::JustAbove,
+            _ => Side::Above,
+        }
+    }
+
+    /// How far through the weight from `start` to `end` the quantile lies.
+    pub(super) fn fraction(self, start: Compensated, end: Compensated) -> f64 {
+        (self.weight - start).value() / (end - start).value()
+    }
+
+    fn compare(self, weight: Compensated) -> Ordering {
+        match (weight - self.weight).value() {
+            excess if excess > self.slack => Ordering::Greater,
+            excess if excess < -self.slack => Ordering::Less,
+            _ => Ordering::Equal,
+        }
+    }
+}
+
+/// The weight of the keys on one side of a pivot: a count, or a sum that loses nothing.
+#[derive(Clone, Copy)]
+pub(super) struct Heft<V> {
+    pub(super) count: usize,
+    weight: Compensated<V>,
+}
+
+impl<V: Vector<Real = f64>> Heft<V> {
+    #[inline(always)]
+    pub(super) fn new(zero: V) -> Self {
+        Self { count: 0, weight: Compensated::starting_at(zero) }
+    }
+
+    #[inline(always)]
+    pub(super) fn add<const WEIGHTED: bool>(&mut self, chosen: V::Mask, weights: V) {
+        self.count += chosen.count();
+        if WEIGHTED {
+            self.weight.push(chosen.select(weights, 0.0));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn total<const WEIGHTED: bool>(self) -> Compensated {
+        if WEIGHTED { self.weight.total() } else { (self.count as f64).into() }
+    }
+}

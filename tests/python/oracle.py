@@ -1,0 +1,92 @@
+"""Centers in mpmath, from the definitions alone."""
+
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+
+import genhuber as gh
+
+mp = mpmath.mp.clone()
+mp.prec = 300
+GAUSSIAN_MAD = mp.sqrt(2) * mp.erfinv(mp.mpf(1) / 2)
+
+
+def weighted_median(values, weights):
+    pairs = sorted(zip(values, map(Fraction, weights), strict=True))
+    half, reached = sum(weight for _, weight in pairs) / 2, 0
+    for index, (value, weight) in enumerate(pairs):
+        reached += weight
+        if reached >= half:
+            return value if reached > half else (value + pairs[index + 1][0]) / 2
+    raise AssertionError("no weight")
+
+
+def slope_parts(loss, u):
+    """ψ(u) as a limit and a small rest, which no precision could add without losing the rest."""
+    size = abs(u)
+    if isinstance(loss, gh.Huber):
+        limit, rest = (loss.delta, 0) if size >= loss.delta else (0, size)
+    elif isinstance(loss, gh.LogExp):
+        v = loss.a * size
+        e = mp.exp(-v)
+        total = 1 + loss.b * e + e * e
+        limit, rest = (
+            (1, -e * (loss.b + 2 * e) / total) if v > 5 else (0, -mp.expm1(-2 * v) / total)
+        )
+    else:
+        root = mp.sqrt(1 + (size / loss.delta) ** 2)
+        far = (loss.delta, -loss.delta / (root * (root + size / loss.delta)))
+        limit, rest = far if size > 5 * loss.delta else (0, size / root)
+    return mp.sign(u) * limit, mp.sign(u) * rest
+
+
+def solve(x, loss, scale="mad", weights=None):
+    """The center under LogExp, Huber or PseudoHuber, and the error that is allowed on it."""
+    weights = np.ones(len(x)) if weights is None else np.asarray(weights, float)
+    x = [mp.mpf(float(value)) for value, weight in zip(x, weights, strict=True) if weight > 0]
+    weights = weights[weights > 0].tolist()
+    median = weighted_median(x, weights)
+    deviation = weighted_median([abs(value - median) for value in x], weights)
+    s = deviation / GAUSSIAN_MAD if isinstance(scale, str) else mp.mpf(float(scale))
+    resolution = deviation or min(s, max(x) - min(x))
+
+    def gradient(c):
+        parts = [slope_parts(loss, (c - value) / s) for value in x]
+        return sum(mp.fdot(weights, part) for part in zip(*parts, strict=True))
+
+    if not resolution or gradient(median) == 0:
+        return float(median), float(resolution)
+    direction, step = -mp.sign(gradient(median)), resolution
+    while mp.sign(gradient(median + direction * step)) == -direction:
+        step *= 16
+    low, high = sorted([median, median + direction * step])
+    while high - low > max(resolution * 1e-15, abs(low) * 1e-18):
+        middle = (low + high) / 2
+        low, high = (low, middle) if gradient(middle) > 0 else (middle, high)
+    return float((low + high) / 2), float(resolution)
+
+
+def assert_accurate(found, expected, resolution):
+    """The promise: 4 ULP, or a share of the MAD that depends on the type."""
+    found = np.asarray(found)
+    share = 1e-5 if found.dtype == np.float32 else 1e-12
+    ulp = np.spacing(np.abs(expected).astype(found.dtype))
+    error = np.abs(found.astype(np.float64) - expected)
+    allowed = np.maximum(4 * ulp.astype(np.float64), share * np.asarray(resolution))
+    assert np.array_equal(np.isnan(found), np.broadcast_to(np.isnan(expected), found.shape))
+    assert not np.any(error > allowed), f"{found} is not {expected}: off by {np.nanmax(error)}"
+
+
+def in_every_shape(x, loss, weights=None, **options):
+    """The center of `x` from each way of sharing out the work. Tiling does not move a center."""
+    x = np.asarray(x)
+
+    def center(repeats, columns=None):
+        lane = np.tile(x, repeats)
+        data = lane if columns is None else np.repeat(lane[:, None], columns, axis=1)
+        tiled = None if weights is None else np.tile(weights, repeats)
+        return gh.center(data, loss, axis=0, weights=tiled, **options)
+
+    medium, long = 300 // len(x) + 1, 140_000 // len(x) + 1
+    return np.hstack([center(1), center(1, 19), center(medium), center(medium, 3), center(long)])
