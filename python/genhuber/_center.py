@@ -6,21 +6,9 @@ from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overlo
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Floats, float_type, split_mask
-from ._genhuber import fit_lanes
-from ._lanes import (
-    DEFAULT_LOSS,
-    Axis,
-    NanPolicy,
-    Scale,
-    Search,
-    as_axes,
-    as_scales,
-    pack_data,
-    pack_options,
-    reduced_shape,
-    warn_of_empty,
-)
+from ._arrays import Floats, split_mask
+from ._fit import CENTER, ESTIMATE, SCALE, Request, fit_array
+from ._lanes import DEFAULT_LOSS, Axis, NanPolicy, Scale, Search
 from ._loss import ResidualLoss
 from ._residual_losses import Absolute
 
@@ -124,11 +112,7 @@ def center(
     >>> gh.center([[1, 10], [2, 20], [3, 30]], gh.Huber(), axis=0)
     array([ 2., 20.])
     """
-    if "dask.array" in sys.modules and isinstance(x, sys.modules["dask.array"].Array):
-        from ._dask import lazy_center
-
-        return lazy_center(x, loss, axis, scale, weights, nan_policy, keepdims, search)
-    return _fit(x, loss, axis, scale, weights, nan_policy, keepdims, search, _CENTER)[0]
+    return _fit(Request(loss, nan_policy, search, CENTER), x, axis, scale, weights, keepdims)[0]
 
 
 @overload
@@ -174,7 +158,8 @@ def estimate(
     >>> print(f"{found.center:.2f} ± {found.stderr:.2f} from {found.count} samples")
     4.62 ± 1.17 from 7 samples
     """
-    return Estimate(*_fit(x, loss, axis, scale, weights, nan_policy, keepdims, search, _ESTIMATE))
+    request = Request(loss, nan_policy, search, ESTIMATE)
+    return Estimate(*_fit(request, x, axis, scale, weights, keepdims))
 
 
 @overload
@@ -212,40 +197,25 @@ def mad(
     >>> print(gh.mad([1, 2, 3, 4, 1e6]).round(4))
     1.4826
     """
-    return _fit(x, _ABSOLUTE, axis, "mad", weights, nan_policy, keepdims, "global", _SCALE)[1]
+    request = Request(_ABSOLUTE, nan_policy, "global", SCALE)
+    return _fit(request, x, axis, "mad", weights, keepdims)[0]
 
 
 def best_constant(loss: ResidualLoss, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
-    return _fit(y_true, loss, None, 1.0, weights, "propagate", False, "global", _CENTER, "y_true")[
-        0
-    ]
-
-
-# Which of the center, the scale and the standard error a call wants.
-_CENTER, _SCALE, _ESTIMATE = (True, False, False), (False, True, False), (True, True, True)
+    request = Request(loss, "propagate", "global", CENTER)
+    return fit_array(request, split_mask(y_true, "y_true"), None, 1.0, weights, False)[0]
 
 
 def _fit(
+    request: Request,
     x: ArrayLike,
-    loss: ResidualLoss,
     axis: Axis,
     scale: Scale,
     weights: ArrayLike | None,
-    nan_policy: NanPolicy,
     keepdims: bool,
-    search: Search,
-    wanted: tuple[bool, bool, bool],
-    name: str = "x",
 ) -> list[Any]:
-    options, samples = pack_options(loss, nan_policy, search), split_mask(x, name)
-    values = samples.values
-    axes = as_axes(axis, values.ndim)
-    shape = reduced_shape(values.shape, axes, keepdims)
-    shapes = (shape, reduced_shape(values.shape, axes, False)) if keepdims else (shape,)
-    data = pack_data(samples, axes, weights, as_scales(scale, shapes))
-    dtype = float_type(values)
-    floats = [np.empty(shape, dtype) if is_wanted else None for is_wanted in wanted]
-    counts = np.empty(shape, np.intp) if wanted is _ESTIMATE else None
-    empty = fit_lanes(options, data, floats, None if counts is None else counts.view(np.uintp))
-    warn_of_empty(empty, "lane", stacklevel=3)
-    return [result if shape or result is None else result[()] for result in (*floats, counts)]
+    if "dask.array" in sys.modules and isinstance(x, sys.modules["dask.array"].Array):
+        from ._dask import fit_lazily
+
+        return fit_lazily(request, x, axis, scale, weights, keepdims)
+    return fit_array(request, split_mask(x, "x"), axis, scale, weights, keepdims)

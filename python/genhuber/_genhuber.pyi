@@ -29,8 +29,12 @@ def bisect_center(
     loss: NativeLoss, x: _Array, eps: float, bracket: tuple[float, float] | None
 ) -> float: ...
 def advance_lane(
-    options: _Options, len: int, scale: float | None, rounds: Sequence[Sequence[bytes]]
-) -> bytes | tuple[float, int]: ...
+    options: _Options,
+    wanted: Sequence[bool],
+    len: int,
+    scale: float | None,
+    rounds: Sequence[Sequence[bytes]],
+) -> bytes | tuple[float, float, float, int]: ...
 def reply_for_chunk(
     options: _Options, data: _Data, requests: Sequence[tuple[int, bytes]]
 ) -> list[bytes]: ...

@@ -53,7 +53,7 @@ pub(crate) type Round<'a> = Vec<&'a [u8]>;
 
 pub(crate) enum Progress {
     Request(Vec<u8>),
-    Done { center: f64, count: usize },
+    Done(Fit),
 }
 
 struct Replay<'a> {
@@ -122,10 +122,10 @@ pub(crate) fn advance(
         return Err(Error::invalid("search", reason));
     }
     let mut replay = Replay { len, rounds: rounds.iter(), weight_unit: 1.0, request: None };
-    let Fit { center, count, .. } = fit_streamed(plan, &mut replay, scale)?;
+    let fit = fit_streamed(plan, &mut replay, scale)?;
     match replay.request {
         Some(request) => encode(&request).map(Progress::Request),
-        None => Ok(Progress::Done { center, count }),
+        None => Ok(Progress::Done(fit)),
     }
 }
 

@@ -95,6 +95,15 @@ impl Data<'_> {
     }
 }
 
+/// `wanted` tells which of the center, the scale and the standard error the caller wants.
+pub(super) fn goal(wanted: [bool; 3]) -> Goal {
+    match wanted {
+        [false, ..] => Goal::Scale,
+        [_, false, _] => Goal::Center,
+        _ => Goal::Estimate,
+    }
+}
+
 /// Runs `$body` with `$slices` bound to the results, at whichever float type they have.
 macro_rules! with_results {
     ($results:expr, $slices:pat => $body:expr) => {
@@ -122,11 +131,7 @@ fn fit_lanes(
 ) -> PyResult<usize> {
     let counts = counts.as_mut().map(|counts| counts.as_slice_mut()).transpose()?;
     with_results!(out, floats => {
-        let goal = match floats {
-            [None, ..] => Goal::Scale,
-            [_, None, _] => Goal::Center,
-            _ => Goal::Estimate,
-        };
+        let goal = goal(floats.each_ref().map(Option::is_some));
         data.run(&options, goal, 1, |plan, lanes| lanes.fit_into(plan, Fits { floats, counts }))
     })
 }

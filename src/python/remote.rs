@@ -3,30 +3,31 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use super::center::{Data, Options};
+use super::center::{Data, Options, goal};
 use crate::center::Goal;
 use crate::center::remote::{Progress, advance, reply};
 
-/// The next request for the chunks, or else the center and the count.
+/// The next request for the chunks, or else the center, scale, standard error and count.
 #[derive(IntoPyObject)]
 enum Outcome {
     Request(Vec<u8>),
-    Done(f64, usize),
+    Done(f64, f64, f64, usize),
 }
 
 /// `rounds` holds the chunks' replies to each request so far.
 #[pyfunction]
 fn advance_lane(
     options: Options<'_>,
+    wanted: [bool; 3],
     len: usize,
     scale: Option<f64>,
     rounds: Vec<Vec<PyBackedBytes>>,
 ) -> PyResult<Outcome> {
     let rounds: Vec<_> =
         rounds.iter().map(|round| round.iter().map(|reply| &reply[..]).collect()).collect();
-    Ok(match options.run(Goal::Center, 0, |plan| advance(plan, len, scale, &rounds))? {
+    Ok(match options.run(goal(wanted), 0, |plan| advance(plan, len, scale, &rounds))? {
         Progress::Request(request) => Outcome::Request(request),
-        Progress::Done { center, count } => Outcome::Done(center, count),
+        Progress::Done(fit) => Outcome::Done(fit.center, fit.scale, fit.stderr, fit.count),
     })
 }
 

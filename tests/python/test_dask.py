@@ -1,0 +1,133 @@
+"""Dask arrays give the values of arrays in memory, lazily."""
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import xarray as xr
+from distributed import Client, LocalCluster
+from oracle import assert_accurate
+
+import genhuber as gh
+
+N = 200_000
+CHUNKS = {"even": 25_000, "uneven": ((1, 0, 120_000, 7, 0, 79_992),)}
+
+
+def assert_same(lazy, x, *args, **options):
+    assert isinstance(lazy, da.Array)
+    expected, found = gh.center(x, *args, **options), lazy.compute()
+    assert (
+        (lazy.shape, lazy.dtype) == (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    )
+    layout = {key: options[key] for key in ("axis", "keepdims") if key in options}
+    assert_accurate(found, expected, 0.67 * gh.mad(x, nan_policy="omit", **layout))
+
+
+@pytest.mark.parametrize("chunks", CHUNKS.values(), ids=CHUNKS)
+@pytest.mark.parametrize("order", [np.asarray, np.sort, np.round])
+@pytest.mark.parametrize("scale", ["mad", 0.5])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_long_lane_equals_memory(chunks, order, scale, weighted):
+    rng = np.random.default_rng(1)
+    x = order(rng.standard_t(3, N) * 3)
+    x[::97] = np.nan
+    options = {"scale": scale, "nan_policy": "omit"}
+    options["weights"] = rng.integers(0, 3, N) * 0.1 if weighted else None
+    assert_same(gh.center(da.from_array(x, chunks), **options), x, **options)
+
+
+@pytest.mark.parametrize(
+    "loss", [gh.Huber(), gh.LogExp(1, 3), gh.Absolute(), gh.Squared(), gh.LogExp(1, -1)], ids=repr
+)
+def test_every_kind_of_loss_on_far_clusters(loss):
+    x = np.random.default_rng(2).normal(size=N) + 5000 * (np.arange(N) % 2)
+    options = {"scale": 1.0, "search": "local"}
+    assert_same(gh.center(da.from_array(x, 60_000), loss, **options), x, loss, **options)
+
+
+@pytest.mark.parametrize("chunks", [(40, 7, 6), (3, 30, 6), (7, 4, 2), -1])
+@pytest.mark.parametrize("axis", [None, 0, -2, (0, 1), (0, 2)])
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_axes_and_chunkings(chunks, axis, keepdims):
+    x = np.random.default_rng(3).standard_t(3, (40, 30, 6)).astype(np.float32)
+    options = {"axis": axis, "keepdims": keepdims}
+    assert_same(gh.center(da.from_array(x, chunks), **options), x, **options)
+
+
+@pytest.mark.parametrize("chunks", [(500, 1), (50, 2)])
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+def test_weights_along_the_axis_and_a_scale_per_lane(chunks, wrap):
+    rng = np.random.default_rng(4)
+    x, weights, scale = rng.normal(size=(500, 3)), rng.random(500), np.array([0.5, 1, 2])
+    lazy = gh.center(da.from_array(x, chunks), axis=0, weights=wrap(weights), scale=wrap(scale))
+    assert_same(lazy, x, axis=0, weights=weights, scale=scale)
+
+
+def test_mad_estimate_and_masks():
+    x = np.ma.masked_greater(np.random.default_rng(5).normal(size=N), 1)
+    lazy = da.from_array(x, 30_000)
+    assert gh.mad(lazy).compute() == gh.mad(x.compressed())
+    np.testing.assert_allclose(dask.compute(*gh.estimate(lazy)), gh.estimate(x), rtol=1e-11)
+
+
+def test_nothing_is_read_until_compute_and_then_in_four_passes():
+    reads = []
+
+    def read(block_id=None):
+        reads.append(block_id)
+        return np.random.default_rng(block_id).standard_t(3, 250_000)
+
+    lazy = gh.center(da.map_blocks(read, chunks=((250_000,) * 8,), meta=np.empty(0)))
+    assert not reads
+    assert abs(lazy.compute()) < 0.01
+    assert len(reads) == 4 * 8
+
+
+def test_nan_and_empty_lanes():
+    x = da.from_array(np.r_[np.arange(99.0), np.nan], 10)
+    assert np.isnan(gh.center(x).compute())
+    with pytest.raises(ValueError, match="x contains NaN"):
+        gh.center(x, nan_policy="raise").compute()
+    for empty in (x[:0], x * np.nan):
+        with pytest.warns(RuntimeWarning, match="no samples left"):
+            assert np.isnan(gh.center(empty, nan_policy="omit").compute())
+
+
+def test_bad_options_raise_before_anything_is_computed():
+    x = da.arange(100.0, chunks=10)
+    with pytest.raises(ValueError, match="search must be local"):
+        gh.center(x, gh.LogExp(1, -1))
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        gh.center(x[x > 3])
+    with pytest.raises(ValueError, match="nan_policy"):
+        gh.center(x, nan_policy="skip")
+    with pytest.raises(ValueError, match="weights must have shape"):
+        gh.center(x, weights=np.ones(99))
+    with pytest.raises(TypeError, match="x must hold real numbers"):
+        gh.center(x * 1j)
+
+
+@pytest.mark.parametrize("chunks", [None, {"time": 5}, {"place": 2}])
+def test_xarray_reduce(chunks):
+    x = np.random.default_rng(6).normal(size=(60, 4))
+    array = xr.DataArray(x, dims=["time", "place"])
+    reduced = (array.chunk(chunks) if chunks else array).reduce(gh.center, "time")
+    assert reduced.dims == ("place",)
+    assert isinstance(reduced.data, da.Array) == bool(chunks)
+    np.testing.assert_allclose(reduced, gh.center(x, axis=0), atol=1e-12)
+
+
+def test_on_a_cluster_of_two_processes():
+    x = np.random.default_rng(7).standard_t(3, (N, 3))
+    weights = np.arange(N) % 3
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster,
+        Client(cluster),
+    ):
+        # More steering tasks than threads: each has to give up its thread while it waits.
+        lazy = da.from_array(x, (30_000, 1))
+        assert_same(gh.center(lazy, axis=0, weights=weights), x, axis=0, weights=weights)
+        assert_same(gh.center(lazy.persist(), gh.Huber()), x, gh.Huber())
