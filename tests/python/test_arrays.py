@@ -1,0 +1,160 @@
+"""Data in any ordinary form gives the result of clean data, and is never changed."""
+
+import datetime
+import decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import genhuber as gh
+
+X = np.random.default_rng(0).integers(0, 100, (6, 50, 4)).astype(float)
+
+
+def packed_field(x):
+    records = np.zeros(x.shape, [("flag", "u1"), ("value", "f8")])
+    records["value"] = x
+    return records["value"]
+
+
+def unaligned(x):
+    return np.frombuffer(b"\0" + x.tobytes(), offset=1).reshape(x.shape)
+
+
+FORMS = {
+    "list": np.ndarray.tolist,
+    "fortran": np.asfortranarray,
+    "reversed": lambda x: x[::-1, ::-1, ::-1].copy()[::-1, ::-1, ::-1],
+    "strided": lambda x: np.repeat(np.repeat(x, 2, axis=1), 3, axis=2)[:, ::2, ::3],
+    "cropped": lambda x: np.pad(x, 1)[1:-1, 1:-1, 1:-1],
+    "big-endian": lambda x: x.astype(">f8"),
+    "packed": packed_field,
+    "unaligned": unaligned,
+    "masked": np.ma.array,
+    **{
+        str(np.dtype(code)) + code: lambda x, code=code: x.astype(code)
+        for code in np.typecodes["AllInteger"] + "gO"
+    },
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+@pytest.mark.parametrize("axis", [None, 0, 1, (0, 2)])
+def test_every_form_gives_the_same_result(form, axis):
+    x = form(X)
+    found = gh.center(x, axis=axis, weights=form(X % 3 + 1))
+    np.testing.assert_allclose(found, gh.center(X, axis=axis, weights=X % 3 + 1), rtol=1e-13)
+    np.testing.assert_array_equal(
+        gh.Huber().value(x, X / 2), gh.Huber().value(X, X / 2), strict=True
+    )
+    np.testing.assert_array_equal(np.asarray(x, float), X)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series([1, None, 2, 7], dtype="Int64"),
+        pd.Series([1, None, 2, 7], dtype="Float64"),
+        pd.Series([1, None, 2, 7], dtype="int32[pyarrow]"),
+        pd.DataFrame({"a": pd.array([1, None], "Int64"), "b": [2.0, 7.0]}),
+        pl.Series([1, None, 2, 7]),
+        pa.chunked_array([[1, None], [2, 7]]),
+        [decimal.Decimal(1), None, 2, 7.0],
+    ],
+    ids=lambda column: type(column).__name__,
+)
+def test_a_missing_value_is_nan(column):
+    assert np.isnan(gh.center(column))
+    assert gh.center(column, nan_policy="omit") == pytest.approx(gh.center([1, 2, 7]), rel=1e-14)
+
+
+def test_read_only_memory_map(tmp_path):
+    x = np.random.default_rng(1).normal(size=(3, 100_000)).astype(np.float32)
+    np.save(tmp_path / "x.npy", x)
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    for axis in (None, 0, 1):
+        np.testing.assert_array_equal(gh.center(mapped, axis=axis), gh.center(x, axis=axis))
+
+
+@pytest.mark.parametrize(
+    ("given", "result"),
+    [("f2", "f4"), ("f4", "f4"), (">f4", "f4"), ("f8", "f8"), ("u2", "f8"), ("?", "f8")],
+)
+def test_result_types(given, result):
+    x = np.ones(3, given)
+    assert type(gh.center(x, scale=1.0, weights=[0.1, 1, 1])) is np.dtype(result).type
+    assert gh.Huber().gradient(x, 0.5).dtype == result
+
+
+def test_a_scalar_is_its_own_center():
+    assert type(gh.center(3)) is np.float64
+    assert gh.center(3) == 3
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        [1j],
+        ["1"],
+        [b"1"],
+        np.array(["2026-01-01"], "M8[D]"),
+        np.array([1], "m8[s]"),
+        [datetime.date.min],
+        pd.Series(["1"]),
+        {1: 2},
+    ],
+    ids=repr,
+)
+def test_what_is_not_a_real_number_is_refused_by_name(x):
+    with pytest.raises(TypeError, match="x must hold real numbers"):
+        gh.center(x)
+    with pytest.raises(TypeError, match="y_pred must hold real numbers"):
+        gh.Huber()([1.0], x)
+
+
+def test_ragged_lists_are_refused_by_name():
+    with pytest.raises(ValueError, match="x is not a rectangular array"):
+        gh.center([[1], [2, 3]])
+
+
+def test_a_column_never_broadcasts_against_a_row():
+    with pytest.raises(ValueError, match=r"equal shapes.*\(3,\) and \(3, 1\)"):
+        gh.Huber()(np.ones(3), np.ones((3, 1)))
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_out_may_overlap_an_input(shift):
+    buffer = np.linspace(-3, 3, 100_001)
+    y_pred, out = buffer[:-1], buffer[shift:][:100_000]
+    expected = np.tanh(y_pred)
+    assert gh.LogCosh().gradient(0.0, y_pred, out=out) is out
+    np.testing.assert_allclose(out, expected, rtol=1e-14)
+
+
+def test_out_may_be_strided():
+    both = np.zeros((3, 2))
+    gh.Squared().gradient_hessian([0, 0, 0], [1, 2, 3], out=(both[:, 0], both[:, 1]))
+    np.testing.assert_array_equal(both, [[2, 2], [4, 2], [6, 2]])
+
+
+@pytest.mark.parametrize(
+    ("out", "error", "message"),
+    [
+        ([0.0] * 3, TypeError, "out must be a NumPy array"),
+        (np.zeros(3, np.float32), TypeError, "out must have dtype float64"),
+        (np.zeros(4), ValueError, "out must have shape"),
+        (np.broadcast_to(0.0, 3), ValueError, "out is read-only"),
+    ],
+)
+def test_a_bad_out_is_refused(out, error, message):
+    with pytest.raises(error, match=message):
+        gh.Huber().value(np.ones(3), 0.0, out=out)
+
+
+def test_the_two_outs_must_differ():
+    out = np.zeros(3)
+    with pytest.raises(ValueError, match="do not overlap"):
+        gh.Huber().gradient_hessian(np.ones(3), 0.0, out=(out, out))

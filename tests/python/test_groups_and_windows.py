@@ -1,0 +1,141 @@
+"""Groups and windows equal `center` on each slice."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from oracle import assert_accurate
+
+import genhuber as gh
+
+LOSSES = [gh.LogExp(), gh.Huber(), gh.LogExp(1, -1), gh.Absolute(), gh.Squared()]
+
+
+@pytest.mark.parametrize("loss", LOSSES, ids=repr)
+@pytest.mark.parametrize(("rows", "spread"), [(50, 4), (5000, 100), (600_000, 3)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_groups_equal_their_slices(loss, rows, spread, weighted):
+    rng = np.random.default_rng(rows)
+    x, labels = np.round(rng.standard_t(3, rows), 2), 3 * rng.geometric(1 / spread, rows) - 10
+    x[np.setdiff1d(np.arange(0, rows, 50), np.unique(labels, return_index=True)[1])] = np.nan
+    weights = rng.random(rows) if weighted else None
+    keys, centers = gh.group_center(x, labels, loss, weights=weights, nan_policy="omit")
+    np.testing.assert_array_equal(keys, np.unique(labels), strict=True)
+    for key, found in zip(keys, centers, strict=True):
+        chosen = labels == key
+        part = weights[chosen] if weighted else None
+        assert found == gh.center(x[chosen], loss, weights=part, nan_policy="omit")
+
+
+def test_each_column_and_group_may_have_its_own_scale():
+    rng = np.random.default_rng(0)
+    x, labels = rng.normal(size=(300, 2)).astype(np.float32), rng.choice([2, 5, 9], 300)
+    scales, weights = rng.uniform(0.1, 2, (3, 2)), rng.random(300)
+    keys, centers = gh.group_center(x, labels, scale=scales, weights=weights)
+    expected = [
+        gh.center(x[labels == key], axis=0, scale=scale, weights=weights[labels == key])
+        for key, scale in zip(keys, scales, strict=True)
+    ]
+    np.testing.assert_array_equal(centers, np.array(expected), strict=True)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["b", None, "a", "b"],
+        ["b", np.nan, "a", "b"],
+        [2.5, np.nan, -1.0, 2.5],
+        np.array(["2026-02", "NaT", "2026-01", "2026-02"], "M8[M]"),
+        np.ma.masked_equal([7, 0, 3, 7], 0),
+        pd.Series([2**60 + 1, None, 2**60, 2**60 + 1], dtype="Int64"),
+        pd.Series([True, None, False, True], dtype="boolean"),
+        pd.Series(["b", None, "a", "b"], dtype="category"),
+        pl.Series(["b", None, "a", "b"]),
+        pl.Series([2**60 + 1, None, 2**60, 2**60 + 1]),
+    ],
+    ids=lambda labels: str(getattr(labels, "dtype", "list")),
+)
+def test_rows_with_a_missing_label_are_dropped(labels):
+    keys, centers = gh.group_center([1, 100, 5, 3], labels)
+    assert list(keys) == [list(labels)[2], list(labels)[0]]
+    np.testing.assert_array_equal(centers, [5, 2])
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [np.array([127, -128], "i1"), np.array([2**64 - 1, 2**64 - 2], "u8"), [2**63 - 1, -(2**63)]],
+    ids=str,
+)
+def test_integer_labels_at_the_ends_of_their_type(labels):
+    keys, centers = gh.group_center(np.tile([1, 2], 200), np.tile(labels, 200))
+    assert list(keys) == list(labels[::-1])
+    np.testing.assert_array_equal(centers, [2, 1])
+
+
+def test_empty_groups_and_no_groups():
+    with pytest.warns(RuntimeWarning, match="1 group"):
+        _, centers = gh.group_center([np.nan, 4], [0, 2], nan_policy="omit")
+    np.testing.assert_array_equal(centers, [np.nan, 4])
+    assert [part.shape for part in gh.group_center([], [])] == [(0,), (0,)]
+
+
+def test_bad_groups_are_named():
+    with pytest.raises(ValueError, match=r"labels must have shape \(2,\)"):
+        gh.group_center([1, 2], [1])
+    with pytest.raises(TypeError, match="labels must be of one type"):
+        gh.group_center([1, 2], [1, "a"])
+    with pytest.raises(ValueError, match=r"x must have shape \(n,\) or \(n, k\)"):
+        gh.group_center(1, [1])
+    with pytest.raises(ValueError, match=r"weights must be finite .* index 2"):
+        gh.group_center([1, 2, 3], [1, 0, 0], weights=[1, 1, -1])
+
+
+def test_pandas_groupby_agg():
+    frame = pd.DataFrame({"k": list("abab"), "c": pd.array([1, 5, 3, 9], "Int64")})
+    assert frame.groupby("k")["c"].agg(gh.center).to_dict() == {"a": 2, "b": 7}
+
+
+@pytest.mark.parametrize("loss", LOSSES, ids=repr)
+@pytest.mark.parametrize("window", [1, 4, 25, 300])
+@pytest.mark.parametrize("scale", ["mad", 0.3])
+def test_windows_equal_their_slices(loss, window, scale):
+    rng = np.random.default_rng(window)
+    x = np.round(rng.standard_t(2, 2300), 1) + 500 * (np.arange(2300) // 700)
+    slices = np.lib.stride_tricks.sliding_window_view(x, window)
+    found = gh.rolling_center(x, window, loss, scale=scale)
+    expected = gh.center(slices, loss, axis=1, scale=scale)
+    assert np.isnan(found[: window - 1]).all()
+    assert_accurate(found[window - 1 :], expected, np.maximum(gh.mad(slices, axis=1), 0.1))
+
+
+@pytest.mark.parametrize("window", [1, 2, 5, 6, 40, 100])
+@pytest.mark.parametrize("min_count", [None, 0, 1])
+@pytest.mark.parametrize("centered", [False, True])
+def test_window_edges_are_those_of_pandas(window, min_count, centered):
+    rng = np.random.default_rng(window)
+    x = np.where(rng.random((40, 3)) < [0, 0.1, 0.7], np.nan, rng.normal(size=(40, 3)))
+    found = gh.rolling_center(
+        x, window, gh.Absolute(), axis=0, min_count=min_count, centered=centered
+    )
+    expected = pd.DataFrame(x).rolling(window, min_count, centered).median()
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_each_window_may_have_its_own_scale():
+    x, scales = np.array([[0, 1, 5, 6.0], [9, 2, 1, 0]]), np.array([1, 1, 0.5, 4])
+    expected = [gh.center(x[:, end - 3 : end], axis=1, scale=scales[end - 1]) for end in (3, 4)]
+    np.testing.assert_allclose(gh.rolling_center(x, 3, scale=scales)[:, 2:].T, expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"window": 0}, ValueError, "window must be at least 1"),
+        ({"window": 2.5}, TypeError, "window must be an integer"),
+        ({"window": 2, "min_count": 3}, ValueError, "min_count must be at most the window"),
+        ({"window": 2, "axis": None}, TypeError, "axis must be an int"),
+    ],
+)
+def test_bad_windows_are_named(options, error, message):
+    with pytest.raises(error, match=message):
+        gh.rolling_center([1, 2, 3], **options)

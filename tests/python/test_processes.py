@@ -1,0 +1,158 @@
+"""Threads, processes, signals, memory limits and SIMD levels."""
+
+import concurrent.futures
+import multiprocessing
+import os
+import pathlib
+import subprocess
+import sys
+import textwrap
+
+import joblib
+import numpy as np
+import pytest
+import threadpoolctl
+
+import genhuber as gh
+
+X = np.random.default_rng(0).standard_t(3, 600_000)
+HERE = pathlib.Path(__file__).parent
+
+
+def run_python(code, **environment):
+    inherited = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    command = [sys.executable, "-c", "import numpy as np, genhuber as gh\n" + textwrap.dedent(code)]
+    done = subprocess.run(
+        command, env=inherited | environment, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+def all_shapes_of_work():
+    weights = np.abs(X[::-1])
+    return [
+        gh.center(X),
+        gh.center(X, scale=1.0),
+        gh.center(X, gh.Huber(), weights=weights),
+        gh.center(X, gh.LogExp(1, -1)),
+        gh.center(X.reshape(20, -1), axis=0),
+        gh.center(X.reshape(-1, 1000), axis=1),
+        gh.group_center(X, np.arange(X.size) % 977)[1],
+        gh.rolling_center(X[:50_000], 31),
+        gh.LogCosh()(X, 0.0, weights=weights),
+    ]
+
+
+def test_the_thread_count_changes_no_bit():
+    results = []
+    for threads in (1, 2, 3):
+        with threadpoolctl.threadpool_limits(threads, user_api="genhuber"):
+            assert gh.get_num_threads() == threads
+            results.append(np.hstack(all_shapes_of_work()).tobytes())
+    assert results[0] == results[1] == results[2]
+
+
+def test_threadpoolctl_sees_the_pool():
+    (found,) = (pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "genhuber")
+    assert (found["num_threads"], found["version"]) == (gh.get_num_threads(), gh.__version__)
+
+
+def test_python_threads_share_an_array():
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(gh.center, [X] * 16)) == {gh.center(X)}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning", "ignore:.*fork:RuntimeWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_child_process_works_after_its_parent_used_the_pool(method):
+    expected = gh.center(X)
+    with multiprocessing.get_context(method).Pool(2) as pool:
+        assert pool.map_async(gh.center, [X, X]).get(timeout=120) == [expected] * 2
+
+
+def test_joblib():
+    calls = [joblib.delayed(gh.center)(X, gh.Huber())] * 2
+    assert joblib.Parallel(2)(calls) == [gh.center(X, gh.Huber())] * 2
+
+
+@pytest.mark.parametrize(
+    ("environment", "threads"),
+    [
+        ({"RAYON_NUM_THREADS": "5", "OMP_NUM_THREADS": "3"}, "5"),
+        ({"OMP_NUM_THREADS": "3,1"}, "3"),
+        ({"RAYON_NUM_THREADS": "0", "OMP_NUM_THREADS": "7"}, "7"),
+    ],
+)
+def test_the_environment_sets_the_thread_count(environment, threads):
+    assert run_python("print(gh.get_num_threads())", **environment) == threads
+
+
+def test_a_bad_thread_count_is_refused():
+    with pytest.raises(ValueError, match="n must be at least 1"):
+        gh.set_num_threads(0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "gh.center(np.broadcast_to(x, (10**6, x.size)))",
+        "gh.center(np.broadcast_to(x, (10**6, x.size)), axis=1)",
+        "gh.group_center(np.broadcast_to(x[:, None], (x.size, 10**5)), np.arange(x.size) % 5)",
+        "gh.rolling_center(np.tile(x, 10), 4 * 10**6)",
+    ],
+)
+def test_ctrl_c_ends_a_call_that_would_take_hours(call):
+    code = f"""
+        import signal, threading
+        x = np.random.default_rng(0).normal(size=10**6)
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print(gh.center(np.arange(200_001)))
+    """
+    assert float(run_python(code)) == pytest.approx(100_000)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "gh.center(huge, axis=0)",
+        "gh.estimate(huge, axis=0)",
+        "gh.rolling_center(huge, 3)",
+        "gh.Huber().value(huge, 0.0)",
+        "gh.centralizing_pair(huge, gh.Huber())",
+        "gh.group_center(huge[0], np.broadcast_to(1.5, huge.shape[1]))",
+    ],
+)
+def test_a_result_too_large_raises_memory_error(call):
+    code = f"""
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32))
+        huge = np.broadcast_to(1.0, (3, 10**10))
+        try:
+            {call}
+        except MemoryError:
+            print(gh.center([1, 2, 3]))
+    """
+    assert run_python(code, OMP_NUM_THREADS="2") == "2.0"
+
+
+def test_import_loads_nothing_heavy():
+    code = (
+        "import sys; print(*{'scipy', 'pandas', 'dask', 'matplotlib', 'sklearn'} & {*sys.modules})"
+    )
+    assert run_python(code) == ""
+
+
+@pytest.mark.parametrize("cap", ["avx2", "baseline"])
+def test_accuracy_holds_at_the_lower_simd_levels(cap):
+    files = [str(HERE / name) for name in ("test_center_accuracy.py", "test_conformance.py")]
+    code = f"""
+        import pytest
+        gh.show_config()
+        raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", *{files}]))
+    """
+    level = run_python(code, GENHUBER_SIMD=cap).splitlines()[1].removeprefix("SIMD level: ")
+    assert level in (cap, "baseline", "neon")
