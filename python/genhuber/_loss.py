@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, as_array, as_real, pair_up, write_results
+from ._arrays import Array, Floats, as_array, as_real, pair_up, write_results
 from ._genhuber import NativeLoss, residual_loss
 
 _VALUE, _GRADIENT, _HESSIAN = range(3)
@@ -28,6 +28,8 @@ class Loss:
     >>> loss.gradient([0.0, 0.0], [1.0, 5.0])
     array([1., 2.])
     """
+
+    _pair_up = staticmethod(pair_up)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_compiled", self._compile())
@@ -66,7 +68,7 @@ class Loss:
         self, y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None
     ) -> float:
         """The weighted mean loss, Σwℓ / Σw."""
-        operands, dtype = pair_up(y_true, y_pred, weights)
+        operands, dtype = self._pair_up(y_true, y_pred, weights)
         return self._native.mean(operands, dtype == np.float32)
 
     def value(
@@ -119,7 +121,13 @@ class Loss:
 
     def best_constant(self, y_true: ArrayLike, *, weights: ArrayLike | None = None) -> Any:
         """The constant prediction with the least loss."""
+        return self._best_constant(y_true, weights)
+
+    def _best_constant(self, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
         raise NotImplementedError
+
+    def _value_shape(self, y_pred: Array) -> tuple[int, ...]:
+        return y_pred.shape
 
     def _terms(
         self,
@@ -130,13 +138,14 @@ class Loss:
         kernel: Callable[..., None] | None = None,
     ) -> list[Floats]:
         """Computes the terms that are keys of `outs`."""
-        operands, dtype = pair_up(y_true, y_pred, weights)
+        operands, dtype = self._pair_up(y_true, y_pred, weights)
 
         def write(targets: list[Floats]) -> None:
             by_term = dict(zip(outs, targets, strict=True))
             (kernel or self._native.write)(operands, [by_term.get(term) for term in range(3)])
 
-        return write_results(write, list(outs.values()), operands[0].shape, dtype, operands)
+        shape = self._value_shape(operands[1]) if _VALUE in outs else operands[1].shape
+        return write_results(write, list(outs.values()), shape, dtype, operands)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::domain::Domain;
 use super::precision::Precision;
 use super::{BLOCK, Block, BlockLoss, Outputs, largest_weight, weight_unit};
 use crate::runner::{Runner, pieces};
 use crate::simd::{Compensated, Mask, Real, Vector, dispatch};
-use crate::table::Table;
+use crate::table::{Borrowed, Table};
 use crate::{Error, Result};
 
 /// Samples per parallel task.
@@ -40,6 +41,9 @@ impl<'a, T: Precision> Reader<'a, T> {
             return &values[samples];
         }
         let wide = self.table.fetch(0, samples, &mut self.wide);
+        if let Some(values) = T::slice(Borrowed::Double(wide)) {
+            return values;
+        }
         self.converted.clear();
         self.converted.extend(wide.iter().map(|&value| T::from_f64(value)));
         &self.converted
@@ -49,6 +53,7 @@ impl<'a, T: Precision> Reader<'a, T> {
 /// One task's readers.
 struct Inputs<'a, T> {
     loss: &'a dyn BlockLoss,
+    domains: [Domain; 2],
     y_true: Reader<'a, T>,
     y_pred: Reader<'a, T>,
     weights: Option<Reader<'a, f64>>,
@@ -60,7 +65,10 @@ impl<T: Precision> Inputs<'_, T> {
         let (y_true, y_pred) =
             (self.y_true.read(samples.clone()), self.y_pred.read(samples.clone()));
         let outputs = outputs.map(|output| output.map(|output| &mut output[..samples.len()]));
-        T::evaluate(self.loss, Block { y_true, y_pred, outputs })
+        self.domains[0]
+            .check("y_true", y_true)
+            .and_then(|()| self.domains[1].check("y_pred", y_pred))
+            .and_then(|()| T::evaluate(self.loss, Block { y_true, y_pred, outputs }))
             .map_err(|error| error.at_offset(samples.start))
     }
 
@@ -74,9 +82,15 @@ impl<T: Precision> Inputs<'_, T> {
 }
 
 impl<'a> Pairs<'a> {
-    fn inputs<T: Precision>(&self) -> Inputs<'a, T> {
+    fn domains(&self) -> [Domain; 2] {
+        let [y_true, y_pred] = self.loss.domains();
+        [y_true.settle(self.y_true), y_pred]
+    }
+
+    fn inputs<T: Precision>(&self, domains: [Domain; 2]) -> Inputs<'a, T> {
         Inputs {
             loss: self.loss,
+            domains,
             y_true: Reader::new(self.y_true),
             y_pred: Reader::new(self.y_pred),
             weights: self.weights.map(Reader::new),
@@ -88,19 +102,21 @@ impl<'a> Pairs<'a> {
         let mut chunks = outputs.map(|output| output.map(|output| output.chunks_mut(TASK)));
         let tasks = pieces(0..self.y_pred.samples(), TASK)
             .map(|samples| (samples, chunks.each_mut().map(|chunks| chunks.as_mut()?.next())));
+        let domains = self.domains();
         self.runner.for_each(tasks, |(samples, outputs)| match T::is_native(self.loss) {
-            true if self.weights.is_none() => self.write_directly(samples, outputs),
-            true => self.write_buffered::<T, T>(samples, outputs),
-            false => self.write_buffered::<f64, T>(samples, outputs),
+            true if self.weights.is_none() => {
+                Self::write_directly(self.inputs(domains), samples, outputs)
+            }
+            true => Self::write_buffered::<T, T>(self.inputs(domains), samples, outputs),
+            false => Self::write_buffered::<f64, T>(self.inputs(domains), samples, outputs),
         })
     }
 
     fn write_directly<T: Precision>(
-        &self,
+        mut inputs: Inputs<'_, T>,
         task: Range<usize>,
         mut outputs: Outputs<'_, T>,
     ) -> Result<()> {
-        let mut inputs = self.inputs();
         for samples in pieces(task.clone(), BLOCK) {
             let start = samples.start - task.start;
             let outputs = outputs.each_mut().map(|output| Some(&mut output.as_mut()?[start..]));
@@ -111,11 +127,10 @@ impl<'a> Pairs<'a> {
 
     /// Computes in `C`, then applies the weights and rounds to `T`.
     fn write_buffered<C: Precision, T: Real>(
-        &self,
+        mut inputs: Inputs<'_, C>,
         task: Range<usize>,
         mut outputs: Outputs<'_, T>,
     ) -> Result<()> {
-        let mut inputs = self.inputs::<C>();
         let len = BLOCK.min(task.len());
         let mut buffers =
             outputs.each_ref().map(|output| output.as_ref().map(|_| vec![C::default(); len]));
@@ -128,8 +143,7 @@ impl<'a> Pairs<'a> {
                     None => slots.for_each(|(slot, &term)| *slot = T::from_f64(term.into())),
                     Some((weights, _)) => {
                         slots.zip(weights).for_each(|((slot, &term), &weight)| {
-                            *slot =
-                                T::from_f64(if weight == 0.0 { 0.0 } else { weight * term.into() });
+                            *slot = T::from_f64(times_weight(term.into(), weight));
                         })
                     }
                 }
@@ -140,23 +154,22 @@ impl<'a> Pairs<'a> {
 
     /// Σwℓ/Σw, for data of type `T`.
     pub(crate) fn mean<T: Precision>(&self) -> Result<f64> {
-        let mut mean = WeightedMean::default();
+        let (mut mean, domains) = (WeightedMean::default(), self.domains());
         self.runner.run(
             pieces(0..self.y_pred.samples(), TASK),
             |task| match T::is_native(self.loss) {
-                true => self.task_mean::<T>(task),
-                false => self.task_mean::<f64>(task),
+                true => Self::task_mean::<T>(self.inputs(domains), task),
+                false => Self::task_mean::<f64>(self.inputs(domains), task),
             },
             |part| mean.merge(part),
         )?;
-        match self.y_pred.samples() {
-            0 => Err(Error::invalid("y_true", "is empty, so the loss has no mean")),
-            _ => mean.value(),
-        }
+        mean.value(self.y_pred.samples())
     }
 
-    fn task_mean<T: Precision>(&self, task: Range<usize>) -> Result<WeightedMean> {
-        let mut inputs = self.inputs::<T>();
+    fn task_mean<T: Precision>(
+        mut inputs: Inputs<'_, T>,
+        task: Range<usize>,
+    ) -> Result<WeightedMean> {
         let mut values = vec![T::default(); BLOCK.min(task.len())];
         let mut mean = WeightedMean::default();
         for samples in pieces(task, BLOCK) {
@@ -213,12 +226,23 @@ impl WeightedMean {
         }
     }
 
-    pub(crate) fn value(self) -> Result<f64> {
-        match self.weight {
-            0.0 => Err(Error::invalid("weights", "are all 0, so the loss has no mean")),
-            _ => Ok(self.mean.value_or_infinity()),
-        }
+    pub(crate) fn value(self, samples: usize) -> Result<f64> {
+        require_weight(samples, self.weight).map(|()| self.mean.value_or_infinity())
     }
+}
+
+/// Fails unless there are samples and they have some weight.
+pub(crate) fn require_weight(samples: usize, weight: f64) -> Result<()> {
+    match (samples, weight) {
+        (0, _) => Err(Error::invalid("y_true", "is empty, so the loss has no mean")),
+        (_, 0.0) => Err(Error::invalid("weights", "are all 0, so the loss has no mean")),
+        _ => Ok(()),
+    }
+}
+
+#[inline(always)]
+pub(super) fn times_weight(term: f64, weight: f64) -> f64 {
+    if weight == 0.0 { 0.0 } else { weight * term }
 }
 
 #[inline(always)]

@@ -1,0 +1,64 @@
+"""Turns the operands of the losses over labels and classes into arrays for the kernels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import DOUBLE, SINGLE, Array, as_array, as_weights, pair_up
+
+Operands = tuple[Array, Array, Array | None]
+
+
+def _holds_labels(given: ArrayLike, array: Array) -> bool:
+    """Whether an operand is of integers or bools, which are no measurements and widen nothing."""
+    # Intake turns the rarer integer types, and masked integers, into floats.
+    given_kind = getattr(getattr(given, "dtype", None), "kind", None)
+    return array.dtype.kind in "iu" or given_kind in ("b", "i", "u")
+
+
+def pair_labels(
+    y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None
+) -> tuple[Operands, np.dtype[Any]]:
+    """As `pair_up`, except that integer labels leave float32 scores float32."""
+    operands, dtype = pair_up(y_true, y_pred, weights)
+    if operands[1].dtype == SINGLE and _holds_labels(y_true, operands[0]):
+        dtype = SINGLE
+    return operands, dtype
+
+
+def pair_rows(
+    y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None
+) -> tuple[Operands, np.dtype[Any]]:
+    """As `pair_up`, for predictions with a row for each sample and a column for each class."""
+    truth, prediction = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
+    if prediction.ndim != 2:
+        raise ValueError(f"y_pred must have shape (samples, classes), not {prediction.shape}")
+    rows = prediction.shape[:1]
+    if truth.shape not in ((), rows, prediction.shape):
+        raise ValueError(
+            f"y_true must have shape {rows} for class indices or {prediction.shape} for "
+            f"probabilities, not {truth.shape}"
+        )
+    widens = truth.ndim == 2 and truth.dtype != SINGLE and not _holds_labels(y_true, truth)
+    dtype = SINGLE if prediction.dtype == SINGLE and not widens else DOUBLE
+    truth = truth if truth.ndim else np.broadcast_to(truth, rows)
+    return (truth, prediction, weights_of_shape(weights, rows)), dtype
+
+
+def weights_of_shape(weights: ArrayLike | None, shape: tuple[int, ...]) -> Array | None:
+    """Converts weights that have `shape` or are a scalar."""
+    weights = as_weights(weights)
+    if weights is not None and weights.shape not in ((), shape):
+        raise ValueError(f"weights must have shape {shape}, not {weights.shape}")
+    return None if weights is None else np.broadcast_to(weights, shape)
+
+
+def as_class_weights(alpha: ArrayLike | None) -> tuple[float, ...] | None:
+    """Converts a parameter that has one number for each class."""
+    if alpha is None:
+        return None
+    array = as_array(alpha, "alpha")
+    if array.ndim != 1:
+        raise ValueError(f"alpha must have one weight for each class, not shape {array.shape}")
+    return tuple(map(float, array))

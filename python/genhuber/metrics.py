@@ -1,0 +1,146 @@
+"""The usual scores of a model's predictions, as scikit-learn defines them.
+
+Each is a weighted mean over all entries, as a float. The arguments are those of a loss: `y_true`
+and `y_pred` have equal shapes or one is a scalar, `weights` has that shape, and NaN propagates.
+"""
+
+from numpy.typing import ArrayLike
+
+from . import _genhuber
+from ._arrays import SINGLE, as_array, as_real, pair_up
+from ._labels import as_class_weights, pair_rows
+from ._other_losses import AbsolutePercentage, SquaredLog
+from ._residual_losses import Absolute, LogCosh, Squared
+
+__all__ = ["focal_loss", "log_cosh", "log_loss", "mae", "mape", "mse", "msle", "rmse"]
+
+
+def mse(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+    """The mean squared error.
+
+    Examples
+    --------
+    >>> gh.metrics.mse([0, 0], [1, 7])
+    25.0
+    """
+    return Squared()(y_true, y_pred, weights=weights)
+
+
+def rmse(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+    """The square root of `mse`, also where the squares overflow or underflow.
+
+    Examples
+    --------
+    >>> gh.metrics.rmse([0, 0], [1, 7])
+    5.0
+    """
+    return _genhuber.root_mean_square(pair_up(y_true, y_pred, weights)[0])
+
+
+def msle(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+    """The mean of (log(1 + y_pred) − log(1 + y_true))². Both must be above −1.
+
+    Examples
+    --------
+    >>> round(gh.metrics.msle([0, 3], [1, 1]), 4)
+    0.4805
+    """
+    return SquaredLog()(y_true, y_pred, weights=weights)
+
+
+def mae(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+    """The mean absolute error.
+
+    Examples
+    --------
+    >>> gh.metrics.mae([0, 0], [1, -7])
+    4.0
+    """
+    return Absolute()(y_true, y_pred, weights=weights)
+
+
+def mape(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+    """The mean of |y_pred − y_true| / |y_true|, as a fraction.
+
+    A `y_true` of 0 raises ValueError, where scikit-learn divides by the machine epsilon.
+
+    Examples
+    --------
+    >>> gh.metrics.mape([-4, 2], [-3, 3])
+    0.375
+    """
+    return AbsolutePercentage()(y_true, y_pred, weights=weights)
+
+
+def log_cosh(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+    """The mean of log cosh(y_pred − y_true).
+
+    Examples
+    --------
+    >>> round(gh.metrics.log_cosh([0, 0], [0, 1000]), 4)
+    499.6534
+    """
+    return LogCosh()(y_true, y_pred, weights=weights)
+
+
+def log_loss(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+    """The mean of −log p, where p is the probability given to the true class.
+
+    As in scikit-learn, p is kept from ε to 1 − ε, where ε is the machine epsilon of `y_pred`. So
+    p = 0 costs 36.04 in float64 and 15.94 in float32, and not inf. `Logistic` and `CrossEntropy`
+    work from logits, and clip nothing.
+
+    Parameters
+    ----------
+    y_true : array_like
+        For two classes: 0 and 1, −1 and +1, bools, or probabilities. For k classes: n indices of
+        the columns of `y_pred`, or (n, k) probabilities.
+    y_pred : array_like
+        The probability of the positive class, of shape (n,). Or (n, k) probabilities whose rows sum
+        to 1 within 1e-4.
+    weights : array_like, optional
+        One for each sample.
+
+    Examples
+    --------
+    >>> round(gh.metrics.log_loss([0, 1], [0.1, 0.8]), 4)
+    0.1643
+    >>> round(gh.metrics.log_loss([0, 1], [[0.9, 0.1], [0.2, 0.8]]), 4)
+    0.1643
+    """
+    return focal_loss(y_true, y_pred, weights=weights, gamma=0.0)
+
+
+def focal_loss(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    gamma: float = 2.0,
+    alpha: ArrayLike | None = None,
+) -> float:
+    """The mean of −α·(1 − p)^γ·log p, where p is the probability given to the true class.
+
+    Parameters
+    ----------
+    y_true, y_pred, weights : array_like
+        As for `log_loss`, and clipped in the same way.
+    gamma : float
+        At least 0.
+    alpha : float or array_like, optional
+        For `y_pred` of shape (n,): the weight of the positive class, with 1 − `alpha` for the
+        negative one. For shape (n, k): a weight for each class.
+
+    Examples
+    --------
+    >>> round(gh.metrics.focal_loss([0, 1], [0.5, 0.5], alpha=0.25), 4)
+    0.0866
+    """
+    prediction, gamma = as_array(y_pred, "y_pred"), as_real(gamma, "gamma")
+    single = prediction.dtype == SINGLE
+    if prediction.ndim >= 2:
+        operands, _ = pair_rows(y_true, prediction, weights)
+        return _genhuber.multiclass_score(operands, gamma, as_class_weights(alpha), single)
+    operands, _ = pair_up(y_true, prediction, weights)
+    positive_weight = None if alpha is None else as_real(alpha, "alpha")
+    return _genhuber.binary_score(operands, gamma, positive_weight, single)
