@@ -1,0 +1,74 @@
+//! Impurity measures of labels that Python has numbered from 0. A negative number is missing.
+
+use numpy::{PyReadonlyArray1, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+
+use super::array::Input;
+use super::pool::{Load, run};
+use crate::Error;
+use crate::impurity::partition::Partition;
+use crate::impurity::{Criterion, threshold};
+
+type Codes<'py> = PyReadonlyArray1<'py, isize>;
+
+fn decode(codes: &[isize]) -> impl ExactSizeIterator<Item = Option<usize>> {
+    codes.iter().map(|&code| code.try_into().ok())
+}
+
+/// The measure of this name, for the classes `y` within the parts `by`.
+#[pyfunction]
+fn impurity(
+    py: Python<'_>,
+    measure: &str,
+    y: Codes<'_>,
+    by: Codes<'_>,
+    weights: Option<Input<'_>>,
+) -> PyResult<f64> {
+    let (y, by, weights) = (y.as_slice()?, by.as_slice()?, weights.as_ref().map(Input::flat));
+    let weights = weights.as_deref();
+    run(py, Load::Samples(y.len()), |_| {
+        let mut buffer = Vec::new();
+        let weights = weights.map(|weights| weights.fetch(0, 0..y.len(), &mut buffer));
+        let partition = Partition::new(decode(y), decode(by), weights)?;
+        Ok(match measure {
+            "gini" => partition.impurity(Criterion::Gini),
+            "entropy" => partition.impurity(Criterion::Entropy),
+            "information_gain" => partition.gain(Criterion::Entropy),
+            "gain_ratio" => partition.gain_ratio(),
+            "uncertainty_coefficient" => partition.uncertainty_coefficient(),
+            _ => return Err(Error::invalid("measure", format!("{measure} is unknown"))),
+        })
+    })
+}
+
+/// The threshold and the gain, if `x` can be cut.
+#[pyfunction]
+fn best_split(
+    py: Python<'_>,
+    x: Input<'_>,
+    y: Codes<'_>,
+    by_entropy: bool,
+    weights: Option<Input<'_>>,
+) -> PyResult<Option<(f64, f64)>> {
+    let criterion = if by_entropy { Criterion::Entropy } else { Criterion::Gini };
+    let (samples, single) = (y.len(), matches!(x, Input::F32(_)));
+    let (x, y, weights) = (&*x.flat(), y.as_slice()?, weights.as_ref().map(Input::flat));
+    let weights = weights.as_deref();
+    run(py, Load::Samples(samples), |_| {
+        let (mut x_buffer, mut buffer) = (Vec::new(), Vec::new());
+        let x = x.fetch(0, 0..samples, &mut x_buffer).iter().copied();
+        let weights = weights.map(|weights| weights.fetch(0, 0..samples, &mut buffer));
+        // NumPy rounds a float to compare it with `f32` data, so the threshold must be an `f32`.
+        Ok(match single {
+            true => threshold::best_split(x.map(|x| x as f32), decode(y), criterion, weights)?
+                .map(|split| (split.threshold.into(), split.gain)),
+            false => threshold::best_split(x, decode(y), criterion, weights)?
+                .map(|split| (split.threshold, split.gain)),
+        })
+    })
+}
+
+pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(impurity, module)?)?;
+    module.add_function(wrap_pyfunction!(best_split, module)?)
+}
