@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import DOUBLE, SINGLE, Array, as_array, as_weights, pair_up
+from ._arrays import DOUBLE, SINGLE, Array, as_array, as_weights, pair_up, split_mask
 
 Operands = tuple[Array, Array, Array | None]
 
@@ -52,6 +52,18 @@ def weights_of_shape(weights: ArrayLike | None, shape: tuple[int, ...]) -> Array
     if weights is not None and weights.shape not in ((), shape):
         raise ValueError(f"weights must have shape {shape}, not {weights.shape}")
     return None if weights is None else np.broadcast_to(weights, shape)
+
+
+def weigh_truths(
+    y_true: ArrayLike, weights: ArrayLike | None, sample_axes: int | None
+) -> tuple[Array, Array | None]:
+    """Truths whose first `sample_axes` count the samples, and weights that drop masked ones."""
+    truth, mask = split_mask(y_true, "y_true")
+    weights = weights_of_shape(weights, truth.shape[:sample_axes])
+    if mask is None:
+        return truth, weights
+    dropped = mask.reshape(*truth.shape[:sample_axes], -1).any(axis=-1)
+    return as_array(y_true, "y_true"), np.where(dropped, 0, 1 if weights is None else weights)
 
 
 def as_class_weights(alpha: ArrayLike | None) -> tuple[float, ...] | None:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, as_array, as_real, float_type
+from ._arrays import Array, as_real, float_type
 from ._genhuber import NativeLoss, focal_loss, plain_loss, softmax_loss
-from ._labels import as_class_weights, pair_labels, pair_rows, weights_of_shape
+from ._labels import as_class_weights, pair_labels, pair_rows, weigh_truths
 from ._loss import Loss
 
 
@@ -20,8 +20,8 @@ class _PairLoss(Loss):
         return plain_loss(type(self).__name__)
 
     def _best_constant(self, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
-        truth = as_array(y_true, "y_true")
-        (best,) = self._native.best_constant(truth, weights_of_shape(weights, truth.shape))
+        truth, weights = weigh_truths(y_true, weights, None)
+        (best,) = self._native.best_constant(truth, weights)
         return float_type(truth).type(best)
 
 
@@ -40,12 +40,12 @@ class _SoftmaxLoss(Loss):
         return y_pred.shape[:1]
 
     def _best_constant(self, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
-        truth = as_array(y_true, "y_true")
+        truth, weights = weigh_truths(y_true, weights, 1)
         if truth.ndim not in (1, 2):
             raise ValueError(
                 f"y_true must have shape (samples,) or (samples, classes), not {truth.shape}"
             )
-        logits = self._native.best_constant(truth, weights_of_shape(weights, truth.shape[:1]))
+        logits = self._native.best_constant(truth, weights)
         return np.array(logits, float_type(truth))
 
 
@@ -155,7 +155,8 @@ class CrossEntropy(_SoftmaxLoss):
 
     `y_pred` has shape (n, k). `y_true` is n class indices, or (n, k) probabilities whose rows sum
     to 1 within 1e-4. `weights` and `value` have shape (n,). `gradient` and `hessian` have shape
-    (n, k), and the Hessian is the diagonal.
+    (n, k), and the Hessian is the diagonal. Where a gradient pⱼ − yⱼ nearly cancels, its error is
+    a few ULP of pⱼ.
 
     The best constant is a row of logits. A class that never occurs gets −inf, and the others sum
     to 0. With indices, the largest is taken to be the last class.

@@ -9,16 +9,18 @@ use ndarray::{IxDyn, aview0, aview1};
 pub(crate) use classes::best_logits;
 use totals::{for_each_block, label_totals};
 
-use crate::error::require_shape;
+use crate::center::axes::{Fits, Lanes};
+use crate::center::{Goal, NanPolicy, Plan, Search};
+use crate::error::{require_shape, try_filled};
 use crate::kernel::{BLOCK, Block, BlockLoss, Domain, Float, Pairs, apply};
 use crate::loss::other::margin::MarginLoss;
 use crate::loss::other::relative::log_ratio;
 use crate::loss::other::*;
 use crate::loss::{Pointwise, Terms};
-use crate::runner::Runner;
+use crate::runner::{Runner, pieces};
 use crate::simd::Vector;
 use crate::table::{Grid, Table};
-use crate::{Loss, Result};
+use crate::{Absolute, Loss, Result};
 
 /// Truths and weights, each one lane of the same length.
 #[derive(Clone, Copy)]
@@ -95,33 +97,30 @@ impl FitConstant for AbsolutePercentage {
     /// The median under the weights w/|y|.
     fn fit_constant(&self, truths: Truths<'_>) -> Result<f64> {
         let Truths { values, weights, runner } = truths;
-        let (mut pairs, mut buffer) = (Vec::new(), Vec::new());
-        pairs.try_reserve_exact(values.samples())?;
+        let (mut shares, mut buffer) = (try_filled(0.0, values.samples())?, Vec::new());
+        let mut smallest = f64::INFINITY;
         for_each_block(values.samples(), BLOCK, weights, runner, |block, weights| {
             let values = values.fetch(0, block.clone(), &mut buffer);
-            Domain::NonZero
-                .check("y_true", values)
-                .map_err(|error| error.at_offset(block.start))?;
-            let weighted = values.iter().copied().zip(weights.iter().copied());
-            pairs.extend(weighted.filter(|&(_, weight)| weight > 0.0));
+            let checked = Domain::NonZero.check("y_true", values);
+            checked.map_err(|error| error.at_offset(block.start))?;
+            let counted = values.iter().zip(weights).filter(|&(_, &weight)| weight > 0.0);
+            smallest = counted.fold(smallest, |smallest, (y, _)| smallest.min(y.abs()));
+            shares[block].copy_from_slice(weights);
             Ok(())
         })?;
-        if pairs.iter().any(|(y, _)| y.is_nan()) {
-            return Ok(f64::NAN);
+        for block in pieces(0..values.samples(), BLOCK) {
+            let values = values.fetch(0, block.clone(), &mut buffer);
+            for (share, y) in shares[block].iter_mut().zip(values) {
+                // Relative to the smallest |y|, nothing overflows. A NaN keeps its weight.
+                *share *= (smallest / y.abs()).min(1.0);
+            }
         }
-        // Relative to the smallest |y|, no quotient overflows.
-        let smallest = pairs.iter().fold(f64::MAX, |smallest, (y, _)| smallest.min(y.abs()));
-        pairs.iter_mut().for_each(|(y, weight)| *weight *= smallest / y.abs());
-        pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let half = pairs.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
-        let mut below = 0.0;
-        let reached = pairs.iter().position(|(_, weight)| {
-            below += weight;
-            below >= half
-        });
-        let at = reached.unwrap_or(pairs.len() - 1);
-        let next = pairs.get(at + 1).filter(|_| below == half).unwrap_or(&pairs[at]);
-        Ok(pairs[at].0.midpoint(next.0))
+        let shares = Grid::flat(aview1(&shares).into_dyn());
+        let plan = Plan::new(&Absolute, Goal::Center, NanPolicy::Propagate, Search::Local, runner)?;
+        let mut median = [0.0];
+        let out = Fits { floats: [Some(&mut median), None, None], counts: None };
+        Lanes { values, weights: Some(&shares), scales: None }.fit_into(&plan, out)?;
+        Ok(median[0])
     }
 }
 

@@ -183,6 +183,8 @@ def test_a_class_that_never_occurs_is_ruled_out():
 )
 def test_best_constant_follows_the_rules_of_the_mean(loss):
     assert np.isnan(loss.best_constant([1, np.nan])).all()
+    masked = np.ma.array([1, -5], mask=[False, True])
+    assert_array_equal(loss.best_constant(masked), loss.best_constant([1]))
     assert loss.best_constant(np.float32([1, 1])).dtype == np.float32
     assert_array_equal(loss.best_constant([1, np.nan], weights=[1e308, 0]), loss.best_constant([1]))
     for y_true, weights, message in [
