@@ -1,10 +1,14 @@
 //! Robust losses and robust centers.
 
 mod center;
+mod constant;
 mod error;
 mod evaluate;
+pub mod impurity;
 mod kernel;
 mod loss;
+pub mod metrics;
+mod multiclass;
 #[cfg(feature = "python")]
 mod python;
 mod runner;
@@ -22,4 +26,5 @@ pub use kernel::Float;
 pub use loss::other::*;
 pub use loss::residual::*;
 pub use loss::{ResidualLoss, Terms};
+pub use multiclass::{Classes, SoftmaxLoss};
 pub use simd::{Mask, Vector};

@@ -1,11 +1,21 @@
 """Robust losses and robust centers."""
 
-from . import _genhuber
+from . import _genhuber, impurity, metrics
 from ._algorithms import bisect_center, centralizing_pair
 from ._center import Estimate, center, estimate, mad
 from ._config import get_num_threads, set_num_threads, show_config
 from ._groups import group_center
 from ._loss import Loss, ResidualLoss
+from ._other_losses import (
+    AbsolutePercentage,
+    CrossEntropy,
+    Exponential,
+    Focal,
+    Hinge,
+    Logistic,
+    SoftmaxFocal,
+    SquaredLog,
+)
 from ._residual_losses import Absolute, Huber, LogCosh, LogExp, Squared
 from ._rolling import rolling_center
 
@@ -13,20 +23,30 @@ __version__: str = _genhuber.VERSION
 
 __all__ = [
     "Absolute",
+    "AbsolutePercentage",
+    "CrossEntropy",
     "Estimate",
+    "Exponential",
+    "Focal",
+    "Hinge",
     "Huber",
     "LogCosh",
     "LogExp",
+    "Logistic",
     "Loss",
     "ResidualLoss",
+    "SoftmaxFocal",
     "Squared",
+    "SquaredLog",
     "bisect_center",
     "center",
     "centralizing_pair",
     "estimate",
     "get_num_threads",
     "group_center",
+    "impurity",
     "mad",
+    "metrics",
     "rolling_center",
     "set_num_threads",
     "show_config",
