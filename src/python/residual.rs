@@ -1,5 +1,7 @@
 //! Builds each residual loss from its Python class name and its parameters, in the constructor's order.
 
+mod callables;
+
 use pyo3::prelude::*;
 
 use super::loss::NativeLoss;
@@ -11,15 +13,27 @@ use crate::{Error, Result};
 fn residual_loss(name: &str, parameters: Vec<f64>) -> Result<NativeLoss> {
     let loss: Box<dyn Penalty + Send> = match (name, &parameters[..]) {
         ("Absolute", []) => Box::new(Absolute),
+        ("AsymmetricLogExp", &[a, b, left, right]) => {
+            Box::new(AsymmetricLogExp::new(a, b, left, right)?)
+        }
+        ("Barron", &[alpha, c]) => Box::new(Barron::new(alpha, c)?),
+        ("Cauchy", &[c]) => Box::new(Cauchy::new(c)?),
         ("Huber", &[delta]) => Box::new(Huber::new(delta)?),
         ("LogCosh", []) => Box::new(LogCosh),
         ("LogExp", &[a, b]) => Box::new(LogExp::new(a, b)?),
+        ("LogLinear", &[delta, tau]) => Box::new(LogLinear::new(delta, tau)?),
+        ("Piecewise", &[delta]) => Box::new(Piecewise::new(delta)?),
+        ("PseudoHuber", &[delta]) => Box::new(PseudoHuber::new(delta)?),
+        ("Quantile", &[q]) => Box::new(Quantile::new(q)?),
+        ("SmoothL1", &[beta]) => Box::new(SmoothL1::new(beta)?),
         ("Squared", []) => Box::new(Squared),
+        ("Tukey", &[c]) => Box::new(Tukey::new(c)?),
         _ => return Err(Error::invalid("loss", format!("{name} is not one of genhuber's own"))),
     };
     Ok(NativeLoss::residual(loss, false))
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(callables::generalized_huber, module)?)?;
     module.add_function(wrap_pyfunction!(residual_loss, module)?)
 }

@@ -47,3 +47,94 @@ impl ResidualLoss for Huber {
         true
     }
 }
+
+/// ρ(r) = r²/(2β) up to β, then |r| − β/2, as in PyTorch. With its offset, it is eq. 3 of the paper.
+///
+/// The default is β = 1.
+///
+/// ```
+/// use genhuber::{ResidualLoss, SmoothL1};
+///
+/// assert_eq!(SmoothL1::new(2.0)?.at(5.0).value, 4.0);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SmoothL1 {
+    beta: f64,
+}
+
+impl SmoothL1 {
+    /// The loss that turns linear at `beta` > 0.
+    pub fn new(beta: f64) -> Result<Self> {
+        Ok(Self { beta: require_positive("beta", beta)? })
+    }
+}
+
+impl Default for SmoothL1 {
+    fn default() -> Self {
+        Self { beta: 1.0 }
+    }
+}
+
+impl ResidualLoss for SmoothL1 {
+    #[inline(always)]
+    fn terms<V: Vector>(&self, r: V) -> Terms<V> {
+        let Terms { slope: clipped, curvature, .. } = Huber { delta: self.beta }.terms(r);
+        let slope = clipped / self.beta;
+        // Huber's value over β would overflow or underflow before the division.
+        Terms { value: slope * clipped.mul_add(-0.5, r), slope, curvature: curvature / self.beta }
+    }
+
+    fn is_convex(&self) -> bool {
+        true
+    }
+
+    fn offset(&self) -> f64 {
+        self.beta / 2.0
+    }
+}
+
+/// ρ(r) = r²/δ up to δ, then |r|: eqs. 1 and 2 of the paper.
+///
+/// It is not convex, because its slope drops from 2 to 1 at δ. The default is δ = 1.
+///
+/// ```
+/// use genhuber::{Piecewise, ResidualLoss};
+///
+/// let loss = Piecewise::new(2.0)?;
+/// assert_eq!([loss.at(1.0).value, loss.at(5.0).value], [0.5, 5.0]);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Piecewise {
+    delta: f64,
+}
+
+impl Piecewise {
+    /// The loss that turns linear beyond `delta` > 0.
+    pub fn new(delta: f64) -> Result<Self> {
+        Ok(Self { delta: require_positive("delta", delta)? })
+    }
+}
+
+impl Default for Piecewise {
+    fn default() -> Self {
+        Self { delta: 1.0 }
+    }
+}
+
+impl ResidualLoss for Piecewise {
+    #[inline(always)]
+    fn terms<V: Vector>(&self, r: V) -> Terms<V> {
+        let Terms { slope, curvature, .. } = SmoothL1 { beta: self.delta }.terms(r);
+        Terms {
+            value: slope * r,
+            slope: r.abs().le(self.delta).select(slope * 2.0, slope),
+            curvature: curvature * 2.0,
+        }
+    }
+
+    fn is_convex(&self) -> bool {
+        false
+    }
+}

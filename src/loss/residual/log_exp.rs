@@ -2,6 +2,7 @@
 
 use std::f64::consts::LN_2;
 
+use super::numerics::NEGLIGIBLE;
 use crate::error::{Result, require, require_positive};
 use crate::loss::{Form, ResidualLoss, Tail, Terms};
 use crate::simd::{Mask, Real, Vector, decay, ln_1p_finite};
@@ -20,8 +21,8 @@ use crate::simd::{Mask, Real, Vector, decay, ln_1p_finite};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LogExp {
-    a: f64,
-    b: f64,
+    pub(super) a: f64,
+    pub(super) b: f64,
     offset: f64,
 }
 
@@ -30,16 +31,35 @@ impl LogExp {
     pub fn new(a: f64, b: f64) -> Result<Self> {
         require_positive("a", a)?;
         require("b", b, b > -2.0 && b.is_finite(), "finite and above -2")?;
-        Ok(Self { a, b, offset: (2.0 + b).ln() / a })
+        Ok(Self { a, b, offset: (1.0 + b).ln_1p() / a })
     }
 
-    /// With v = a|r|: e = e⁻ᵛ, m = e − 1, and the logarithm's argument times e, which is
-    /// 1 + be + e². None of them overflows, and m² + (2 + b)e does not cancel as b nears −2.
     #[inline(always)]
-    fn parts<V: Vector>(&self, r: V) -> (V, V, V) {
-        let (e, m) = decay(r.abs() * -self.a);
-        (e, m, e.mul_add(2.0 + self.b, m * m))
+    fn parts<V: Vector>(&self, r: V) -> Parts<V> {
+        let exponent = r.abs() * -self.a;
+        let (e, m) = decay(exponent);
+        // Extreme parameters would magnify a subnormal e⁻ᵛ, so for them it comes in two halves.
+        let (head, rest) = if self.a > 4.0 || !(-1.5..=4.0).contains(&self.b) {
+            let (half, _) = decay(exponent * 0.5);
+            (half * (2.0 + self.b), half)
+        } else {
+            (e * (2.0 + self.b), r.splat(1.0))
+        };
+        Parts { e, m, head, rest, sum: head.mul_add(rest, m * m) }
     }
+}
+
+/// The pieces of eq. 21 at v = a|r|, none of which overflows.
+struct Parts<V> {
+    /// e⁻ᵛ.
+    e: V,
+    /// e − 1.
+    m: V,
+    /// Two factors of (2 + b)e.
+    head: V,
+    rest: V,
+    /// The logarithm's argument times e, as m² + (2 + b)e, which does not cancel as b nears −2.
+    sum: V,
 }
 
 impl Default for LogExp {
@@ -52,20 +72,21 @@ impl ResidualLoss for LogExp {
     #[inline(always)]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let Self { a, b, offset } = *self;
-        let (e, m, sum) = self.parts(r);
+        let Parts { e, m, head, rest, sum } = self.parts(r);
 
         // ρ = log1p(q)/a with q = 4·sinh²(v/2)/(2 + b), which never subtracts the offset near 0.
-        let ratio = m / (e * (2.0 + b));
-        let q = m * ratio;
+        let growth = (head * rest).recip();
+        let q = m * m * growth;
         // Dividing m by a first keeps a tiny q from underflowing.
-        let near = q.lt(1e-18).select(m * a.recip() * ratio, ln_1p_finite(q) * a.recip());
+        let tiny = m * a.recip() * m * growth;
+        let near = q.lt(NEGLIGIBLE).select(tiny, ln_1p_finite(q) * a.recip());
         let value = q.lt(V::Real::pick(1e15, 1e35)).select(near, r.abs() - offset);
 
         // Remark 1, multiplied through by powers of e.
         let inverse = sum.recip();
         let slope = (m.mul_add(e, m) * inverse).copysign(r);
-        let bend = e.mul_add(2.0 + b, m * m * (b / 2.0)) * inverse;
-        Terms { value, slope, curvature: bend * a * (e * inverse * 2.0) }
+        let bend = (m * m).mul_add(b / (2.0 + b), e * 2.0) * inverse;
+        Terms { value, slope, curvature: head * inverse * (bend * (rest * a)) }
     }
 
     fn is_convex(&self) -> bool {
@@ -90,7 +111,7 @@ impl ResidualLoss for LogExp {
     #[inline(always)]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
         let Self { a, b, .. } = *self;
-        let (e, _, sum) = self.parts(r);
+        let Parts { e, sum, .. } = self.parts(r);
         let v = r.abs() * a;
         // At b = 0 the factor b + 2e would underflow, so its e joins the exponent.
         let (exponent, factor, share) = if b == 0.0 {

@@ -1,0 +1,217 @@
+//! Losses built on the hyperbola √(δ² + r²).
+
+use super::numerics::{NEGLIGIBLE, ln_1p_of_power};
+use crate::error::{Result, require_positive};
+use crate::loss::{Form, ResidualLoss, Tail, Terms};
+use crate::simd::{Mask, Vector};
+
+/// The right triangle with legs δ and |r| and hypotenuse h. It is measured in units of the longer
+/// leg, so that no square overflows or underflows.
+#[derive(Clone, Copy)]
+pub(super) struct Triangle<V> {
+    shorter: V,
+    longer: V,
+    /// δ, |r| and h over the longer leg.
+    run: V,
+    rise: V,
+    hypotenuse: V,
+}
+
+impl<V: Vector> Triangle<V> {
+    #[inline(always)]
+    pub(super) fn new(r: V, delta: f64) -> Self {
+        let (shorter, longer) = (r.abs().min(delta), r.abs().max(delta));
+        let (ratio, is_flat) = (shorter / longer, r.abs().le(delta));
+        let (run, rise) = (is_flat.select(1.0, ratio), is_flat.select(ratio, 1.0));
+        Self { shorter, longer, run, rise, hypotenuse: ratio.mul_add(ratio, 1.0).sqrt() }
+    }
+
+    /// |r|/h.
+    #[inline(always)]
+    pub(super) fn sine(self) -> V {
+        self.rise * self.hypotenuse.recip()
+    }
+
+    /// δ/h.
+    #[inline(always)]
+    pub(super) fn cosine(self) -> V {
+        self.run * self.hypotenuse.recip()
+    }
+
+    /// (h − δ)/|r|, as |r|/(h + δ), which does not cancel.
+    #[inline(always)]
+    pub(super) fn half_tangent(self) -> V {
+        self.rise / (self.hypotenuse + self.run)
+    }
+
+    /// x/h.
+    #[inline(always)]
+    pub(super) fn over_hypotenuse(self, x: V) -> V {
+        x * self.hypotenuse.recip() / self.longer
+    }
+}
+
+/// ρ(r) = √(δ² + r²) − δ. With its offset, it is eq. 4 of the paper.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Hyperbola {
+    pub(super) delta: f64,
+}
+
+impl Hyperbola {
+    /// The tail of this loss times e^`log_limit`, from 1 − sine = cosine²/(1 + sine).
+    #[inline(always)]
+    pub(super) fn scaled_tail<V: Vector>(self, r: V, log_limit: f64) -> Tail<V> {
+        let triangle = Triangle::new(r, self.delta);
+        let one_plus_sine = triangle.sine() + 1.0;
+        let root = triangle.cosine() / one_plus_sine.sqrt();
+        // Where δ/|r| underflows, its two logarithms are taken apart.
+        let is_lost = root.lt(f64::MIN_POSITIVE);
+        let log = is_lost.select(r.abs(), root).ln();
+        let log_root = is_lost.select(-log + (self.delta.ln() - 2f64.ln() / 2.0), log);
+        Tail {
+            log_gap: log_root.mul_add(2.0, log_limit),
+            decay: triangle.over_hypotenuse(one_plus_sine),
+        }
+    }
+}
+
+impl ResidualLoss for Hyperbola {
+    #[inline(always)]
+    fn terms<V: Vector>(&self, r: V) -> Terms<V> {
+        let triangle = Triangle::new(r, self.delta);
+        Terms {
+            value: r.abs() * triangle.half_tangent(),
+            slope: triangle.sine().copysign(r),
+            curvature: triangle.cosine() * triangle.over_hypotenuse(triangle.cosine()),
+        }
+    }
+
+    fn is_convex(&self) -> bool {
+        true
+    }
+
+    fn offset(&self) -> f64 {
+        self.delta
+    }
+
+    /// |ψ″|/ψ′ = 3|r|/(δ² + r²), which peaks at δ.
+    fn form(&self) -> Form {
+        Form::Smooth { bend: 1.5 / self.delta }
+    }
+
+    #[inline(always)]
+    fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
+        Some(self.scaled_tail(r, 0.0))
+    }
+}
+
+/// ρ(r) = δ²(√(1 + r²/δ²) − 1), as in SciPy. Eq. 4 of the paper is (ρ + offset)/δ.
+///
+/// The default, δ = 1.287, is 95% efficient on Gaussian data of unit scale.
+///
+/// ```
+/// use genhuber::{PseudoHuber, ResidualLoss};
+///
+/// assert_eq!(PseudoHuber::new(4.0)?.at(3.0).value, 4.0);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PseudoHuber {
+    delta: f64,
+}
+
+impl PseudoHuber {
+    /// The loss whose slope tends to `delta` > 0.
+    pub fn new(delta: f64) -> Result<Self> {
+        Ok(Self { delta: require_positive("delta", delta)? })
+    }
+}
+
+impl Default for PseudoHuber {
+    fn default() -> Self {
+        Self { delta: 1.287 }
+    }
+}
+
+impl ResidualLoss for PseudoHuber {
+    /// δ times the hyperbola's terms, with δ taken in before anything can underflow.
+    #[inline(always)]
+    fn terms<V: Vector>(&self, r: V) -> Terms<V> {
+        let triangle @ Triangle { shorter, run, hypotenuse, .. } = Triangle::new(r, self.delta);
+        let cosine = triangle.cosine();
+        Terms {
+            value: r.abs() * (shorter / (hypotenuse + run)),
+            slope: (shorter * hypotenuse.recip()).copysign(r),
+            curvature: cosine * cosine * cosine,
+        }
+    }
+
+    fn is_convex(&self) -> bool {
+        true
+    }
+
+    fn offset(&self) -> f64 {
+        self.delta * self.delta
+    }
+
+    fn form(&self) -> Form {
+        Hyperbola { delta: self.delta }.form()
+    }
+
+    #[inline(always)]
+    fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
+        Some(Hyperbola { delta: self.delta }.scaled_tail(r, self.delta.ln()))
+    }
+}
+
+/// ρ(r) = τ·log(1 + (√(δ² + r²) − δ)/τ): quadratic up to δ, linear up to τ, then logarithmic.
+///
+/// This is the shape that Section V of the paper describes. It is not convex. The default is δ = 1
+/// and τ = 10.
+///
+/// ```
+/// use genhuber::{LogLinear, ResidualLoss};
+///
+/// let value = LogLinear::new(4.0, 1.0)?.at(3.0).value;
+/// assert!((value - 2f64.ln()).abs() < 1e-15);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LogLinear {
+    delta: f64,
+    tau: f64,
+}
+
+impl LogLinear {
+    /// The loss that turns linear near `delta` > 0 and logarithmic near `tau` > 0.
+    pub fn new(delta: f64, tau: f64) -> Result<Self> {
+        Ok(Self { delta: require_positive("delta", delta)?, tau: require_positive("tau", tau)? })
+    }
+}
+
+impl Default for LogLinear {
+    fn default() -> Self {
+        Self { delta: 1.0, tau: 10.0 }
+    }
+}
+
+impl ResidualLoss for LogLinear {
+    #[inline(always)]
+    fn terms<V: Vector>(&self, r: V) -> Terms<V> {
+        let Self { delta, tau } = *self;
+        let Terms { value: height, slope, curvature } = Hyperbola { delta }.terms(r);
+        let ratio = height / tau;
+        let damping = (ratio + 1.0).recip();
+        let log = ln_1p_of_power(ratio, height, tau, 1.0);
+        Terms {
+            // The ratio can underflow where the loss does not.
+            value: ratio.lt(NEGLIGIBLE).select(height, log * tau),
+            slope: slope * damping,
+            curvature: (curvature - slope * (slope / (height + tau))) * damping,
+        }
+    }
+
+    fn is_convex(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,73 @@
+//! The generalized Huber loss of an auxiliary function that is written in Python.
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::error::require_shape;
+use crate::kernel::{Block, BlockLoss, Penalty};
+use crate::loss::residual::generalized::{Construction, Function, Functions};
+use crate::loss::{Form, Terms};
+use crate::python::loss::NativeLoss;
+use crate::{Error, Result};
+
+/// In the order of [`Function`]. Each maps a float64 array to another of its length.
+struct Callables([Py<PyAny>; 4]);
+
+impl Functions for Callables {
+    fn call(&self, function: Function, points: &[f64]) -> Result<Vec<f64>> {
+        let results = Python::attach(|py| -> PyResult<_> {
+            let callable = self.0[function as usize].bind(py);
+            let results = callable.call1((PyArray1::from_slice(py, points),))?;
+            Ok(results.extract::<PyReadonlyArray1<'_, f64>>()?.as_array().to_vec())
+        })
+        .map_err(|raised| Error::Aborted(Box::new(raised)))?;
+        require_shape("a callable's result", &[results.len()], &[points.len()])?;
+        Ok(results)
+    }
+}
+
+struct CallableLoss {
+    callables: Callables,
+    construction: Construction,
+}
+
+impl BlockLoss for CallableLoss {
+    fn evaluate(&self, block: Block<'_, f64>) -> Result<()> {
+        let r: Vec<_> = block.y_pred.iter().zip(block.y_true).map(|(to, from)| to - from).collect();
+        let Terms { value, slope, curvature } = self.construction.evaluate(&self.callables, &r)?;
+        let is_sound =
+            |at: usize| !value[at].is_nan() && slope[at].is_finite() && curvature[at].is_finite();
+        if let Some(at) = (0..r.len()).find(|&at| !is_sound(at) && !r[at].is_nan()) {
+            let reason =
+                format!("or a derivative or its inverse is not finite for residual {:?}", r[at]);
+            return Err(Error::invalid("f", reason));
+        }
+        for (output, term) in block.outputs.into_iter().zip([value, slope, curvature]) {
+            if let Some(output) = output {
+                output[..term.len()].copy_from_slice(&term);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Penalty for CallableLoss {
+    fn is_convex(&self) -> bool {
+        self.construction.is_convex
+    }
+
+    fn offset(&self) -> f64 {
+        self.construction.offset
+    }
+
+    fn form(&self) -> Form {
+        Form::General
+    }
+}
+
+#[pyfunction]
+pub(super) fn generalized_huber(callables: [Py<PyAny>; 4], convex: bool) -> Result<NativeLoss> {
+    let callables = Callables(callables);
+    let construction = Construction::survey(&callables, convex)?;
+    Ok(NativeLoss::residual(Box::new(CallableLoss { callables, construction }), true))
+}
