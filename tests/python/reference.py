@@ -33,6 +33,9 @@ class Case:
     # The conditioning bound of each term: on top of MAX_ULPS, it may be off by as much as its exact
     # value changes when each prediction moves by this many ULP.
     input_ulps: tuple[float, float, float] = (0, 0, 0)
+    # For a Hessian that can only be had as a difference: y_pred -> the size of the two operands,
+    # in whose ULP its error is then counted.
+    hessian_operands: Callable[[Any], Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,9 @@ def inaccuracies(case: Case, y_true: np.ndarray, y_pred: np.ndarray) -> list[str
                     if error > MAX_ULPS and case.input_ulps[term]:
                         allowance = sensitivity(case, term, *point, dtype)[entry]
                         error = ulps_off(found, wanted, dtype, allowance)
+                    if error > MAX_ULPS and TERMS[term] == "hessian" and case.hessian_operands:
+                        unit = ulp(case.hessian_operands(point[1]), np.float64)
+                        error = ulps_off(found, wanted, dtype, MAX_ULPS * unit)
                     if error > MAX_ULPS:
                         lines.append(
                             f"{TERMS[term]}({y_true[sample]}, {y_pred[sample]}) is {found}, "

@@ -9,10 +9,10 @@ import mpmath as mp
 import numpy as np
 import other_references
 import pytest
-import residual_references
 from numpy.testing import assert_allclose, assert_array_equal
 
 import genhuber as gh
+import residual_references
 from reference import PRECISION, TERMS, as_row, inaccuracies, to_mp
 
 SOURCES = (residual_references, other_references)
@@ -98,11 +98,13 @@ def test_weights_multiply(case):
     y_true, y_pred = sample(case, 1100)
     weights = np.random.default_rng(0).uniform(0, 1, len(y_pred))
     weights[::7] = 0
+    kept = weights > 0
     plain = all_terms(case.loss, y_true, y_pred)
     weighted = all_terms(case.loss, y_true, y_pred, weights=weights)
     for found, term in zip(weighted, plain, strict=True):
-        assert_allclose(found, (term.T * weights).T, rtol=1e-15, atol=1e-307)
-    mean = (plain[0] * (weights / weights.sum())).sum()
+        assert not found[~kept].any()
+        assert_allclose(found[kept], (term[kept].T * weights[kept]).T, rtol=1e-15, atol=1e-307)
+    mean = (plain[0][kept] * (weights[kept] / weights.sum())).sum()
     assert_allclose(case.loss(y_true, y_pred, weights=weights), mean, rtol=1e-13, atol=1e-307)
     assert_allclose(case.loss(y_true, y_pred), plain[0].mean(), rtol=1e-13, atol=1e-307)
 
