@@ -39,6 +39,10 @@ def softplus(x):
     return 1 + np.logaddexp(0, x)
 
 
+def softplus_prime(x):
+    return expit(x)
+
+
 def softplus_second(x):
     return expit(x) * expit(-x)
 
@@ -48,4 +52,4 @@ def softplus_inverse(y):
 
 
 # It grows too slowly for the paper's Lemma 2.
-SOFTPLUS = (softplus, expit, softplus_second, softplus_inverse)
+SOFTPLUS = (softplus, softplus_prime, softplus_second, softplus_inverse)

@@ -255,7 +255,9 @@ CASES = [
         ]
     ),
     *(barron_case(alpha, 0.7) for alpha in (1, *ALPHAS, -np.inf)),
-    *(barron_case(alpha, c) for alpha in (2, 1.3, 1, 0, -2, -np.inf) for c in (1e-300, 1e300)),
+    *(barron_case(alpha, c) for alpha in (2, 1, 0, -2, -np.inf) for c in (1e-300, 1e300)),
+    # With a smaller c, ψ would overflow on ordinary data, which then has no computable center.
+    *(barron_case(1.3, c) for c in (1e-200, 1e300)),
     generalized_case(auxiliaries.EXPONENTIAL, log_exp, lambda r: 1),
     generalized_case(
         auxiliaries.SHIFTED_EXPONENTIAL, functools.partial(log_exp, b=-1), lambda r: 2, convex=False
