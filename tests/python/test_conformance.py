@@ -7,11 +7,11 @@ import re
 
 import mpmath as mp
 import numpy as np
-import other_references
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import genhuber as gh
+import other_references
 import residual_references
 from reference import PRECISION, TERMS, as_row, inaccuracies, to_mp
 
