@@ -4,6 +4,7 @@ from . import _genhuber, impurity, metrics
 from ._algorithms import bisect_center, centralizing_pair
 from ._center import Estimate, center, estimate, mad
 from ._config import get_num_threads, set_num_threads, show_config
+from ._generalized import GeneralizedHuber
 from ._groups import group_center
 from ._loss import Loss, ResidualLoss
 from ._other_losses import (
@@ -16,7 +17,22 @@ from ._other_losses import (
     SoftmaxFocal,
     SquaredLog,
 )
-from ._residual_losses import Absolute, Huber, LogCosh, LogExp, Squared
+from ._residual_losses import (
+    Absolute,
+    AsymmetricLogExp,
+    Barron,
+    Cauchy,
+    Huber,
+    LogCosh,
+    LogExp,
+    LogLinear,
+    Piecewise,
+    PseudoHuber,
+    Quantile,
+    SmoothL1,
+    Squared,
+    Tukey,
+)
 from ._rolling import rolling_center
 
 __version__: str = _genhuber.VERSION
@@ -24,20 +40,30 @@ __version__: str = _genhuber.VERSION
 __all__ = [
     "Absolute",
     "AbsolutePercentage",
+    "AsymmetricLogExp",
+    "Barron",
+    "Cauchy",
     "CrossEntropy",
     "Estimate",
     "Exponential",
     "Focal",
+    "GeneralizedHuber",
     "Hinge",
     "Huber",
     "LogCosh",
     "LogExp",
+    "LogLinear",
     "Logistic",
     "Loss",
+    "Piecewise",
+    "PseudoHuber",
+    "Quantile",
     "ResidualLoss",
+    "SmoothL1",
     "SoftmaxFocal",
     "Squared",
     "SquaredLog",
+    "Tukey",
     "bisect_center",
     "center",
     "centralizing_pair",

@@ -62,8 +62,11 @@ impl Descent {
         let (direction, tolerance) = (-probe.slope.signum(), self.tolerance());
         self.bracket[usize::from(direction < 0.0)] = self.at;
         let [low, high] = self.bracket;
-        let newton =
-            if probe.curvature > 0.0 { probe.slope.abs() / probe.curvature } else { f64::NAN };
+        let newton = if probe.curvature > 0.0 && probe.curvature.is_finite() {
+            probe.slope.abs() / probe.curvature
+        } else {
+            f64::NAN
+        };
         let mut step = self.scale.length(newton);
 
         let is_settled = match self.bend {
