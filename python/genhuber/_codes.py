@@ -17,7 +17,31 @@ MISSING = -1
 
 def encode(labels: Labels, name: str) -> Codes:
     """Gives equal labels equal numbers. None, NaN, NaT, NA and masked entries are missing."""
+    return _encode(labels, _as_labels(labels), name)
+
+
+def encode_in_order(labels: Labels, name: str) -> tuple[Array, Codes]:
+    """The distinct labels, sorted, and each sample's place among them."""
     array = _as_labels(labels)
+    codes = _encode(labels, array, name)
+    # The last entry takes the missing labels.
+    rows = np.full(codes.max(initial=0) + 2, MISSING)
+    rows[codes] = np.arange(len(codes))
+    used = np.flatnonzero(rows[:-1] != MISSING)
+    keys = array[rows[used]]
+    try:
+        order = np.argsort(keys, kind="stable")
+    except TypeError as error:
+        raise TypeError(f"{name} must be of one type that sorts: {error}") from error
+    places = np.full(len(rows), MISSING)
+    places[used[order]] = np.arange(len(order))
+    keys = keys[order]
+    if isinstance(labels, list | tuple) and all(map(np.isscalar, keys)):
+        keys = np.array(keys.tolist())
+    return keys, places[codes]
+
+
+def _encode(labels: Labels, array: Array, name: str) -> Codes:
     if array.ndim != 1 or (array.size and isinstance(array[0], list | np.ndarray)):
         raise ValueError(f"{name} must be one-dimensional, with a label for each sample")
     # Hashing is several times faster than sorting objects or text.

@@ -113,7 +113,7 @@ fn ordinal_midpoint(low: f64, high: f64) -> f64 {
 }
 
 pub(super) fn not_a_number() -> Error {
-    Error::invalid("loss", "gave NaN for a residual that is not NaN")
+    Error::invalid("loss", "overflowed or gave NaN on these residuals")
 }
 
 /// A local minimum, and Σwψ′ there.

@@ -62,6 +62,8 @@ impl<V: Vector> PowerSums<V> {
         // Σ|t| ≤ √(Σ1·Σt²) sets the rounding error of Σψ. A tiny Σt² means that t has underflowed.
         let rounding = (sums[0] * sums[2]).sqrt() * inverse.abs() * (4.0 * f64::EPSILON);
         let rounding = sums[2].gt(1e-280).select(rounding, f64::INFINITY);
+        // A step that is only rounding would turn the center of 1 and 3 into 1.9999999999999998.
+        let tau = (tau.abs() * 8.0).le(rounding).select(0.0, tau);
         Root { tau, truncation: fourth * fourth * 3.0, rounding }
     }
 }

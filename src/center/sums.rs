@@ -5,6 +5,7 @@ use super::plan::Plan;
 use super::scale::{Frame, Scale, with_columns};
 use crate::Result;
 use crate::kernel::{Pass, Penalty, Samples, Summary};
+use crate::loss::Form;
 use crate::simd::{Mask, Vector, dispatch};
 
 #[derive(Clone, Copy)]
@@ -22,12 +23,23 @@ pub(super) struct Recipe {
     gain: f64,
     /// Whether to sum ψ(u)/u. It costs a division, and a convex loss does without.
     sums_weights: bool,
+    /// The |ψ| from which a sample counts as clipped, if the loss can have a flat minimum.
+    clipped: f64,
 }
 
 impl Recipe {
     pub(super) fn new(plan: &Plan<'_>) -> Self {
         let gain = Some(plan.curvature_at_zero.recip()).filter(|gain| gain.is_normal());
-        Self { gain: gain.unwrap_or(1.0), sums_weights: plan.profile.is_some() }
+        let limit = if plan.form == Form::General {
+            plan.limits[0].min(plan.limits[1])
+        } else {
+            f64::INFINITY
+        };
+        Self {
+            gain: gain.unwrap_or(1.0),
+            sums_weights: plan.profile.is_some(),
+            clipped: limit * (1.0 - 1e-6),
+        }
     }
 }
 
@@ -42,17 +54,23 @@ pub(super) struct Summed<N> {
     squares: N,
     /// Σψ(u)/u.
     secant: N,
+    /// The weight of the samples that are not clipped.
+    free: N,
 }
+
+pub(super) const SUMS: usize = 6;
 
 impl<N: Copy> Summed<N> {
     #[inline(always)]
-    pub(super) fn from_array([slope, curvature, magnitude, squares, secant]: [N; 5]) -> Self {
-        Self { slope, curvature, magnitude, squares, secant }
+    pub(super) fn from_array(
+        [slope, curvature, magnitude, squares, secant, free]: [N; SUMS],
+    ) -> Self {
+        Self { slope, curvature, magnitude, squares, secant, free }
     }
 
     #[inline(always)]
-    pub(super) fn to_array(self) -> [N; 5] {
-        [self.slope, self.curvature, self.magnitude, self.squares, self.secant]
+    pub(super) fn to_array(self) -> [N; SUMS] {
+        [self.slope, self.curvature, self.magnitude, self.squares, self.secant, self.free]
     }
 }
 
@@ -64,6 +82,7 @@ impl<V: Vector> Summed<V> {
         self.curvature = curvature.mul_add(weight, self.curvature);
         self.magnitude = self.magnitude + pull.abs();
         self.squares = (pull * recipe.gain).mul_add(slope * recipe.gain, self.squares);
+        self.free = slope.abs().ge(recipe.clipped).select(self.free, self.free + weight);
         if recipe.sums_weights {
             self.secant = u.eq(0.0).select(curvature, slope / u).mul_add(weight, self.secant);
         }
@@ -72,16 +91,19 @@ impl<V: Vector> Summed<V> {
 
 impl Summed<f64> {
     /// Whether rounding in Σψ moves the root by less than `tolerance`. It does not where ψ has
-    /// saturated, overflowed or underflowed.
+    /// saturated, overflowed or underflowed. With every sample clipped, the root may be only one end
+    /// of a flat minimum.
     pub(super) fn is_trustworthy(&self, scale: Scale, tolerance: f64) -> bool {
         let rounding = scale.length(self.magnitude / self.curvature) * (4.0 * f64::EPSILON);
-        self.magnitude > 1e-200 && (0.0..=tolerance).contains(&rounding)
+        self.free > 0.0 && self.magnitude > 1e-200 && (0.0..=tolerance).contains(&rounding)
     }
 
     pub(super) fn probe(&self) -> Probe {
         // Twice the reweighted least squares step still goes downhill.
         let reach = 2.0 * self.slope.abs() / self.secant;
-        Probe { slope: self.slope, curvature: self.curvature, reach }
+        // A slope that is only rounding should not move a center that is exact.
+        let is_noise = self.slope.abs() < self.magnitude * (f64::EPSILON / 2.0);
+        Probe { slope: if is_noise { 0.0 } else { self.slope }, curvature: self.curvature, reach }
     }
 
     /// The sandwich estimate s·√Σwψ²/Σwψ′, which reads weights as repeat counts.
@@ -104,12 +126,12 @@ impl Sums {
         samples: Samples<'_>,
         [u, slope, curvature]: [&[f64]; 3],
     ) -> Summed<f64> {
-        let mut sums = Summed::from_array([zero; 5]);
+        let mut sums = Summed::from_array([zero; SUMS]);
         for at in (0..samples.len()).step_by(V::WIDTH) {
             let terms = [zero.load(&u[at..]), zero.load(&slope[at..]), zero.load(&curvature[at..])];
             sums.add(self.recipe, terms, samples.weights_at(zero, at));
         }
-        let mut totals = [0.0; 5];
+        let mut totals = [0.0; SUMS];
         for (total, sum) in totals.iter_mut().zip(sums.to_array()) {
             *total = sum.sum();
         }

@@ -8,7 +8,7 @@ use super::lane::Workspace;
 use super::plan::{Fit, Goal, Plan};
 use super::scale::{Frame, Scale, TOLERANCE, with_columns};
 use super::series::{Trials, is_in_range, solve_strip};
-use super::sums::{Recipe, Summed};
+use super::sums::{Recipe, SUMS, Summed};
 use crate::Result;
 use crate::kernel::{Buffer, Tally, largest_weight, weight_unit};
 use crate::loss::Form;
@@ -281,10 +281,10 @@ fn add_columns<V: Vector<Real = f64>>(
     first: usize,
     recipe: Recipe,
     [u, slope, curvature]: [&[f64]; 3],
-) -> [[f64; TILE]; 5] {
-    let mut totals = [[0.0; TILE]; 5];
+) -> [[f64; TILE]; SUMS] {
+    let mut totals = [[0.0; TILE]; SUMS];
     for slot in (0..TILE).step_by(V::WIDTH) {
-        let mut sums = Summed::from_array([zero; 5]);
+        let mut sums = Summed::from_array([zero; SUMS]);
         for row in 0..strip.depth {
             let at = row * TILE + slot;
             let terms = [zero.load(&u[at..]), zero.load(&slope[at..]), zero.load(&curvature[at..])];

@@ -54,8 +54,11 @@ impl Compensated {
 
     /// The product with `factor`, still at twice the precision.
     pub(crate) fn times(self, factor: f64) -> Self {
-        let sum = self.sum * factor;
-        let error = self.sum.mul_add(factor, -sum) + self.error * factor;
+        // Equal sums must give equal products, however their two parts came to be divided.
+        let mut exact = Self::from(self.sum);
+        exact.push(self.error);
+        let sum = exact.sum * factor;
+        let error = exact.sum.mul_add(factor, -sum) + exact.error * factor;
         Self { sum, error }
     }
 }

@@ -57,7 +57,8 @@ def test_each_column_and_group_may_have_its_own_scale():
 )
 def test_rows_with_a_missing_label_are_dropped(labels):
     keys, centers = gh.group_center([1, 100, 5, 3], labels)
-    assert list(keys) == [list(labels)[2], list(labels)[0]]
+    high, _, low, _ = labels
+    assert list(keys) == [low, high]
     np.testing.assert_array_equal(centers, [5, 2])
 
 
