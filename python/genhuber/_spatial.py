@@ -1,0 +1,105 @@
+"""Centers of points in d dimensions that turn with the points."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import Floats, as_real, as_weights, float_type, split_mask
+from ._genhuber import fit_points
+from ._lanes import DEFAULT_LOSS, native, warn_of_empty
+from ._loss import ResidualLoss
+
+
+def spatial_center(
+    X: ArrayLike,
+    loss: ResidualLoss = DEFAULT_LOSS,
+    *,
+    scale: Literal["mad"] | float = "mad",
+    weights: ArrayLike | None = None,
+) -> Floats:
+    """The point c that minimizes Σ wₙ·ρ(‖c − xₙ‖/s), where the xₙ are the rows of `X`.
+
+    It follows any rotation or translation of the rows, and `Absolute()` gives their geometric
+    median. A minimum on a row is that row exactly, and a flat one gives its midpoint.
+
+    Parameters
+    ----------
+    X : array_like, shape (n, d)
+        The points. A row with a masked entry is left out. A NaN makes the whole result NaN, and an
+        infinity raises `ValueError`.
+    loss : ResidualLoss
+        The ρ, which must be symmetric. One that is not convex gives the minimum downhill from the
+        geometric median, which need not be the lowest.
+    scale : "mad" or float
+        The s. "mad" is the median distance to the geometric median, without the Gaussian factor of
+        `mad`. Where that is 0, the result is the geometric median.
+    weights : array_like, shape (n,), optional
+        Finite and at least 0. Integer weights equal repeated rows, and 0 drops a row, even of NaN.
+
+    Returns
+    -------
+    ndarray, shape (d,)
+        float32 for float32 and float16 points, and otherwise float64. With no rows left it is NaN,
+        with a `RuntimeWarning`.
+
+    Examples
+    --------
+    >>> gh.spatial_center([[0, 0], [4, 1], [-4, 1], [0, -1e9]], gh.Absolute())
+    array([0., 0.])
+    >>> gh.spatial_center([[0, 0], [2, 0], [0, 2], [2, 2], [1e9, 1e9]]).round(1)
+    array([1.6, 1.6])
+    """
+    if not isinstance(scale, str):
+        return _fit(X, loss, weights, as_real(scale, "scale"), whiten=False)
+    if scale != "mad":
+        raise ValueError(f"scale must be 'mad' or a positive number, not {scale!r}")
+    return _fit(X, loss, weights, None, whiten=False)
+
+
+def whitened_center(
+    X: ArrayLike, loss: ResidualLoss = DEFAULT_LOSS, *, weights: ArrayLike | None = None
+) -> Floats:
+    """Rotates the rows of `X` to their principal axes, takes each one's `center`, and rotates back.
+
+    Each axis has its own MAD scale, which suits a cloud that is much longer than it is wide. The
+    result follows a rotation of the rows only if their principal variances are distinct, because
+    the axes are otherwise arbitrary. `spatial_center` always does. The axes are those of the
+    weighted covariance, so an outlier can turn them, though it cannot carry the center away.
+
+    Parameters
+    ----------
+    X, weights : array_like
+        As in `spatial_center`.
+    loss : ResidualLoss
+        The ρ, which must be symmetric. One that is not convex gives each axis its lowest minimum.
+
+    Returns
+    -------
+    ndarray, shape (d,)
+        As from `spatial_center`.
+
+    Examples
+    --------
+    >>> gh.whitened_center([[1, 2], [2, 4], [50, 100]], gh.Absolute())
+    array([2., 4.])
+    """
+    return _fit(X, loss, weights, None, whiten=True)
+
+
+def _fit(
+    X: ArrayLike, loss: ResidualLoss, weights: ArrayLike | None, scale: float | None, whiten: bool
+) -> Floats:
+    points, mask = split_mask(X, "X")
+    if points.ndim != 2:
+        raise ValueError(f"X must have shape (n, d), not {points.shape}")
+    weights = as_weights(weights)
+    if weights is not None and weights.shape != points.shape[:1]:
+        raise ValueError(f"weights must have shape {points.shape[:1]}, not {weights.shape}")
+    if mask is not None:
+        weights = np.where(mask.any(axis=1), 0.0, 1.0 if weights is None else weights)
+    center = fit_points(native(loss), points, weights, scale, whiten)
+    if center is None:
+        warn_of_empty(1, "point set", stacklevel=3)
+        center = np.full(points.shape[1], np.nan)
+    return center.astype(float_type(points), copy=False)

@@ -1,0 +1,144 @@
+//! Newton's method with conjugate gradients, a line search, and visits to nearby samples.
+//!
+//! Where the loss has a corner, or a scale so small that it acts as one, the objective has a cone
+//! at each sample. Newton steps can spiral into a cone that is not the minimum, and never quite
+//! reach one that is. A visit to the sample settles both: it either holds, or shows the way out.
+
+use std::collections::HashSet;
+
+use super::matrix::{Spot, add_multiple, dot, norm};
+use super::probe::{Objective, Probe};
+use crate::{Error, Result};
+
+/// Far more than any input is known to need. It ends the search for a loss that breaks its contract.
+const MAX_STEPS: usize = 5000;
+const MAX_CONJUGATE_STEPS: usize = 50;
+/// A gradient below this share of the total pull may be nothing but rounding error.
+const NOISE: f64 = 256.0 * f64::EPSILON;
+
+/// The minimum downhill from `start`. A loss that is not convex comes with its `knee`, the distance
+/// at which it stops being quadratic, so that no step leaps a ridge.
+pub(super) fn minimize(objective: &Objective<'_>, knee: Option<f64>, start: Spot) -> Result<Probe> {
+    let points = &objective.cloud.points;
+    let mut here = objective.probe(start)?;
+    let mut visited = HashSet::new();
+    for _ in 0..MAX_STEPS {
+        if !here.steepness.is_finite() {
+            return Err(Error::invalid("loss", "has a slope that is not finite on these points"));
+        }
+        if here.steepness <= 2.0 * f64::EPSILON * here.pull {
+            return Ok(here);
+        }
+        if here.spot.anchor != here.nearest {
+            let offset = here.spot.beyond(&points.sample(here.nearest)?);
+            here.spot = points.spot(here.nearest, offset)?;
+        }
+
+        let (direction, length) = propose(objective, &here, knee)?;
+        let is_within_reach = !here.is_on_sample() && here.clearance() <= 2.0 * length;
+        if is_within_reach && visited.insert(here.nearest) {
+            let sample = objective.probe(points.sample(here.nearest)?)?;
+            if objective.descends(&here, &sample)? {
+                here = sample;
+                continue;
+            }
+        }
+
+        let Some(next) = search_line(objective, &here, &direction, length, knee.is_none())? else {
+            return Ok(here);
+        };
+        let is_fine = here.steepness <= NOISE * here.pull
+            || norm(&next.spot.beyond(&here.spot)) <= here.resolution;
+        let has_arrived_at_sample = next.is_on_sample() && !here.is_on_sample();
+        if is_fine && !has_arrived_at_sample && next.steepness > 0.5 * here.steepness {
+            return Ok(if next.steepness < here.steepness { next } else { here });
+        }
+        here = next;
+    }
+    Err(Error::invalid("loss", "has no minimum that its slope leads to on these points"))
+}
+
+/// A unit vector that leads downhill, and how far to try along it.
+fn propose(objective: &Objective<'_>, here: &Probe, knee: Option<f64>) -> Result<(Vec<f64>, f64)> {
+    let downhill: Vec<_> = here.gradient.iter().map(|slope| -slope / here.steepness).collect();
+    // Reweighted least squares would go this far.
+    let cautious = here.steepness / here.stiffness;
+    if here.is_on_sample() {
+        return Ok((downhill, cautious.max(2.0 * here.resolution)));
+    }
+    let mut direction = solve_newton(objective, here, downhill)?;
+    let stretch = norm(&direction);
+    direction.iter_mut().for_each(|value| *value /= stretch);
+    let reach = match knee {
+        Some(knee) => cautious.max(knee.max(here.clearance()) / 4.0),
+        None => 4.0 * (here.pull / here.stiffness + objective.typical),
+    };
+    Ok((direction, (cautious * stretch).min(reach)))
+}
+
+/// Solves (Hessian/stiffness)·step = `residual`, a unit vector, and more exactly near the minimum.
+fn solve_newton(
+    objective: &Objective<'_>,
+    here: &Probe,
+    mut residual: Vec<f64>,
+) -> Result<Vec<f64>> {
+    let tolerance = (here.steepness / here.pull).clamp(1e-12, 1e-3);
+    let (mut step, mut direction) = (vec![0.0; residual.len()], residual.clone());
+    let mut square = 1.0;
+    for _ in 0..MAX_CONJUGATE_STEPS.min(residual.len() + 1) {
+        let curved = objective.curve(here, &direction)?;
+        let curvature = dot(&direction, &curved) / here.stiffness;
+        let least = f64::EPSILON * dot(&direction, &direction);
+        let length = square / curvature.max(least);
+        add_multiple(&mut step, length, &direction);
+        add_multiple(&mut residual, -length / here.stiffness, &curved);
+        let previous = std::mem::replace(&mut square, dot(&residual, &residual));
+        // Without curvature the step is now very long, and the caller cuts it to size.
+        if curvature <= least || square <= tolerance {
+            break;
+        }
+        for (direction, residual) in direction.iter_mut().zip(&residual) {
+            *direction = residual + square / previous * *direction;
+        }
+    }
+    Ok(step)
+}
+
+/// A lower spot along `direction`, if floats can hold one. The search goes by the slope, which
+/// still has digits where the objective's own changes are lost to rounding.
+fn search_line(
+    objective: &Objective<'_>,
+    here: &Probe,
+    direction: &[f64],
+    mut length: f64,
+    may_extend: bool,
+) -> Result<Option<Probe>> {
+    let initial = dot(&here.gradient, direction);
+    let (level, noise) = (-initial / 2.0, 2.0 * f64::EPSILON * here.pull);
+    let (mut short, mut long) = ((0.0, initial), (f64::INFINITY, f64::NAN));
+    let mut best = None;
+    while length.is_finite() {
+        let trial = objective.probe(here.spot.moved(length, direction))?;
+        let slope = dot(&trial.gradient, direction);
+        if slope <= noise {
+            if slope >= -level.max(noise) || !may_extend {
+                return Ok(Some(trial));
+            }
+            (short, best) = ((length, slope), Some(trial));
+        } else if slope <= level && objective.descends(here, &trial)? {
+            return Ok(Some(trial));
+        } else {
+            long = (length, slope);
+        }
+
+        let width = long.0 - short.0;
+        if width <= short.0 / 64.0 || long.0 <= here.resolution / 4.0 {
+            break;
+        }
+        length = match width.is_finite() {
+            true => short.0 + width * (short.1 / (short.1 - long.1)).clamp(0.1, 0.5),
+            false => 4.0 * length,
+        };
+    }
+    Ok(best)
+}
