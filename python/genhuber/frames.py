@@ -108,9 +108,10 @@ def _as_eager(df: Any) -> nw.DataFrame[Any]:
 
 
 def _as_names(frame: nw.DataFrame[Any], given: Any, argument: str) -> list[Hashable]:
-    # In pandas, a tuple can be one column's name.
+    # In pandas, any hashable value can be one column's name, even a tuple.
+    known: Sequence[Hashable] = frame.columns
     is_one = isinstance(given, str) or not np.iterable(given)
-    if is_one or (isinstance(given, tuple) and given in frame.columns):
+    if is_one or (isinstance(given, tuple) and given in known):
         return [given]
     if not (names := list(given)):
         raise ValueError(f"{argument} must name at least one column")
