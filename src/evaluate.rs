@@ -102,7 +102,7 @@ fn write<T: Float>(
     with_pairs(loss, y_true, y_pred, weights, |pairs| pairs.write(outputs))
 }
 
-fn with_pairs<T: Float, R>(
+pub(crate) fn with_pairs<T: Float, R>(
     loss: &dyn BlockLoss,
     y_true: &[T],
     y_pred: &[T],

@@ -70,8 +70,10 @@ impl Lanes<'_> {
         let scales = scales.as_deref();
         match self.values.samples() {
             0 => Ok(()),
-            ..=MAX_DEPTH if plan.suits_tiles() => self.fit_tiled(plan, lanes, scales, fits),
-            ..=MAX_RESIDENT => self.fit_resident(plan, lanes, scales, fits),
+            len if len <= MAX_DEPTH && plan.suits_tiles() => {
+                self.fit_tiled(plan, lanes, scales, fits)
+            }
+            len if len <= MAX_RESIDENT => self.fit_resident(plan, lanes, scales, fits),
             _ => lanes.zip(fits).enumerate().try_for_each(|(index, (lane, fit))| {
                 *fit = self.fit_long(plan, lane, scales.map(|scales| scales[index]))?;
                 Ok(())

@@ -2,6 +2,7 @@
 //!
 //! Only the loops in this file are compiled per loss and instruction set.
 
+use super::Domain;
 use crate::Result;
 use crate::loss::{Form, Pointwise, Residual, ResidualLoss};
 use crate::simd::{MAX_WIDTH, Real, Vector, dispatch};
@@ -24,6 +25,12 @@ pub trait BlockLoss: Sync {
     /// Fills the outputs. The index in a domain error counts from the start of the block.
     #[doc(hidden)]
     fn evaluate(&self, block: Block<'_, f64>) -> Result<()>;
+
+    /// The values that the truths and the predictions may take. The caller checks them.
+    #[doc(hidden)]
+    fn domains(&self) -> [Domain; 2] {
+        [Domain::Any; 2]
+    }
 
     /// Whether `f32` data goes to `evaluate_single`, rather than being widened.
     #[doc(hidden)]

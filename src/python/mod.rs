@@ -3,10 +3,13 @@
 
 mod array;
 mod center;
+mod impurity;
 mod loss;
+mod other;
 mod pool;
 mod remote;
 mod residual;
+mod softmax;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -33,7 +36,10 @@ fn _genhuber(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("IS_DEBUG_BUILD", cfg!(debug_assertions))?;
     center::register(module)?;
     remote::register(module)?;
+    impurity::register(module)?;
     loss::register(module)?;
     residual::register(module)?;
+    other::register(module)?;
+    softmax::register(module)?;
     pool::register(module)
 }
