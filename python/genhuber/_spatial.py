@@ -21,7 +21,8 @@ def spatial_center(
     """The point c that minimizes Σ wₙ·ρ(‖c − xₙ‖/s), where the xₙ are the rows of `X`.
 
     It follows any rotation or translation of the rows, and `Absolute()` gives their geometric
-    median. A minimum on a row is that row exactly, and a flat one gives its midpoint.
+    median. A minimum on a row is that row exactly, and a flat one gives its midpoint. Points
+    close to one line make the minimum nearly flat, and leave it fewer digits along that line.
 
     Parameters
     ----------

@@ -64,7 +64,9 @@ fn propose(objective: &Objective<'_>, here: &Probe, knee: Option<f64>) -> Result
     // Reweighted least squares would go this far.
     let cautious = here.steepness / here.stiffness;
     if here.is_on_sample() {
-        return Ok((downhill, cautious.max(2.0 * here.resolution)));
+        // The stiffness leaves this sample out, so the step knows nothing of the pit around it.
+        let length = knee.map_or(cautious, |knee| cautious.min(knee / 4.0));
+        return Ok((downhill, length.max(2.0 * here.resolution)));
     }
     let mut direction = solve_newton(objective, here, downhill)?;
     let stretch = norm(&direction);
