@@ -18,7 +18,7 @@ mod table;
 
 pub use center::{
     Center, Estimate, NanPolicy, Search, Window, bisect_center, center, centralizing_pair,
-    group_center, mad, rolling_center,
+    group_center, mad, rolling_center, spatial_center, whitened_center,
 };
 pub use error::{Error, Result};
 pub use evaluate::Loss;

@@ -34,6 +34,7 @@ from ._residual_losses import (
     Tukey,
 )
 from ._rolling import rolling_center
+from ._spatial import spatial_center, whitened_center
 
 __version__: str = _genhuber.VERSION
 
@@ -76,6 +77,8 @@ __all__ = [
     "rolling_center",
     "set_num_threads",
     "show_config",
+    "spatial_center",
+    "whitened_center",
 ]
 
 # Pickles record the module, so it has to be the public one, whatever file defines the name.

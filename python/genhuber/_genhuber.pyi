@@ -27,6 +27,9 @@ def fit_groups(
 def fit_windows(
     options: _Options, data: _Data, len: int, min_count: int, centered: bool, out: Sequence[_Array]
 ) -> None: ...
+def fit_points(
+    loss: NativeLoss, x: _Array, weights: _Array | None, scale: float | None, whiten: bool
+) -> _Array | None: ...
 def centralizing_pair(loss: NativeLoss, x: _Array) -> tuple[float, float]: ...
 def bisect_center(
     loss: NativeLoss, x: _Array, eps: float, bracket: tuple[float, float] | None

@@ -22,6 +22,7 @@ pub(crate) mod rolling;
 mod scale;
 mod series;
 mod solve;
+pub(crate) mod spatial;
 mod sums;
 mod tile;
 
@@ -30,3 +31,4 @@ pub use functions::{bisect_center, center, centralizing_pair, group_center, mad,
 pub(crate) use plan::{Goal, Plan};
 pub use plan::{NanPolicy, Search};
 pub use rolling::Window;
+pub use spatial::{spatial_center, whitened_center};

@@ -10,6 +10,7 @@ mod pool;
 mod remote;
 mod residual;
 mod softmax;
+mod spatial;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -39,6 +40,7 @@ fn _genhuber(module: &Bound<'_, PyModule>) -> PyResult<()> {
     impurity::register(module)?;
     loss::register(module)?;
     residual::register(module)?;
+    spatial::register(module)?;
     other::register(module)?;
     softmax::register(module)?;
     pool::register(module)
