@@ -34,7 +34,7 @@ def split_mask(value: ArrayLike, name: str) -> Intake:
     else:
         # Looking in sys.modules spares every other caller the import of numpy.ma.
         if "numpy.ma" in sys.modules and np.ma.is_masked(value):
-            mask = np.ma.getmaskarray(value)
+            mask = np.ma.getmaskarray(np.asanyarray(value))
         try:
             array = np.asarray(value)
         except ValueError as error:
@@ -144,7 +144,7 @@ def write_results(
     given = [out for out in outs if out is not None]
     for out in given:
         _check_out(out, shape, dtype)
-    if len(given) == 2 and np.shares_memory(*given):
+    if len(given) == 2 and np.shares_memory(given[0], given[1]):
         raise ValueError("out must be two arrays that do not overlap")
     targets = [
         out if out is not None and _is_direct(out, inputs) else np.empty(shape, dtype)

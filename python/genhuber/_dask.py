@@ -6,9 +6,10 @@ import math
 import uuid
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute
+from dask.delayed import delayed
 
 from ._arrays import Array, as_weights, split_mask
 from ._fit import ESTIMATE, Request, fit_array
@@ -46,8 +47,8 @@ def fit_lazily(
     if not x.size:
         x = da.empty(x.shape, dtype=x.dtype, chunks=-1)
     elif fits_in_chunk and any(x.numblocks[axis] > 1 for axis in axes):
-        chunks = [-1 if axis in axes else "auto" for axis in range(x.ndim)]
-        x = x.rechunk(chunks, block_size_limit=math.prod(x.chunksize) * x.itemsize)
+        whole = [-1 if axis in axes else "auto" for axis in range(x.ndim)]
+        x = x.rechunk(whole, block_size_limit=math.prod(x.chunksize) * x.itemsize)
     chunks = tuple((1,) if axis in axes else sizes for axis, sizes in enumerate(x.chunks))
     weights = _as_chunked_weights(weights, x, axes)
     scales = _as_chunked_scales(scale, x.shape, axes, keepdims, chunks)
@@ -159,8 +160,8 @@ class _Steering:
             if not requests:
                 return
             reply = functools.partial(_reply, self._request, self._axes, requests)
-            task = dask.delayed(reply, name=f"summarize-{uuid.uuid4().hex}")
-            replies = dask.compute(*(task(*chunk) for chunk in chunks))
+            task = delayed(reply, name=f"summarize-{uuid.uuid4().hex}")
+            replies = compute(*(task(*chunk) for chunk in chunks))
             for log, from_all_chunks in zip(
                 rounds.values(), zip(*replies, strict=True), strict=True
             ):

@@ -213,9 +213,8 @@ pub(super) fn solve(
             }
         }
     };
-    let center = match solve_with(0.0)? {
+    Ok(match solve_with(0.0)? {
         (center, false) => center,
         (_, true) => solve_with(1.0)?.0.midpoint(solve_with(-1.0)?.0),
-    };
-    Ok(if span.has_infinity { center } else { center.clamp(span.least, span.greatest) })
+    })
 }

@@ -83,17 +83,16 @@ impl Descent {
         if is_open {
             step = step.min(self.scale.length(probe.reach));
         }
+        // A step of at least the tolerance crosses a root that is nearer, and closes the bracket.
+        let least = (0.75 * tolerance).max(spacing(self.at));
+        step = if step < least { least } else { step };
         let is_stalled = step.is_nan() || step > self.steps[1] / 2.0;
         self.stalls += i32::from(is_stalled);
         if is_open && is_stalled && self.steps[0].is_finite() {
             // Gently at first, and in the end fast enough to cross the range of floats.
             step = step.max(self.steps[0] * 2f64.powi(self.stalls / 3));
         }
-        // A step of at least the tolerance crosses a root that is nearer, and closes the bracket.
-        let mut next = (self.at + direction * step.max(tolerance * 0.75)).clamp(f64::MIN, f64::MAX);
-        if next == self.at {
-            next = if direction > 0.0 { next.next_up() } else { next.next_down() };
-        }
+        let mut next = (self.at + direction * step).clamp(f64::MIN, f64::MAX);
         if !is_open && (is_stalled || next <= low || next >= high) {
             self.stalls += i32::from(!is_stalled);
             next =
@@ -103,6 +102,12 @@ impl Descent {
         (self.at, self.last_curvature) = (next, probe.curvature);
         None
     }
+}
+
+/// The wider of the gaps to the next floats.
+fn spacing(x: f64) -> f64 {
+    let size = x.abs().min(f64::MAX.next_down());
+    size.next_up() - size
 }
 
 /// The float halfway between two others in their order. Bisecting by it ends within 64 steps.

@@ -101,6 +101,8 @@ fn sort(mut buffer: Buffer) -> Buffer {
 struct Search<'a, L> {
     evaluator: Evaluator<'a, L>,
     tolerance: f64,
+    /// The minimum that the search started from.
+    origin: f64,
     best: (f64, Level),
     /// Around each known minimum, the interval that holds nothing lower.
     basins: Vec<[f64; 2]>,
@@ -117,14 +119,23 @@ pub(super) fn search(
     scale: Scale,
     tolerance: f64,
 ) -> Flow<f64> {
+    if !profile.max_curvature.is_finite() {
+        return Err(not_a_number().into());
+    }
     let baseline = match profile.plateau {
         Some((_, level)) => Baseline::Plateau(level),
         None => Baseline::Center { center: local.center, far: 1e4 * profile.knee },
     };
     let mut evaluator = Evaluator { plan, profile, lane, scale, baseline, sorted: None, passes: 0 };
     let whole = evaluator.level([local.center; 2])?;
-    let mut search =
-        Search { evaluator, tolerance, best: (local.center, whole), basins: Vec::new(), whole };
+    let mut search = Search {
+        evaluator,
+        tolerance,
+        origin: local.center,
+        best: (local.center, whole),
+        basins: Vec::new(),
+        whole,
+    };
     search.add_basin(local, whole);
 
     // Infinite samples can pull a minimum a few knees past the finite ones.
@@ -183,7 +194,9 @@ impl<L: Passes> Search<'_, L> {
             let is_tie =
                 found.value <= self.ceiling(found) && center < self.best.0 - 4.0 * self.tolerance;
             if is_tie || found.value < self.best.1.value - margin {
-                self.best = (center, found);
+                // A chain of ties must not raise the value that the next one has to match.
+                self.best =
+                    (center, if found.value < self.best.1.value { found } else { self.best.1 });
             }
         }
         Ok(level.value)
@@ -236,13 +249,13 @@ impl<L: Passes> Search<'_, L> {
         ])
     }
 
-    /// Intervals that can be dropped grow with their distance from the best minimum, so a wide one
+    /// Intervals that can be dropped grow with their distance from the first minimum, so a wide one
     /// is cut at the geometric mean of those distances.
     fn split_point(&self, low: f64, high: f64) -> f64 {
-        let best = self.best.0;
+        let origin = self.origin;
         let [near, far] =
-            if best < low { [low, high] } else { [high, low] }.map(|end| end.midpoint(-best));
-        let point = best + 2.0 * (near.abs().sqrt() * far.abs().sqrt()).copysign(far);
+            if origin < low { [low, high] } else { [high, low] }.map(|end| end.midpoint(-origin));
+        let point = origin + 2.0 * (near.abs().sqrt() * far.abs().sqrt()).copysign(far);
         if far / near > 4.0 && low < point && point < high { point } else { low.midpoint(high) }
     }
 }

@@ -147,14 +147,21 @@ fn careful(
     }
     let scale = scale.for_reach(plan, span.half_range());
     let tolerance = TOLERANCE * scale.resolution(deviation, span.range());
-    let Some(profile) = &plan.profile else {
-        return balance::solve(plan, lane, span, start, scale, tolerance);
+    let center = match &plan.profile {
+        None => balance::solve(plan, lane, span, start, scale, tolerance)?,
+        Some(profile) => {
+            // Minima are compared by their values, so each has to be found well within its width.
+            let tolerance = tolerance.min(scale.length(1e-9 * profile.knee));
+            let local = descend(plan, start, scale, tolerance, |sums| lane.run(sums))?;
+            match plan.search {
+                Search::Local => local.center,
+                Search::Global => {
+                    global::search(plan, profile, lane, span, local, scale, tolerance)?
+                }
+            }
+        }
     };
-    let local = descend(plan, start, scale, tolerance, |sums| lane.run(sums))?;
-    match plan.search {
-        Search::Local => Ok(local.center),
-        Search::Global => global::search(plan, profile, lane, span, local, scale, tolerance),
-    }
+    Ok(if span.has_infinity { center } else { center.clamp(span.least, span.greatest) })
 }
 
 /// Whether all residuals are so small that ψ is a straight line, and may underflow.

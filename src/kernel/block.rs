@@ -47,6 +47,7 @@ pub trait BlockLoss: Sync {
 /// A residual loss that can be chosen at run time. The methods mirror [`ResidualLoss`].
 pub(crate) trait Penalty: BlockLoss {
     fn is_convex(&self) -> bool;
+    #[cfg(feature = "python")]
     fn offset(&self) -> f64;
     fn form(&self) -> Form;
 
@@ -87,6 +88,7 @@ impl<L: ResidualLoss> Penalty for L {
         ResidualLoss::is_convex(self)
     }
 
+    #[cfg(feature = "python")]
     fn offset(&self) -> f64 {
         ResidualLoss::offset(self)
     }

@@ -6,6 +6,7 @@ mod elementwise;
 mod other;
 mod pass;
 mod precision;
+#[cfg(feature = "python")]
 mod residual_weight;
 mod rows;
 pub(crate) mod scores;
@@ -15,8 +16,11 @@ mod weights;
 pub(crate) use block::{BLOCK, Block, BlockLoss, Outputs, Penalty, apply};
 pub(crate) use domain::Domain;
 pub(crate) use elementwise::{Pairs, require_weight};
-pub(crate) use pass::{Flow, Halt, Pass, Samples, Summary, Wire};
+#[cfg(feature = "python")]
+pub(crate) use pass::Wire;
+pub(crate) use pass::{Flow, Halt, Pass, Samples, Summary};
 pub use precision::Float;
+#[cfg(feature = "python")]
 pub(crate) use residual_weight::ResidualWeight;
 pub(crate) use rows::{
     RowLoss, RowOutputs, Rows, Targets, read_weights, require_classes, tile_rows,

@@ -10,4 +10,6 @@ pub(crate) use network::{MAX_DEPTH, Order, Strip, order_statistics};
 pub(crate) use quickselect::Selector;
 pub(crate) use rank::{Key, Middle};
 pub(crate) use sorted::{sorted_mad, sorted_quantile};
-pub(crate) use window::{Neighbors, Passes, Window, streamed_quantile};
+#[cfg(feature = "python")]
+pub(crate) use window::Neighbors;
+pub(crate) use window::{Passes, Window, streamed_quantile};

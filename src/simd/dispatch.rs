@@ -27,6 +27,7 @@ static LEVEL: LazyLock<Level> = LazyLock::new(|| {
 });
 
 /// The name of the instruction set that the kernels use.
+#[cfg(feature = "python")]
 pub(crate) fn level_name() -> &'static str {
     match *LEVEL {
         #[cfg(target_arch = "x86_64")]

@@ -9,7 +9,9 @@ mod pack;
 mod vector;
 
 pub(crate) use compensated::Compensated;
-pub(crate) use dispatch::{backend, dispatch, level_name};
+#[cfg(feature = "python")]
+pub(crate) use dispatch::level_name;
+pub(crate) use dispatch::{backend, dispatch};
 pub(crate) use math::{decay, ln_1p_finite, tanh_of_half};
 pub(crate) use pack::{Pack, Real};
 pub(crate) use vector::{Bits, MAX_WIDTH, Register};

@@ -5,9 +5,9 @@ from functools import partial
 
 import mpmath as mp
 import numpy as np
+from reference import BadInput, BadParameter, Case, magnitudes
 
 import genhuber as gh
-from reference import BadInput, BadParameter, Case, magnitudes
 
 # Beyond this, e⁻ˣ is far below every float, and mpmath would take long to say how far.
 VANISHED = 1e7

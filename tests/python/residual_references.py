@@ -3,12 +3,12 @@
 import dataclasses
 import functools
 
+import auxiliaries
 import mpmath as mp
 import numpy as np
-
-import auxiliaries
-import genhuber as gh
 from reference import BadParameter, Case, magnitudes
+
+import genhuber as gh
 
 # Enough bits for a textbook formula to cancel across the whole range of float64.
 CANCELLING = 2400

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from oracle import assert_accurate, in_every_shape, solve
 
 import genhuber as gh
-from oracle import assert_accurate, in_every_shape, solve
 
 FAR_CLUSTERS, FAR_CENTER = [1003, 0, 1000, 1], 500.53111308147631
 NOT_CONVEX = [

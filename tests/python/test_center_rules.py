@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import scipy.stats
+from oracle import assert_accurate, in_every_shape
 
 import genhuber as gh
-from oracle import assert_accurate, in_every_shape
 
 LOSSES = [gh.LogExp(), gh.LogExp(2, 3), gh.Huber(), gh.LogExp(1, -1), gh.Absolute(), gh.Squared()]
 LENGTHS = [9, 500, 150_000]

@@ -7,13 +7,13 @@ import re
 
 import mpmath as mp
 import numpy as np
+import other_references
 import pytest
+import residual_references
 from numpy.testing import assert_allclose, assert_array_equal
+from reference import PRECISION, TERMS, as_row, inaccuracies, to_mp
 
 import genhuber as gh
-import other_references
-import residual_references
-from reference import PRECISION, TERMS, as_row, inaccuracies, to_mp
 
 SOURCES = (residual_references, other_references)
 CASES = [case for source in SOURCES for case in source.CASES]

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
+from oracle import assert_accurate
 
 import genhuber as gh
-from oracle import assert_accurate
 
 N = 200_000
 CHUNKS = {"even": 25_000, "uneven": ((1, 0, 120_000, 7, 0, 79_992),)}

@@ -2,11 +2,11 @@
 
 import dataclasses
 
+import auxiliaries
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-import auxiliaries
 import genhuber as gh
 
 NAMES = ("f", "f_prime", "f_second", "inverse")

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from oracle import assert_accurate
 
 import genhuber as gh
-from oracle import assert_accurate
 
 LOSSES = [gh.LogExp(), gh.Huber(), gh.LogExp(1, -1), gh.Absolute(), gh.Squared()]
 

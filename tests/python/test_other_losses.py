@@ -7,11 +7,11 @@ import mpmath as mp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from other_references import focal, softmax_focal
+from reference import TERMS
 from scipy.special import log_softmax, softmax
 
 import genhuber as gh
-from other_references import focal, softmax_focal
-from reference import TERMS
 
 INF, LOG_2 = np.inf, np.log(2)
 label_losses = pytest.mark.parametrize(

@@ -2,12 +2,12 @@
 Minimization for a Robust Statistics", and the places where they need a correction.
 """
 
+import auxiliaries
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, optimize, special, stats
 
-import auxiliaries
 import genhuber as gh
 
 R = np.linspace(-6, 6, 49)

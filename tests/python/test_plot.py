@@ -1,11 +1,11 @@
 """`genhuber.plot`."""
 
+import auxiliaries
 import numpy as np
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
 
-import auxiliaries
 import genhuber as gh
 from genhuber.plot import curves
 

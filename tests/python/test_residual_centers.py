@@ -3,9 +3,9 @@
 import mpmath as mp
 import numpy as np
 import pytest
+from residual_references import case
 
 import genhuber as gh
-from residual_references import case
 
 SMOOTH = [
     gh.LogExp(2.0, 9.0),

@@ -4,10 +4,10 @@ import mpmath as mp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
-import genhuber as gh
 from reference import PRECISION, magnitudes
 from residual_references import CASES
+
+import genhuber as gh
 
 INF = np.inf
 SYMMETRIC = [

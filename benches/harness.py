@@ -1,0 +1,100 @@
+"""Data, timing and reporting for the benchmarks."""
+
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+
+def contaminated(shape, seed=0):
+    """Student t with 3 degrees of freedom, and 5% outliers around 50."""
+    rng = np.random.default_rng(seed)
+    x = rng.standard_t(3, shape)
+    outliers = rng.random(shape) < 0.05
+    x[outliers] = rng.normal(50, 10, outliers.sum())
+    return x
+
+
+def seconds(call, budget=0.7):
+    """The median time of as many calls as fit the budget, after one to warm up."""
+    # Some peers' threads spin for a while after a call, which would slow whoever comes next.
+    time.sleep(0.2)
+    start = time.perf_counter()
+    call()
+    first = time.perf_counter() - start
+    if first > 2:
+        return first
+    times, deadline = [], time.perf_counter() + budget
+    while len(times) < 3 or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def in_fresh_process(code, **environment):
+    """The number that `code` prints."""
+    prelude = "import numpy as np, genhuber as gh\nfrom harness import *\n"
+    done = subprocess.run(
+        [sys.executable, "-c", prelude + code],
+        env=os.environ | environment,
+        cwd=os.path.dirname(__file__),
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    return float(done.stdout)
+
+
+def extra_memory(call, x):
+    """The peak memory that `call` adds beyond its result, as a share of `x`. Linux only."""
+
+    def resident(field):
+        with open("/proc/self/status") as status:
+            return next(1024 * int(line.split()[1]) for line in status if line.startswith(field))
+
+    with open("/proc/self/clear_refs", "w") as peak:
+        peak.write("5")
+    # The library's own code is paged in as it first runs, and is no memory that the call uses.
+    before = resident("VmRSS") - resident("RssFile")
+    result = call()
+    return (resident("VmHWM") - resident("RssFile") - before - result.nbytes) / x.nbytes
+
+
+class Report:
+    """Prints Markdown rows, and keeps the speedups that have a target."""
+
+    def __init__(self):
+        self.missed, self.speedups = [], {}
+
+    def section(self, title, *columns):
+        print(f"\n### {title}\n\n| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
+
+    def row(self, *cells):
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+    def verdict(self, name, target, holds):
+        if not holds:
+            self.missed.append(name)
+        return target + ("" if holds else " (missed)")
+
+    def race(self, work, ours, peers):
+        """`peers` maps a name to a call, or to a call and the least speedup that we aim for."""
+        own = seconds(ours)
+        for index, (peer, entry) in enumerate(peers.items()):
+            call, target = entry if isinstance(entry, tuple) else (entry, None)
+            theirs, goal = seconds(call), ""
+            if target:
+                goal = self.verdict(work, f"{target:.2g}×", theirs / own >= target)
+                self.speedups[f"{work}\nagainst {peer}"] = theirs / own
+            first = (work, duration(own)) if index == 0 else ("", "")
+            self.row(*first, peer, duration(theirs), f"{theirs / own:.2f}×", goal)
+
+
+def duration(time_taken):
+    return (
+        f"{time_taken * 1e6:.3g} µs"
+        if time_taken < 1e-4
+        else f"{time_taken * 1e3:,.{2 if time_taken < 0.01 else 1 if time_taken < 0.1 else 0}f} ms"
+    )
