@@ -1,0 +1,32 @@
+"""What boosting and regression share: the scale of residuals, and a loss's curvature."""
+
+import math
+
+import numpy as np
+
+from ._arrays import Array, as_real
+from ._genhuber import nonzero_median
+from ._loss import ResidualLoss
+
+
+def fixed_scale(scale: object, automatic: str) -> float | None:
+    """`None` if `scale` is the word `automatic`, and otherwise a positive number."""
+    if isinstance(scale, str):
+        if scale == automatic:
+            return None
+    elif 0 < (value := as_real(scale, "scale")) < math.inf:
+        return value
+    raise ValueError(f"scale must be {automatic!r} or a positive, finite number, not {scale!r}")
+
+
+def typical_error(
+    y_true: Array, y_pred: Array | float, weights: Array | None, otherwise: float = 1.0
+) -> float:
+    """The median of the |y_pred − y_true| other than 0, if there are any."""
+    median = nonzero_median((y_true, np.broadcast_to(y_pred, y_true.shape), weights))
+    return otherwise if math.isnan(median) else median
+
+
+def has_curvature(loss: ResidualLoss) -> bool:
+    """Whether ρ is a parabola near 0, which reweighted least squares needs."""
+    return bool(0 < loss.psi_prime(0.0) < math.inf)
