@@ -18,6 +18,8 @@ mod plan;
 mod profile;
 #[cfg(feature = "python")]
 pub(crate) mod remote;
+#[cfg(feature = "python")]
+pub(crate) mod residual_scale;
 pub(crate) mod rolling;
 mod scale;
 mod series;

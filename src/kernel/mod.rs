@@ -1,6 +1,8 @@
 //! The loops that apply a loss to data.
 
 mod block;
+#[cfg(feature = "python")]
+pub(crate) mod boosting;
 mod domain;
 mod elementwise;
 mod other;

@@ -2,6 +2,7 @@
 //! get here, and allocates the results.
 
 mod array;
+mod boosting;
 mod center;
 mod impurity;
 mod loss;
@@ -35,6 +36,7 @@ fn _genhuber(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("SIMD_LEVEL", crate::simd::level_name())?;
     module.add("IS_DEBUG_BUILD", cfg!(debug_assertions))?;
+    boosting::register(module)?;
     center::register(module)?;
     remote::register(module)?;
     impurity::register(module)?;
