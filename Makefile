@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test lint bench install
+.PHONY: demo test lint bench packaging install
 
 demo: install
 	$(BIN)/python examples/demo.py
 
 test: lint
 	cargo test --locked
+	cargo run --locked --example center
 	$(BIN)/pytest -q -n 2
 
 lint: .venv/test.stamp install
@@ -23,6 +24,9 @@ lint: .venv/test.stamp install
 
 bench: .venv/test.stamp .venv/bench.stamp install
 	$(BIN)/python benches/compare.py
+
+packaging: .venv/build.stamp
+	tests/packaging.sh
 
 # A release build, in place in python/genhuber.
 install: .venv/build.stamp

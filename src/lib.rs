@@ -1,4 +1,4 @@
-//! Robust losses and robust centers.
+#![doc = include_str!("../docs/rust.md")]
 
 mod center;
 mod constant;

@@ -127,22 +127,48 @@ impl<'a, E: Element> Grid<'a, E> {
     }
 
     /// The rest of the plane that holds this sample of this lane, starting from it.
-    fn plane_from(&self, mut lane: usize, mut sample: usize) -> ArrayView2<'a, E> {
-        let (rows, columns) = self.plane_shape();
-        let corner = s![lane % rows.., sample % columns..];
-        if let Some(whole) = self.whole {
-            return whole.slice_move(corner);
+    fn plane_from(&self, lane: usize, sample: usize) -> ArrayView2<'a, E> {
+        match self.whole {
+            Some(whole) => whole.slice_move(s![lane.., sample..]),
+            None => self.section_from(lane, sample, self.lane_axes - 1),
         }
+    }
+
+    /// As [`Self::plane_from`], with rows that run along `row_axis`.
+    fn section_from(
+        &self,
+        mut lane: usize,
+        mut sample: usize,
+        row_axis: usize,
+    ) -> ArrayView2<'a, E> {
         let mut view = self.view.clone();
         for axis in (0..self.view.ndim()).rev() {
             let len = view.len_of(Axis(axis));
             let position = if axis < self.lane_axes { &mut lane } else { &mut sample };
-            if axis + 1 != self.lane_axes && axis + 1 != self.view.ndim() {
+            if axis == row_axis || axis + 1 == self.view.ndim() {
+                view.slice_axis_inplace(Axis(axis), (*position % len..).into());
+            } else {
                 view.index_axis_inplace(Axis(axis), *position % len);
             }
             *position /= len;
         }
-        view.into_dimensionality::<Ix2>().expect("two axes are left").slice_move(corner)
+        view.into_dimensionality::<Ix2>().expect("two axes are left")
+    }
+
+    /// Reads a lane that runs through several axes, many rows at a time, since they may be short.
+    fn read_folded(&self, lane: usize, samples: Range<usize>, out: &mut [f64], step: usize) {
+        let (_, width) = self.plane_shape();
+        let mut at = samples.start;
+        while at < samples.end {
+            let (section, left) =
+                (self.section_from(lane, at, self.view.ndim() - 2), samples.end - at);
+            let rows =
+                if section.ncols() == width { section.nrows().min(left / width).max(1) } else { 1 };
+            let section = section.slice_move(s![..rows, ..section.ncols().min(left)]);
+            let steps = Steps { lane: width * step, sample: step };
+            copy_plane(section, &mut out[(at - samples.start) * step..], steps);
+            at += section.len();
+        }
     }
 }
 
@@ -168,6 +194,9 @@ impl<E: Element> Table for Grid<'_, E> {
 
     fn read(&self, lanes: Range<usize>, samples: Range<usize>, out: &mut [f64], steps: Steps) {
         let (plane_rows, plane_columns) = self.plane_shape();
+        if plane_columns < self.samples && lanes.len() == 1 {
+            return self.read_folded(lanes.start, samples, out, steps.sample);
+        }
         for rows in split_at_multiples(lanes.clone(), plane_rows) {
             for columns in split_at_multiples(samples.clone(), plane_columns) {
                 let plane = self.plane_from(rows.start, columns.start);
@@ -190,10 +219,7 @@ impl<E: Element> Table for Grid<'_, E> {
 }
 
 /// Cuts `range` wherever it crosses a multiple of `step`.
-pub(crate) fn split_at_multiples(
-    range: Range<usize>,
-    step: usize,
-) -> impl Iterator<Item = Range<usize>> {
+fn split_at_multiples(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> {
     let mut start = range.start;
     std::iter::from_fn(move || {
         (start < range.end).then(|| {
@@ -204,11 +230,14 @@ pub(crate) fn split_at_multiples(
     })
 }
 
-/// Copies along whichever axis is closer together in memory.
+/// Copies along whichever axis is closer together in memory, unless that one is very short.
 fn copy_plane<E: Element>(plane: ArrayView2<'_, E>, out: &mut [f64], steps: Steps) {
     let [lane_stride, sample_stride] =
         [0, 1].map(|axis| plane.stride_of(Axis(axis)).unsigned_abs());
-    let across_lanes = plane.nrows() > 1 && (lane_stride < sample_stride || plane.ncols() == 1);
+    let across_lanes = match plane.dim() {
+        (rows, columns) if rows.min(columns) < 8 => rows > columns,
+        _ => lane_stride < sample_stride,
+    };
     let (plane, outer_step, inner_step) = match across_lanes {
         true => (plane.reversed_axes(), steps.sample, steps.lane),
         false => (plane, steps.lane, steps.sample),

@@ -125,7 +125,9 @@ proptest! {
             let options = Center::new(&loss).nan_policy(NanPolicy::Omit);
             for (lane, together) in stack.columns().into_iter().zip(options.along(stack, &[Axis(0)]).unwrap()) {
                 let alone = options.of(&lane.to_vec()).unwrap();
-                prop_assert!(alone == together || alone.is_nan() && together.is_nan());
+                let deviation = options.mad_along(lane, &[Axis(0)]).unwrap().sum();
+                let allowed = (1e-12 * deviation).max(8.0 * f64::EPSILON * alone.abs());
+                prop_assert!(alone == together || (alone - together).abs() <= allowed || alone.is_nan() && together.is_nan());
             }
         });
     }

@@ -156,7 +156,7 @@ def estimate(
     --------
     >>> found = gh.estimate([1, 2, 3, 4.5, 5, 7, 1e6])
     >>> print(f"{found.center:.2f} ± {found.stderr:.2f} from {found.count} samples")
-    4.62 ± 1.17 from 7 samples
+    4.62 ± 1.32 from 7 samples
     """
     request = Request(loss, nan_policy, search, ESTIMATE)
     return Estimate(*_fit(request, x, axis, scale, weights, keepdims))

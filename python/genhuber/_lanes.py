@@ -51,6 +51,8 @@ def as_axes(axis: Axis, ndim: int) -> Shape:
 
 
 def reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
+    if len(axes) == len(shape) and not keepdims:
+        return ()
     if keepdims:
         return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
     return tuple(length for axis, length in enumerate(shape) if axis not in axes)

@@ -39,7 +39,7 @@ def rolling_center(
     Examples
     --------
     >>> gh.rolling_center([1, 2, 3, 1000, 5], 3).round(2)
-    array([ nan,  nan, 2.  , 3.87, 6.74])
+    array([ nan,  nan, 2.  , 3.55, 6.1 ])
     """
     options, values = pack_options(loss, "omit", "global"), as_array(x, "x")
     window = as_count(window, "window", least=1)

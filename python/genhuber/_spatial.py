@@ -49,7 +49,7 @@ def spatial_center(
     >>> gh.spatial_center([[0, 0], [4, 1], [-4, 1], [0, -1e9]], gh.Absolute())
     array([0., 0.])
     >>> gh.spatial_center([[0, 0], [2, 0], [0, 2], [2, 2], [1e9, 1e9]]).round(1)
-    array([1.6, 1.6])
+    array([1.5, 1.5])
     """
     if not isinstance(scale, str):
         return _fit(X, loss, weights, as_real(scale, "scale"), whiten=False)

@@ -19,6 +19,9 @@ pub(super) const TASK: usize = 1 << 16;
 /// Strided lanes are copied this many at a time, which uses each cache line whole.
 const BATCH: usize = 8;
 
+/// Fewer lanes than this would leave a tile mostly empty.
+const MIN_TILED: usize = 4;
+
 /// The data of a call. Weights have the shape of the values.
 #[derive(Clone, Copy)]
 pub(crate) struct Lanes<'a> {
@@ -70,7 +73,7 @@ impl Lanes<'_> {
         let scales = scales.as_deref();
         match self.values.samples() {
             0 => Ok(()),
-            len if len <= MAX_DEPTH && plan.suits_tiles() => {
+            len if len <= MAX_DEPTH && plan.suits_tiles() && self.values.lanes() >= MIN_TILED => {
                 self.fit_tiled(plan, lanes, scales, fits)
             }
             len if len <= MAX_RESIDENT => self.fit_resident(plan, lanes, scales, fits),
@@ -151,7 +154,9 @@ impl Lanes<'_> {
     pub(super) fn fit_long(&self, plan: &Plan<'_>, lane: usize, scale: Option<f64>) -> Result<Fit> {
         let (Self { values, weights, .. }, &Plan { loss, runner, .. }) = (*self, plan);
         let largest = weights.map(|weights| largest_in_lane(weights, lane, runner)).transpose()?;
-        let weight_unit = largest.map_or(1.0, weight_unit);
+        // Moderate weights stay as they are, so that passes can read them in place.
+        let weight_unit =
+            largest.filter(|largest| !(1e-9..1e9).contains(largest)).map_or(1.0, weight_unit);
         fit_streamed(plan, &mut Stream { values, weights, lane, weight_unit, loss, runner }, scale)
     }
 }

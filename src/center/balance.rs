@@ -6,9 +6,9 @@
 use super::descent::{Descent, Probe, not_a_number};
 use super::extent::Span;
 use super::plan::Plan;
-use super::scale::{Frame, Scale, with_columns};
+use super::scale::{Scale, residuals, with_columns};
 use crate::Result;
-use crate::kernel::{Flow, Pass, Penalty, Samples, Summary};
+use crate::kernel::{Flow, Frame, Pass, Penalty, Samples, Summary};
 use crate::loss::Form;
 use crate::select::Passes;
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
@@ -69,7 +69,7 @@ impl Pass for Balance {
 
     fn summarize(&self, loss: &dyn Penalty, samples: Samples<'_>) -> Result<Split> {
         with_columns(samples.len(), |[u, slope, curvature, log_gap, decay]| {
-            let (u, len) = (self.frame.residuals(samples, u), samples.len());
+            let (u, len) = (residuals(self.frame, samples, u), samples.len());
             loss.evaluate_at(
                 &u[..len],
                 [None, Some(&mut slope[..len]), Some(&mut curvature[..len])],

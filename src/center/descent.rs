@@ -1,10 +1,10 @@
 //! Newton's method on Σψ, kept safe by a bracket.
 
 use super::plan::Plan;
-use super::scale::{Frame, Scale};
-use super::sums::{Summed, Sums};
+use super::scale::Scale;
+use super::sums::Sums;
 use crate::Error;
-use crate::kernel::Flow;
+use crate::kernel::{Extra, Flow, Frame, Summed};
 use crate::loss::Form;
 
 /// What a pass found at a trial center, in units of the scale.
@@ -28,7 +28,8 @@ pub(super) struct Descent {
     bend: Option<f64>,
     /// The lengths of the last step and of the one before.
     steps: [f64; 2],
-    last_curvature: f64,
+    /// The trial before this one, and the curvature there.
+    last_trial: (f64, f64),
     stalls: i32,
 }
 
@@ -41,7 +42,7 @@ impl Descent {
             tolerance,
             bend: if let Form::Smooth { bend } = form { Some(bend) } else { None },
             steps: [f64::INFINITY; 2],
-            last_curvature: f64::NAN,
+            last_trial: (f64::NAN, f64::NAN),
             stalls: 0,
         }
     }
@@ -70,9 +71,20 @@ impl Descent {
         let mut step = self.scale.length(newton);
 
         let is_settled = match self.bend {
-            Some(bend) => bend * newton < 0.01 && bend * newton * step <= tolerance,
+            Some(bend) => {
+                // The last two curvatures give the third derivative, and with it Halley's step.
+                let last_step = self.scale.residual(self.at - self.last_trial.0);
+                let mut doubt = 4.0 * bend * (last_step.abs() + newton);
+                if doubt < 1.0 {
+                    let rate = (1.0 - self.last_trial.1 / probe.curvature) / last_step;
+                    step *= 1.0 - direction * rate * newton / 2.0;
+                } else {
+                    doubt = 1.0;
+                }
+                bend * newton < 0.01 && doubt * bend * newton * step <= tolerance
+            }
             // A short step proves nothing where the curvature is still changing, as in a tail.
-            None => step <= tolerance && (probe.curvature / self.last_curvature - 1.0).abs() < 1e-3,
+            None => step <= tolerance && (probe.curvature / self.last_trial.1 - 1.0).abs() < 1e-3,
         };
         if is_settled || high - low <= tolerance || low.next_up() >= high {
             let last = self.at + direction * if step.is_nan() { 0.0 } else { step };
@@ -85,7 +97,7 @@ impl Descent {
         }
         // A step of at least the tolerance crosses a root that is nearer, and closes the bracket.
         let least = (0.75 * tolerance).max(spacing(self.at));
-        step = if step < least { least } else { step };
+        step = if step < least || (is_open && step.is_nan()) { least } else { step };
         let is_stalled = step.is_nan() || step > self.steps[1] / 2.0;
         self.stalls += i32::from(is_stalled);
         if is_open && is_stalled && self.steps[0].is_finite() {
@@ -99,7 +111,7 @@ impl Descent {
                 if self.stalls % 2 == 1 { low.midpoint(high) } else { ordinal_midpoint(low, high) };
         }
         self.steps = [(next - self.at).abs(), self.steps[0]];
-        (self.at, self.last_curvature) = (next, probe.curvature);
+        (self.at, self.last_trial) = (next, (self.at, probe.curvature));
         None
     }
 }
@@ -137,7 +149,9 @@ pub(super) fn descend(
     mut run: impl FnMut(&Sums) -> Flow<Summed<f64>>,
 ) -> Flow<Minimum> {
     let mut probe_at = |center| -> Flow<Probe> {
-        let probe = run(&Sums::at(plan, center, scale))?.probe();
+        let sums = run(&Sums { frame: scale.frame(center), extra: Extra::Secants })?;
+        // Twice the reweighted least squares step still goes downhill.
+        let probe = Probe { reach: 2.0 * sums.slope.abs() / sums.extra, ..sums.probe() };
         if probe.slope.is_nan() { Err(not_a_number().into()) } else { Ok(probe) }
     };
     let mut descent = Descent::new(Form::General, start, scale, tolerance);

@@ -2,7 +2,7 @@
 
 use super::scale::{Scale, with_columns};
 use crate::Result;
-use crate::kernel::{Pass, Penalty, Samples, Summary};
+use crate::kernel::{Frame, Pass, Penalty, Reduction, Samples, Summary};
 use crate::simd::{Mask, Vector, dispatch};
 
 /// Residuals are capped here, so that sums of their losses stay finite.
@@ -10,12 +10,13 @@ const LARGEST: f64 = 1e280;
 /// Below this relative change in a far residual, ψ·Δ is more exact than a difference of two ρ.
 const SLIGHT: f64 = 1e-7;
 
+/// What each sample's loss is measured from. Either way, it is the same for every trial.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 pub(super) enum Baseline {
-    /// The value that the loss levels off at. Samples out of reach then add nothing.
-    Plateau(f64),
-    /// Each sample's loss at `center`. Its residual counts as far beyond `far`.
+    /// A constant. Where the loss levels off at it, samples out of reach add nothing.
+    Level(f64),
+    /// The sample's loss at `center`. Its residual counts as far beyond `far`.
     Center { center: f64, far: f64 },
 }
 
@@ -73,12 +74,9 @@ impl Excess {
         &self,
         zero: V,
         values: &[f64],
+        (center, far): (f64, f64),
         columns: &mut Columns<'_>,
     ) {
-        let (center, far) = match self.baseline {
-            Baseline::Center { center, far } => (center, far),
-            Baseline::Plateau(_) => (self.ends[0], f64::NAN),
-        };
         let frame = self.scale.frame(self.ends[0].abs().max(self.ends[1].abs()).max(center.abs()));
         let (unit, gain) = (frame.unit, frame.gain);
         for at in (0..values.len()).step_by(V::WIDTH) {
@@ -111,10 +109,7 @@ impl Excess {
                 (zero.load(&columns.value[at..]), zero.load(&columns.base_value[at..]));
             let linear = zero.load(&columns.slope[at..]) * change;
             value = change.is_nan().select(own - base, linear).mul_add(weight, value);
-            // A sample on the plateau adds exactly nothing, however high that is.
-            let size =
-                (own.eq(base) & zero.load(&columns.slope[at..]).eq(0.0)).select(0.0, own + base);
-            magnitude = change.is_nan().select(size, linear.abs()).mul_add(weight, magnitude);
+            magnitude = change.is_nan().select(own + base, linear.abs()).mul_add(weight, magnitude);
             curvature = zero.load(&columns.curvature[at..]).max(0.0).mul_add(weight, curvature);
             total = total + weight;
         }
@@ -127,6 +122,17 @@ impl Pass for Excess {
     type Summary = Level;
 
     fn summarize(&self, loss: &dyn Penalty, samples: Samples<'_>) -> Result<Level> {
+        let (center, far) = match self.baseline {
+            Baseline::Center { center, far } => (center, far),
+            Baseline::Level(level) => {
+                let [low, end] = self.ends;
+                let frame = self.scale.frame(low.abs().max(end.abs()));
+                let frame = Frame { center: low * frame.unit, ..frame };
+                let [value, curvature, magnitude, weight] =
+                    loss.reduce(Reduction::Values { frame, end, level }, samples)?.to_array();
+                return Ok(Level { value, curvature, weight, count: samples.len(), magnitude });
+            }
+        };
         with_columns(
             samples.len(),
             |[residual, base_residual, slight_change, value, base_value, slope, curvature]| {
@@ -139,20 +145,15 @@ impl Pass for Excess {
                     slope,
                     curvature,
                 };
-                dispatch!(f64, zero => self.write_residuals(zero, samples.values, &mut columns));
+                dispatch!(f64, zero => self.write_residuals(zero, samples.values, (center, far), &mut columns));
                 let len = samples.len();
                 let outputs = [&mut *columns.value, &mut *columns.slope, &mut *columns.curvature]
                     .map(|column| Some(&mut column[..len]));
                 loss.evaluate_at(&columns.residual[..len], outputs)?;
-                match self.baseline {
-                    Baseline::Plateau(level) => columns.base_value.fill(level),
-                    Baseline::Center { .. } => {
-                        loss.evaluate_at(
-                            &columns.base_residual[..len],
-                            [Some(&mut columns.base_value[..len]), None, None],
-                        )?;
-                    }
-                }
+                loss.evaluate_at(
+                    &columns.base_residual[..len],
+                    [Some(&mut columns.base_value[..len]), None, None],
+                )?;
                 Ok(dispatch!(f64, zero => Self::add_up(zero, samples, &columns)))
             },
         )

@@ -23,11 +23,29 @@ const PASSES_BEFORE_SORTING: usize = 128;
 /// No built-in loss comes near this. It ends a search that a custom loss would make endless.
 const MAX_PASSES_PER_SAMPLE: usize = 1000;
 
+#[derive(Clone, Copy)]
 struct Interval {
     ends: [f64; 2],
     /// The loss at each end, where it is known.
     levels: [Option<f64>; 2],
+    /// At least the loss's curvature anywhere in it.
+    curvature: f64,
+    /// At most the loss anywhere in it.
     bound: f64,
+}
+
+impl Interval {
+    /// The least value of the most curved parabola through the ends, and how far its middle sags.
+    fn below_chord(self, scale: Scale) -> (f64, f64) {
+        let width = scale.residual(self.ends[1] - self.ends[0]);
+        let sag = if self.curvature > 0.0 { self.curvature * width * width / 8.0 } else { 0.0 };
+        let [Some(left), Some(right)] = self.levels else { return (f64::MIN, sag) };
+        let rise = (right - left).abs();
+        if rise >= 4.0 * sag {
+            return (left.min(right), sag);
+        }
+        ((left.midpoint(right) - sag - rise * (rise / (16.0 * sag))).max(f64::MIN), sag)
+    }
 }
 
 impl Ord for Interval {
@@ -119,12 +137,11 @@ pub(super) fn search(
     scale: Scale,
     tolerance: f64,
 ) -> Flow<f64> {
-    if !profile.max_curvature.is_finite() {
-        return Err(not_a_number().into());
-    }
+    let far = 1e4 * profile.knee;
     let baseline = match profile.plateau {
-        Some((_, level)) => Baseline::Plateau(level),
-        None => Baseline::Center { center: local.center, far: 1e4 * profile.knee },
+        Some((_, level)) => Baseline::Level(level),
+        None if scale.residual(span.range()) < far => Baseline::Level(0.0),
+        None => Baseline::Center { center: local.center, far },
     };
     let mut evaluator = Evaluator { plan, profile, lane, scale, baseline, sorted: None, passes: 0 };
     let whole = evaluator.level([local.center; 2])?;
@@ -141,10 +158,17 @@ pub(super) fn search(
     // Infinite samples can pull a minimum a few knees past the finite ones.
     let margin = if span.has_infinity { scale.length(256.0 * profile.knee) } else { 0.0 };
     let ends = [(span.least - margin).max(f64::MIN), (span.greatest + margin).min(f64::MAX)];
-    let mut open =
-        BinaryHeap::from([Interval { ends, levels: [None; 2], bound: f64::NEG_INFINITY }]);
+    let mut open = BinaryHeap::from([Interval {
+        ends,
+        levels: [None; 2],
+        curvature: whole.weight * profile.max_curvature,
+        bound: f64::NEG_INFINITY,
+    }]);
     while let Some(interval) = open.pop() {
         if search.evaluator.passes > MAX_PASSES_PER_SAMPLE * whole.count.max(1000) {
+            if profile.max_curvature == f64::INFINITY {
+                return Err(not_a_number().into());
+            }
             let reason = "has too many near ties for the global search: use the local search";
             return Err(Error::invalid("loss", reason).into());
         }
@@ -203,50 +227,46 @@ impl<L: Passes> Search<'_, L> {
     }
 
     /// What is left of an interval: nothing, or its parts.
-    fn branch(&mut self, interval: Interval) -> Flow<[Option<Interval>; 2]> {
-        let Interval { ends: [low, high], levels, bound } = interval;
-        let part = |ends: [f64; 2], levels, bound| {
-            (ends[0] <= ends[1]).then_some(Interval { ends, levels, bound })
-        };
-        if bound > self.ceiling(self.best.1) {
+    fn branch(&mut self, mut interval: Interval) -> Flow<[Option<Interval>; 2]> {
+        let [low, high] = interval.ends;
+        if interval.bound > self.ceiling(self.best.1) {
             return Ok([None, None]);
         }
         if let Some(&[from, to]) =
             self.basins.iter().find(|basin| basin[0] < high && low < basin[1])
         {
-            return Ok([
-                part([low, from], [levels[0], None], bound),
-                part([to, high], [None, levels[1]], bound),
-            ]);
+            return Ok(self.cut(interval, [from, to], None));
         }
 
         let nearest = self.evaluator.level([low, high])?;
+        let noise = self.ceiling(nearest) - self.best.1.value;
         if nearest.value > self.ceiling(nearest) {
             return Ok([None, None]);
         }
-        let mut values = [0.0; 2];
-        for (value, (level, end)) in values.iter_mut().zip(levels.into_iter().zip([low, high])) {
-            *value = level.map_or_else(|| self.visit(end), Ok)?;
+        for (level, end) in interval.levels.iter_mut().zip([low, high]) {
+            *level = Some(level.map_or_else(|| self.visit(end), Ok)?);
         }
-        let Evaluator { profile, scale, .. } = self.evaluator;
-        let curvature = if profile.fades {
-            nearest.curvature
-        } else {
-            self.whole.weight * profile.max_curvature
-        };
-        let width = scale.residual(high - low);
-        let sag = if curvature > 0.0 { curvature * width * width / 8.0 } else { 0.0 };
-        let chord = lowest_below_chord(values, sag);
-        let noise = self.ceiling(nearest) - self.best.1.value;
+        if self.evaluator.profile.fades {
+            interval.curvature = interval.curvature.min(nearest.curvature);
+        }
+        let (chord, sag) = interval.below_chord(self.evaluator.scale);
         let middle = self.split_point(low, high);
         if chord > self.ceiling(nearest) || sag <= noise / 4.0 || middle <= low || middle >= high {
             return Ok([None, None]);
         }
-        let (value, bound) = (Some(self.visit(middle)?), chord.max(nearest.value - noise));
-        Ok([
-            part([low, middle], [Some(values[0]), value], bound),
-            part([middle, high], [value, Some(values[1])], bound),
-        ])
+        interval.bound = chord.max(nearest.value) - noise;
+        let level = self.visit(middle)?;
+        Ok(self.cut(interval, [middle; 2], Some(level)))
+    }
+
+    /// The parts of an interval on each side of a gap. `level` is the loss at the gap.
+    fn cut(&self, whole: Interval, gap: [f64; 2], level: Option<f64>) -> [Option<Interval>; 2] {
+        let Interval { ends: [low, high], levels: [left, right], .. } = whole;
+        [([low, gap[0]], [left, level]), ([gap[1], high], [level, right])].map(|(ends, levels)| {
+            let part = Interval { ends, levels, ..whole };
+            let bound = part.bound.max(part.below_chord(self.evaluator.scale).0);
+            (ends[0] <= ends[1]).then_some(Interval { bound, ..part })
+        })
     }
 
     /// Intervals that can be dropped grow with their distance from the first minimum, so a wide one
@@ -258,13 +278,4 @@ impl<L: Passes> Search<'_, L> {
         let point = origin + 2.0 * (near.abs().sqrt() * far.abs().sqrt()).copysign(far);
         if far / near > 4.0 && low < point && point < high { point } else { low.midpoint(high) }
     }
-}
-
-/// The least value of the parabola through `values` that sags by `sag` in the middle.
-fn lowest_below_chord([left, right]: [f64; 2], sag: f64) -> f64 {
-    let rise = (right - left).abs();
-    if rise >= 4.0 * sag {
-        return left.min(right);
-    }
-    (left.midpoint(right) - sag - rise * (rise / (16.0 * sag))).max(f64::MIN)
 }

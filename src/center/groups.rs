@@ -153,7 +153,6 @@ impl Batch<'_> {
             .map(move |chunk| chunk.samples.samples().part(chunk.run(self.first + index)))
     }
 
-    /// Each group takes the path that it would take as a lane, and so gets the same bits.
     fn fit(&self) -> Result<Vec<Fit>> {
         let mut fits = vec![Fit::EMPTY; self.sizes.len()];
         let (mut short, mut gathered, mut workspace) =

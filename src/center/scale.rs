@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require_positive;
-use crate::kernel::{BLOCK, Samples};
-use crate::simd::{MAX_WIDTH, Vector, dispatch};
+use crate::kernel::{BLOCK, Frame, Samples};
+use crate::simd::{MAX_WIDTH, Register, dispatch};
 use crate::table::Table;
 
 /// Φ⁻¹(¾), the median absolute deviation of a standard Gaussian.
@@ -76,48 +76,19 @@ impl Scale {
     }
 }
 
-/// Computes (c − x)/s, for one lane or for a vector of lanes.
-#[derive(Clone, Copy)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Frame<N> {
-    pub(super) center: N,
-    pub(super) unit: N,
-    pub(super) gain: N,
-}
-
-impl<V: Vector> Frame<V> {
-    #[inline(always)]
-    pub(super) fn residual(self, x: V) -> V {
-        x.mul_add(-self.unit, self.center) * self.gain
-    }
-}
-
-impl Frame<f64> {
-    #[inline(always)]
-    pub(super) fn splat<V: Vector>(self, zero: V) -> Frame<V> {
-        Frame {
-            center: zero.splat(self.center),
-            unit: zero.splat(self.unit),
-            gain: zero.splat(self.gain),
+/// A block's residuals, padded with zeros to whole vectors.
+pub(super) fn residuals<'a>(
+    frame: Frame<f64>,
+    samples: Samples<'_>,
+    out: &'a mut [f64],
+) -> &'a [f64] {
+    dispatch!(f64, zero => {
+        for (values, out) in samples.values.chunks(zero.elements().len()).zip(out.chunks_exact_mut(zero.elements().len())) {
+            frame.splat(zero).residual(zero.load_padded(values, 0.0)).store(out);
         }
-    }
-
-    /// A block's residuals, padded with zeros to whole vectors.
-    pub(super) fn residuals<'a>(self, samples: Samples<'_>, out: &'a mut [f64]) -> &'a [f64] {
-        let out = &mut out[..samples.len().next_multiple_of(MAX_WIDTH)];
-        dispatch!(f64, zero => self.splat(zero).write(zero, samples.values, out));
-        out[samples.len()..].fill(0.0);
-        out
-    }
-}
-
-impl<V: Vector<Real = f64>> Frame<V> {
-    #[inline(always)]
-    fn write(self, zero: V, values: &[f64], out: &mut [f64]) {
-        for (values, out) in values.chunks(V::WIDTH).zip(out.chunks_exact_mut(V::WIDTH)) {
-            self.residual(zero.load_padded(values, 0.0)).store(out);
-        }
-    }
+    });
+    out[samples.len()..].fill(0.0);
+    out
 }
 
 /// Lends `work` `N` zeroed columns for a block of `len` samples. A short block gets short columns,

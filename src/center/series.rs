@@ -7,7 +7,7 @@
 use crate::Result;
 use crate::kernel::{BLOCK, Flow, Pass, Penalty, Samples, Summary};
 use crate::select::{MAX_DEPTH, Passes, Strip};
-use crate::simd::{Bits, Mask, Vector, dispatch, ln_1p_finite, tanh_of_half};
+use crate::simd::{Bits, Mask, TANH_GAIN, Twin, Vector, dispatch, ln_1p_finite, scaled_tanh};
 
 /// The highest power of t that is summed. The series is then right up to τ⁷.
 const POWERS: usize = 8;
@@ -32,13 +32,14 @@ impl<V: Vector> PowerSums<V> {
     /// Leaves the zeroth sum to the caller, who can often just count.
     #[inline(always)]
     fn add<const WEIGHTED: bool>(&mut self, t: V, weight: V) {
-        let squared = t * t;
-        let mut power = if WEIGHTED { t * weight } else { t };
-        for k in (1..POWERS).step_by(2) {
-            self.0[k] = self.0[k] + power;
-            self.0[k + 1] = power.mul_add(t, self.0[k + 1]);
-            power = power * squared;
-        }
+        let (t2, sums) = (t * t, &mut self.0);
+        let (t3, t4) = (t2 * t, t2 * t2);
+        let [w1, w2] = if WEIGHTED { [t * weight, t2 * weight] } else { [t, t2] };
+        let [w3, w4] = [w2 * t, w2 * t2];
+        (sums[1], sums[2], sums[3], sums[4]) =
+            (sums[1] + w1, sums[2] + w2, sums[3] + w3, sums[4] + w4);
+        (sums[5], sums[6]) = (w4.mul_add(t, sums[5]), w3.mul_add(t3, sums[6]));
+        (sums[7], sums[8]) = (w4.mul_add(t3, sums[7]), w4.mul_add(t4, sums[8]));
     }
 
     #[inline(always)]
@@ -59,12 +60,19 @@ impl<V: Vector> PowerSums<V> {
         }
         let size = tau.abs().max(start.abs());
         let fourth = (size * size) * (size * size);
+        // The series leaves out less than τ⁸·Σ(1 − t²)t⁶, and the Newton steps less than τ⁸·bend⁷.
+        let bend = size.mul_add(3.0, ((sums[1] - sums[3]) * inverse).abs());
+        let cubed = bend * bend * bend;
+        let truncation = fourth
+            * fourth
+            * (cubed * cubed).mul_add(bend, ((sums[6] - sums[8]) * inverse).abs())
+            * 2.0;
         // Σ|t| ≤ √(Σ1·Σt²) sets the rounding error of Σψ. A tiny Σt² means that t has underflowed.
         let rounding = (sums[0] * sums[2]).sqrt() * inverse.abs() * (4.0 * f64::EPSILON);
         let rounding = sums[2].gt(1e-280).select(rounding, f64::INFINITY);
         // A step that is only rounding would turn the center of 1 and 3 into 1.9999999999999998.
         let tau = (tau.abs() * 8.0).le(rounding).select(0.0, tau);
-        Root { tau, truncation: fourth * fourth * 3.0, rounding }
+        Root { tau, truncation, rounding }
     }
 }
 
@@ -93,14 +101,17 @@ impl Series {
         zero: V,
         samples: Samples<'_>,
     ) -> PowerSums<f64> {
-        let (center, gain) = (zero.splat(self.center), 2.0 / self.knee);
+        let (center, gain) = (zero.splat(self.center), TANH_GAIN / self.knee);
         let mut sums = PowerSums([zero; POWERS + 1]);
-        for at in (0..samples.len()).step_by(V::WIDTH) {
-            let x = zero.load_padded(&samples.values[at..], self.center);
-            let weight = if WEIGHTED { samples.weights_at(zero, at) } else { zero };
-            sums.0[0] = sums.0[0] + weight;
-            sums.add::<WEIGHTED>(tanh_of_half((center - x) * gain), weight);
-        }
+        samples.for_each_vector::<V, WEIGHTED>(
+            zero,
+            self.center,
+            #[inline(always)]
+            |x, weight| {
+                sums.0[0] = sums.0[0] + weight;
+                sums.add::<WEIGHTED>(scaled_tanh((center - x) * gain), weight);
+            },
+        );
         let mut totals = PowerSums([samples.len() as f64; POWERS + 1]);
         for k in usize::from(!WEIGHTED)..=POWERS {
             totals.0[k] = sums.0[k].sum();
@@ -110,7 +121,7 @@ impl Series {
 }
 
 impl Pass for Series {
-    const BLOCK: usize = 4 * BLOCK;
+    const BLOCK: usize = 8 * BLOCK;
     type Summary = PowerSums<f64>;
 
     fn summarize(&self, _: &dyn Penalty, samples: Samples<'_>) -> Result<Self::Summary> {
@@ -183,8 +194,8 @@ pub(super) struct Trials {
 /// the addition formula, which costs only a division.
 pub(super) fn solve_strip(strip: Strip<'_>, trials: &mut Trials) {
     match strip.weights {
-        Some(_) => dispatch!(f64, zero => solve_tiles::<_, true>(zero, strip, trials)),
-        None => dispatch!(f64, zero => solve_tiles::<_, false>(zero, strip, trials)),
+        Some(_) => dispatch!(f64, zero => solve_tiles::<_, true>(Twin::of(zero), strip, trials)),
+        None => dispatch!(f64, zero => solve_tiles::<_, false>(Twin::of(zero), strip, trials)),
     }
 }
 
@@ -198,14 +209,14 @@ fn solve_tiles<V: Vector<Real = f64>, const WEIGHTED: bool>(
     let (tanhs, weights) = (&mut tanhs[..strip.depth], &mut weights[..strip.depth]);
     for at in (0..strip.width).step_by(V::WIDTH) {
         let (start, knee) = (zero.load(&trials.centers[at..]), zero.load(&trials.knees[at..]));
-        let (tolerance, gain) = (zero.load(&trials.tolerances[at..]), zero.splat(2.0) / knee);
-        let tolerance = tolerance.max(start.abs() * (f64::EPSILON / 4.0)) * gain * 0.5;
+        let (tolerance, gain) = (zero.load(&trials.tolerances[at..]), knee.recip());
+        let tolerance = tolerance.max(start.abs() * (f64::EPSILON / 4.0)) * gain;
 
         let mut sums = PowerSums([zero; POWERS + 1]);
         for (row, (t, weight)) in tanhs.iter_mut().zip(weights.iter_mut()).enumerate() {
             let x = zero.load(&strip.values[row * strip.width + at..]);
             *weight = strip.weights_at(zero, row * strip.width + at);
-            *t = tanh_of_half(x.is_nan().select(0.0, (start - x) * gain));
+            *t = scaled_tanh(x.is_nan().select(0.0, (start - x) * (gain * TANH_GAIN)));
             sums.0[0] = sums.0[0] + *weight;
             sums.add::<WEIGHTED>(*t, *weight);
         }

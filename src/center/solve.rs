@@ -112,7 +112,7 @@ fn quick(
     }
     let mut descent = Descent::new(plan.form, start, scale, tolerance);
     loop {
-        let sums = lane.run(&Sums::at(plan, descent.at, scale))?;
+        let sums = lane.run(&Sums { frame: descent.frame(), extra: plan.unclipped_weight() })?;
         if !sums.is_trustworthy(scale, descent.tolerance()) {
             return Ok(None);
         }
@@ -191,6 +191,6 @@ fn standard_error(
     if scale.is_zero() || !scale.is_finite() {
         return Ok(f64::NAN);
     }
-    let sums = lane.run(&Sums::at(plan, center, scale))?;
+    let sums = lane.run(&Sums { frame: scale.frame(center), extra: plan.squares() })?;
     Ok(sums.standard_error(plan, scale, lane.weight_unit()))
 }

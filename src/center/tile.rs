@@ -6,21 +6,21 @@
 use super::descent::Descent;
 use super::lane::Workspace;
 use super::plan::{Fit, Goal, Plan};
-use super::scale::{Frame, Scale, TOLERANCE, with_columns};
+use super::scale::{Scale, TOLERANCE, with_columns};
 use super::series::{Trials, is_in_range, solve_strip};
-use super::sums::{Recipe, SUMS, Summed};
 use crate::Result;
-use crate::kernel::{Buffer, Tally, largest_weight, weight_unit};
+use crate::kernel::{BLOCK, Buffer, Extra, Frame, Summed, Tally, largest_weight, weight_unit};
 use crate::loss::Form;
-use crate::select::{Order, Strip, order_statistics};
-use crate::simd::{Mask, Vector, dispatch};
+use crate::select::{MAX_DEPTH, Order, Strip, order_statistics};
+use crate::simd::{MAX_WIDTH, Mask, Vector, dispatch};
 
-/// The lanes that share a call to the loss. It is the widest vector of `f64`.
-const TILE: usize = 8;
+/// The lanes that share a call to the loss. At the greatest depth they fill a block.
+const TILE: usize = BLOCK / MAX_DEPTH;
 
-/// The number of lanes of this depth that a strip should hold, to stay in cache.
+/// The lanes of this depth in a strip: rows long enough to stream from memory, in a strip small
+/// enough for the cache. An odd number of vectors keeps the rows out of each other's cache sets.
 pub(super) fn strip_lanes(depth: usize) -> usize {
-    (4096 / depth.max(1)).clamp(8 * TILE, 32 * TILE).next_multiple_of(TILE)
+    MAX_WIDTH * ((1024 / depth.max(1)).min(31) | 1)
 }
 
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl Tiles {
         depth: usize,
         weighted: bool,
     ) -> (&mut Buffer, usize) {
-        (self.width, self.depth) = (lanes.next_multiple_of(TILE), depth);
+        (self.width, self.depth) = (lanes.next_multiple_of(MAX_WIDTH), depth);
         let len = self.width * depth;
         self.samples.values.resize(len, 0.0);
         self.samples.weights.resize(if weighted { len } else { 0 }, 0.0);
@@ -196,7 +196,10 @@ fn descend_strip(
         });
         while descents.iter().any(Option::is_some) {
             let frames = descents.each_ref().map(|descent| descent.as_ref().map(Descent::frame));
-            for (slot, sums) in sum_tile(plan, strip, first, frames)?.into_iter().enumerate() {
+            for (slot, sums) in sum_tile(plan, plan.unclipped_weight(), strip, first, frames)?
+                .into_iter()
+                .enumerate()
+            {
                 let Some(descent) = &mut descents[slot] else { continue };
                 if !sums.is_trustworthy(scale_of(first + slot), descent.tolerance()) {
                     descents[slot] = None;
@@ -221,7 +224,7 @@ fn standard_errors(
             let fit = fits.get(slot).filter(|fit| fit.center.is_finite() && fit.scale > 0.0)?;
             Some(scale_of(first + slot).frame(fit.center))
         });
-        let sums = sum_tile(plan, strip, first, frames)?;
+        let sums = sum_tile(plan, plan.squares(), strip, first, frames)?;
         for (slot, fit) in fits.iter_mut().enumerate().filter(|(slot, _)| frames[*slot].is_some()) {
             fit.stderr =
                 sums[slot].standard_error(plan, scale_of(first + slot), weight_unit(first + slot));
@@ -233,6 +236,7 @@ fn standard_errors(
 /// The sums of the [`TILE`] lanes from `first` on. Those without a frame get meaningless ones.
 fn sum_tile(
     plan: &Plan<'_>,
+    extra: Extra,
     strip: Strip<'_>,
     first: usize,
     frames: [Option<Frame<f64>>; TILE],
@@ -243,12 +247,11 @@ fn sum_tile(
         unit: frames.map(|frame| frame.unit),
         gain: frames.map(|frame| frame.gain),
     };
-    let recipe = Recipe::new(plan);
     with_columns(strip.depth * TILE, |[u, slope, curvature]| {
         dispatch!(f64, zero => write_residuals(zero, strip, first, frames, u));
         plan.loss.evaluate_at(u, [None, Some(slope), Some(curvature)])?;
         let totals =
-            dispatch!(f64, zero => add_columns(zero, strip, first, recipe, [u, slope, curvature]));
+            dispatch!(f64, zero => add_columns(zero, strip, first, extra, [u, slope, curvature]));
         Ok(std::array::from_fn(|slot| Summed::from_array(totals.map(|total| total[slot]))))
     })
 }
@@ -279,16 +282,16 @@ fn add_columns<V: Vector<Real = f64>>(
     zero: V,
     strip: Strip<'_>,
     first: usize,
-    recipe: Recipe,
+    extra: Extra,
     [u, slope, curvature]: [&[f64]; 3],
-) -> [[f64; TILE]; SUMS] {
-    let mut totals = [[0.0; TILE]; SUMS];
+) -> [[f64; TILE]; 4] {
+    let mut totals = [[0.0; TILE]; 4];
     for slot in (0..TILE).step_by(V::WIDTH) {
-        let mut sums = Summed::from_array([zero; SUMS]);
+        let mut sums = Summed::from_array([zero; 4]);
         for row in 0..strip.depth {
             let at = row * TILE + slot;
             let terms = [zero.load(&u[at..]), zero.load(&slope[at..]), zero.load(&curvature[at..])];
-            sums.add(recipe, terms, strip.weights_at(zero, row * strip.width + first + slot));
+            sums.add(extra, terms, strip.weights_at(zero, row * strip.width + first + slot));
         }
         for (total, sum) in totals.iter_mut().zip(sums.to_array()) {
             sum.store(&mut total[slot..]);

@@ -1,11 +1,12 @@
 //! The seam between a loss and everything that uses it: one dynamic call per block of samples.
 //!
-//! Only the loops in this file are compiled per loss and instruction set.
+//! Only the loops in this file and in `reduce` are compiled per loss and instruction set.
 
 use super::Domain;
+use super::{Reduction, Samples, Summed};
 use crate::Result;
 use crate::loss::{Form, Pointwise, Residual, ResidualLoss};
-use crate::simd::{MAX_WIDTH, Real, Vector, dispatch};
+use crate::simd::{MAX_WIDTH, Real, Twin, Vector, dispatch};
 
 /// Samples per block: few enough that a block's buffers stay in the first-level cache.
 pub(crate) const BLOCK: usize = 1024;
@@ -57,6 +58,12 @@ pub(crate) trait Penalty: BlockLoss {
         false
     }
 
+    /// Sums the terms of up to [`BLOCK`] samples.
+    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<Summed<f64>> {
+        reduction
+            .run(samples, &mut |values, weights| reduction.sum_in_two_sweeps(self, values, weights))
+    }
+
     /// ρ, ψ and ψ′ at up to [`BLOCK`] residuals.
     fn evaluate_at<'a>(&self, r: &'a [f64], outputs: Outputs<'a, f64>) -> Result<()> {
         static ZEROS: [f64; BLOCK] = [0.0; BLOCK];
@@ -100,6 +107,11 @@ impl<L: ResidualLoss> Penalty for L {
     fn tails(&self, r: &[f64], log_gap: &mut [f64], decay: &mut [f64]) -> bool {
         dispatch!(f64, zero => tails(zero, self, r, log_gap, decay))
     }
+
+    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<Summed<f64>> {
+        reduction
+            .run(samples, &mut |values, weights| Ok(reduction.sum(&mut &*self, values, weights)))
+    }
 }
 
 #[inline(always)]
@@ -120,27 +132,32 @@ fn tails<V: Vector<Real = f64>>(
 
 /// Evaluates `loss` on a block.
 pub(crate) fn apply<T: Real>(loss: &impl Pointwise, block: Block<'_, T>) {
-    in_whole_vectors(block, &|block| dispatch!(T, zero => apply_vectors(zero, loss, block)));
+    in_whole_vectors(
+        block,
+        &|block| dispatch!(T, zero => apply_vectors(Twin::of(zero), loss, block)),
+    );
 }
 
 /// Pads a block's ragged end, so that `kernel` holds its formula once and every sample gets the
 /// same bits wherever it stands.
 fn in_whole_vectors<T: Real>(block: Block<'_, T>, kernel: &dyn Fn(Block<'_, T>)) {
     let Block { y_true, y_pred, mut outputs } = block;
-    let (len, whole) = (y_true.len(), y_true.len() / MAX_WIDTH * MAX_WIDTH);
+    let step = T::pick(2 * MAX_WIDTH, MAX_WIDTH);
+    let (len, whole) = (y_true.len(), y_true.len() / step * step);
     kernel(Block {
         y_true: &y_true[..whole],
         y_pred: &y_pred[..whole],
         outputs: outputs.each_mut().map(|output| output.as_deref_mut()),
     });
     if whole < len {
-        let pad =
-            |y: &[T]| -> [T; MAX_WIDTH] { std::array::from_fn(|at| y[(whole + at).min(len - 1)]) };
+        let pad = |y: &[T]| -> [T; 2 * MAX_WIDTH] {
+            std::array::from_fn(|at| y[(whole + at).min(len - 1)])
+        };
         let mut ends =
-            outputs.each_ref().map(|output| output.as_ref().map(|_| [T::default(); MAX_WIDTH]));
+            outputs.each_ref().map(|output| output.as_ref().map(|_| [T::default(); 2 * MAX_WIDTH]));
         kernel(Block {
-            y_true: &pad(y_true),
-            y_pred: &pad(y_pred),
+            y_true: &pad(y_true)[..step],
+            y_pred: &pad(y_pred)[..step],
             outputs: ends.each_mut().map(|end| end.as_mut().map(|end| &mut end[..])),
         });
         for (output, end) in outputs.into_iter().flatten().zip(ends.iter().flatten()) {

@@ -11,7 +11,7 @@ use crate::table::{Borrowed, Table};
 use crate::{Error, Result};
 
 /// Samples per parallel task.
-const TASK: usize = 32 * BLOCK;
+const TASK: usize = 16 * BLOCK;
 
 /// Truths, predictions and weights, each one lane of the same length.
 #[derive(Clone, Copy)]

@@ -8,6 +8,7 @@ mod elementwise;
 mod other;
 mod pass;
 mod precision;
+mod reduce;
 #[cfg(feature = "python")]
 mod residual_weight;
 mod rows;
@@ -22,6 +23,7 @@ pub(crate) use elementwise::{Pairs, require_weight};
 pub(crate) use pass::Wire;
 pub(crate) use pass::{Flow, Halt, Pass, Samples, Summary};
 pub use precision::Float;
+pub(crate) use reduce::{Extra, Frame, Reduction, Summed};
 #[cfg(feature = "python")]
 pub(crate) use residual_weight::ResidualWeight;
 pub(crate) use rows::{

@@ -4,7 +4,7 @@
 //! lane shared among threads, and a lane spread over a cluster.
 
 use super::{BLOCK, Penalty};
-use crate::simd::{Mask, Vector};
+use crate::simd::{Mask, Vector, prefetch_ahead_of};
 use crate::{Error, Result};
 
 /// Samples that are not NaN, and their positive weights.
@@ -34,6 +34,32 @@ impl Samples<'_> {
         }
     }
 
+    /// Calls `body` on each vector of values and of weights. The last values are padded with `fill`.
+    /// The weights are 0 there, and everywhere unless `WEIGHTED`.
+    #[inline(always)]
+    pub(crate) fn for_each_vector<V: Vector<Real = f64>, const WEIGHTED: bool>(
+        self,
+        zero: V,
+        fill: f64,
+        mut body: impl FnMut(V, V),
+    ) {
+        let weights = if WEIGHTED { self.weights.unwrap_or_default() } else { self.values };
+        let (values, weights) =
+            (self.values.chunks_exact(V::WIDTH), weights.chunks_exact(V::WIDTH));
+        let (last_values, last_weights) = (values.remainder(), weights.remainder());
+        for (values, weights) in values.zip(weights) {
+            prefetch_ahead_of(values);
+            if WEIGHTED {
+                prefetch_ahead_of(weights);
+            }
+            body(zero.load(values), if WEIGHTED { zero.load(weights) } else { zero });
+        }
+        if !last_values.is_empty() {
+            let weights = if WEIGHTED { zero.load_padded(last_weights, 0.0) } else { zero };
+            body(zero.load_padded(last_values, fill), weights);
+        }
+    }
+
     /// Runs a pass over these samples, on this thread.
     pub(crate) fn run<P: Pass>(self, pass: &P, loss: &dyn Penalty) -> Result<P::Summary> {
         let mut summary = pass.summarize(loss, self.part(0..self.len().min(P::BLOCK)))?;
@@ -59,7 +85,7 @@ pub(crate) trait Pass: Sync + Wire {
     const BLOCK: usize = BLOCK;
     type Summary: Summary;
 
-    /// A block may hold NaN on a first try, whose summary is then thrown away.
+    /// A block may hold NaN or zero weights on a first try, whose summary is then thrown away.
     fn summarize(&self, loss: &dyn Penalty, samples: Samples<'_>) -> Result<Self::Summary>;
 }
 

@@ -126,17 +126,22 @@ impl Stream<'_> {
     fn run_task<P: Pass>(&self, pass: &P, task: Range<usize>) -> Result<(Tally, P::Summary)> {
         let (mut values, mut weights, mut clean) = (Vec::new(), Vec::new(), Buffer::default());
         let mut total = <(Tally, P::Summary)>::default();
+        let mut is_clean = true;
         for block in pieces(task, P::BLOCK) {
             let raw = Samples {
                 values: self.values.fetch(self.lane, block.clone(), &mut values),
                 weights: self.weights.map(|table| table.fetch(self.lane, block, &mut weights)),
             };
-            // Most data has no NaN. Looking for one afterwards, when the block is in cache, lets
+            // Most data has no NaN or zero weight. Looking afterwards, when the block is in cache, lets
             // the wait for memory overlap with the pass's own arithmetic.
-            if raw.weights.is_none() && total.0.nans == 0 {
+            if self.weight_unit == 1.0 && is_clean {
                 let summary = pass.summarize(self.loss, raw);
-                let is_proven = summary.as_ref().is_ok_and(Summary::rules_out_nan);
-                if is_proven || !dispatch!(f64, zero => has_nan(zero, raw.values)) {
+                let has_numbers = summary.as_ref().is_ok_and(Summary::rules_out_nan)
+                    || dispatch!(f64, zero => all(zero, raw.values, #[inline(always)] |x| !x.is_nan()));
+                is_clean = has_numbers && raw.weights.is_none_or(|weights| {
+                    dispatch!(f64, zero => all(zero, weights, #[inline(always)] |weight| weight.ge(f64::MIN_POSITIVE)))
+                });
+                if is_clean {
                     total.merge((Tally { numbers: raw.len(), nans: 0 }, summary?));
                     continue;
                 }
@@ -192,12 +197,13 @@ pub(crate) fn jitter(seed: usize) -> f64 {
     f64::from((mixed >> 32) as u32) / 2f64.powi(32)
 }
 
+/// Whether `holds` is true of all `values`. It must be true of 1.
 #[inline(always)]
-fn has_nan<V: Vector<Real = f64>>(zero: V, values: &[f64]) -> bool {
+fn all<V: Vector<Real = f64>>(zero: V, values: &[f64], holds: impl Fn(V) -> V::Mask) -> bool {
     let vectors = values.chunks_exact(V::WIDTH);
-    let mut found = zero.load_padded(vectors.remainder(), 0.0).is_nan();
+    let mut held = holds(zero.load_padded(vectors.remainder(), 1.0));
     for vector in vectors {
-        found = found | zero.load(vector).is_nan();
+        held = held & holds(zero.load(vector));
     }
-    found.any()
+    !(!held).any()
 }

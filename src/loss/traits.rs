@@ -99,7 +99,8 @@ pub enum Form {
     Tanh {
         rate: f64,
     },
-    /// Convex, with |ψ″| ≤ `bend`·ψ′ everywhere. That bounds the error of a Newton step.
+    /// Convex, with |ψ″| ≤ `bend`·ψ′ and |ψ‴| ≤ 4·`bend`²·ψ′ everywhere. That bounds the error of
+    /// a step.
     Smooth {
         bend: f64,
     },

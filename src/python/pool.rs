@@ -72,6 +72,8 @@ pub(super) fn run<R: Send>(
             scope.spawn(move |_| {
                 drop(sender.send(guarded(Runner { serial: false, stop: Some(stop) })))
             });
+            // Waking a second thread now saves waiting for the first to wake it.
+            scope.spawn(|_| ());
             loop {
                 match receiver.recv_timeout(SIGNAL_INTERVAL) {
                     Ok(result) => return result,

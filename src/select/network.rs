@@ -53,7 +53,8 @@ pub(crate) fn order_statistics(strip: Strip<'_>, order: &mut Order) {
 
 /// The pairs that Batcher's merge exchange compares, to sort `len` rows.
 fn network(len: usize) -> &'static [[u8; 2]] {
-    static NETWORKS: [OnceLock<Vec<[u8; 2]>>; MAX_DEPTH + 1] = [const { OnceLock::new() }; _];
+    static NETWORKS: [OnceLock<Vec<[u8; 2]>>; MAX_DEPTH / BLOCK_ROWS + 1] =
+        [const { OnceLock::new() }; _];
     NETWORKS[len].get_or_init(|| {
         let mut pairs = Vec::new();
         let top = len.next_power_of_two() / 2;
@@ -70,24 +71,70 @@ fn network(len: usize) -> &'static [[u8; 2]] {
     })
 }
 
-type Rows<V> = [V; MAX_DEPTH];
+/// Rows are sorted in blocks of this many, which fit in registers. Comparing rows one pair at a
+/// time would spend most of its time on stores.
+const BLOCK_ROWS: usize = 4;
 
-#[inline(always)]
-fn sort<V: Vector, const WEIGHTED: bool>(
-    pairs: &[[u8; 2]],
-    keys: &mut Rows<V>,
-    weights: &mut Rows<V>,
-) {
-    for &[first, second] in pairs {
-        // The remainder changes nothing, and spares the bounds checks.
-        let (first, second) = (usize::from(first) % MAX_DEPTH, usize::from(second) % MAX_DEPTH);
-        let (a, b) = (keys[first], keys[second]);
-        (keys[first], keys[second]) = (a.min(b), b.max(a));
-        if WEIGHTED {
-            let (swap, a, b) = (a.gt(b), weights[first], weights[second]);
-            (weights[first], weights[second]) = (swap.select(b, a), swap.select(a, b));
+/// The keys of some rows, and their weights.
+struct Rows<V, const N: usize>([V; N], [V; N]);
+
+impl<V: Vector, const N: usize> Rows<V, N> {
+    #[inline(always)]
+    fn order<const WEIGHTED: bool>(&mut self, pairs: &[(usize, usize)]) {
+        let Self(keys, weights) = self;
+        for &(first, second) in pairs {
+            let (a, b) = (keys[first], keys[second]);
+            (keys[first], keys[second]) = (a.min(b), b.max(a));
+            if WEIGHTED {
+                let (swap, a, b) = (a.gt(b), weights[first], weights[second]);
+                (weights[first], weights[second]) = (swap.select(b, a), swap.select(a, b));
+            }
         }
     }
+}
+
+/// Sorts each block, and then runs the network on blocks, with a merge in place of a comparison.
+#[inline(always)]
+fn sort<V: Vector, const WEIGHTED: bool>(pairs: &[[u8; 2]], keys: &mut [V], weights: &mut [V]) {
+    let (keys, _) = keys.as_chunks_mut::<BLOCK_ROWS>();
+    let (weights, _) = weights.as_chunks_mut::<BLOCK_ROWS>();
+    for (keys, weights) in keys.iter_mut().zip(weights.iter_mut()) {
+        let mut rows = Rows(*keys, *weights);
+        rows.order::<WEIGHTED>(&[(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)]);
+        *keys = rows.0;
+        if WEIGHTED {
+            *weights = rows.1;
+        }
+    }
+    for &[first, second] in pairs {
+        let (first, second) = (usize::from(first), usize::from(second));
+        let mut rows = Rows(join(keys[first], keys[second]), join(weights[first], weights[second]));
+        rows.order::<WEIGHTED>(&[
+            (0, 4),
+            (1, 5),
+            (2, 6),
+            (3, 7),
+            (2, 4),
+            (3, 5),
+            (1, 2),
+            (3, 4),
+            (5, 6),
+        ]);
+        (keys[first], keys[second]) = split(rows.0);
+        if WEIGHTED {
+            (weights[first], weights[second]) = split(rows.1);
+        }
+    }
+}
+
+#[inline(always)]
+fn join<V>([a, b, c, d]: [V; 4], [e, f, g, h]: [V; 4]) -> [V; 8] {
+    [a, b, c, d, e, f, g, h]
+}
+
+#[inline(always)]
+fn split<V>([a, b, c, d, e, f, g, h]: [V; 8]) -> ([V; 4], [V; 4]) {
+    ([a, b, c, d], [e, f, g, h])
 }
 
 #[inline(always)]
@@ -97,10 +144,14 @@ fn order_strip<V: Vector<Real = f64>, const WEIGHTED: bool>(
     order: &mut Order,
 ) {
     let Strip { width, depth, .. } = strip;
-    let pairs = network(depth);
+    let rows = depth.next_multiple_of(BLOCK_ROWS);
+    let pairs = network(rows / BLOCK_ROWS);
     let (mut keys, mut weights) = ([zero; MAX_DEPTH], [zero; MAX_DEPTH]);
+    let (keys, weights) = (&mut keys[..rows], &mut weights[..rows]);
     for at in (0..width).step_by(V::WIDTH) {
         let (mut count, mut greatest) = (zero, zero.splat(f64::NEG_INFINITY));
+        keys[depth..].fill(zero.splat(f64::INFINITY));
+        weights[depth..].fill(zero);
         for row in 0..depth {
             let value = zero.load(&strip.values[row * width + at..]);
             let is_absent = value.is_nan();
@@ -112,18 +163,18 @@ fn order_strip<V: Vector<Real = f64>, const WEIGHTED: bool>(
                 weights[row] = strip.weights_at(zero, row * width + at);
             }
         }
-        sort::<V, WEIGHTED>(pairs, &mut keys, &mut weights);
+        sort::<V, WEIGHTED>(pairs, keys, weights);
         (greatest - keys[0]).store(&mut order.range[at..]);
 
         let (median, deviation) = if WEIGHTED {
-            let median = weighted_median(zero, &keys[..depth], &weights);
-            for key in &mut keys[..depth] {
+            let median = weighted_median(zero, keys, weights);
+            for key in keys.iter_mut() {
                 *key = (*key - median).abs();
             }
-            sort::<V, true>(pairs, &mut keys, &mut weights);
-            (median, weighted_median(zero, &keys[..depth], &weights))
+            sort::<V, true>(pairs, keys, weights);
+            (median, weighted_median(zero, keys, weights))
         } else {
-            median_and_deviation(zero, &keys[..depth], count)
+            median_and_deviation(zero, keys, count)
         };
         count.store(&mut order.count[at..]);
         median.store(&mut order.median[at..]);
@@ -171,7 +222,7 @@ fn kth_distance<V: Vector>(sorted: &[V], median: V, k: usize) -> V {
 fn weighted_median<V: Vector>(zero: V, sorted: &[V], weights: &[V]) -> V {
     // The weight above the current row, less the weight up to it.
     let mut balance = Compensated::starting_at(zero);
-    for &weight in &weights[..sorted.len()] {
+    for &weight in weights {
         balance.push(weight);
     }
     let (mut lower, mut upper) = (zero, zero);

@@ -72,11 +72,12 @@ fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
             before.add::<WEIGHTED>(key.lt(pivot), weight);
             through.add::<WEIGHTED>(key.le(pivot), weight);
         }
-        let reached = floor + through.total::<WEIGHTED>();
+        let (before, through) = (before.total::<WEIGHTED>(), through.total::<WEIGHTED>());
+        let reached = floor + through.1;
         let others = keys[..len].iter().copied();
-        let sign = match rank.side(floor + before.total::<WEIGHTED>(), reached) {
-            Side::Below if before.count > 0 => 1.0,
-            Side::Above if through.count < len => {
+        let sign = match rank.side(floor + before.1, reached) {
+            Side::Below if before.0 > 0 => 1.0,
+            Side::Above if through.0 < len => {
                 floor = reached;
                 -1.0
             }

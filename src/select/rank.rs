@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::simd::{Bits, Compensated, Mask, Vector};
+use crate::simd::{Compensated, Mask, Vector};
 
 /// What to order the samples by.
 #[derive(Clone, Copy)]
@@ -92,29 +92,30 @@ impl Rank {
     }
 }
 
-/// The weight of the keys on one side of a pivot: a count, or a sum that loses nothing.
+/// How many keys were chosen, and their weight: that count, or a sum that loses nothing.
 #[derive(Clone, Copy)]
 pub(super) struct Heft<V> {
-    pub(super) count: usize,
+    count: V,
     weight: Compensated<V>,
 }
 
 impl<V: Vector<Real = f64>> Heft<V> {
     #[inline(always)]
     pub(super) fn new(zero: V) -> Self {
-        Self { count: 0, weight: Compensated::starting_at(zero) }
+        Self { count: zero, weight: Compensated::starting_at(zero) }
     }
 
     #[inline(always)]
     pub(super) fn add<const WEIGHTED: bool>(&mut self, chosen: V::Mask, weights: V) {
-        self.count += chosen.count();
+        self.count = chosen.select(self.count + 1.0, self.count);
         if WEIGHTED {
             self.weight.push(chosen.select(weights, 0.0));
         }
     }
 
     #[inline(always)]
-    pub(super) fn total<const WEIGHTED: bool>(self) -> Compensated {
-        if WEIGHTED { self.weight.total() } else { (self.count as f64).into() }
+    pub(super) fn total<const WEIGHTED: bool>(self) -> (usize, Compensated) {
+        let count = self.count.sum();
+        (count as usize, if WEIGHTED { self.weight.total() } else { count.into() })
     }
 }

@@ -7,10 +7,14 @@ use super::quickselect::{Selector, select};
 use super::rank::{Heft, Key, Middle, Rank, Side};
 use crate::Result;
 use crate::kernel::{BLOCK, Buffer, Flow, Pass, Penalty, Samples, Summary};
+use crate::runner::pieces;
 use crate::simd::{Bits, Compensated, MAX_WIDTH, Mask, Vector, dispatch};
 
 /// How many standard errors the pivots keep from the quantile. One window in 2,000 misses.
 const STANDARD_ERRORS: f64 = 3.5;
+
+/// The samples that a window looks at before it moves its few keys out of a fixed buffer.
+const STAGE: usize = 2 * BLOCK;
 
 /// Whatever runs passes over a lane.
 pub(crate) trait Passes {
@@ -128,64 +132,108 @@ impl Window {
     pub(crate) const ALL: Self =
         Self { key: Key::Value, pivots: [f64::NEG_INFINITY, f64::INFINITY], every: 1 };
 
+    /// Leaves the keys between the pivots at the front of `stage`. Returns the count and weight of
+    /// the keys below the low pivot, at it, between the two and at the high one, and of all keys.
     #[inline(always)]
-    fn look<V: Vector<Real = f64>, const WEIGHTED: bool>(
+    fn sift<V: Vector<Real = f64>, const WEIGHTED: bool>(
         &self,
         zero: V,
         samples: Samples<'_>,
-    ) -> Seen {
+        stage: &mut Buffer,
+    ) -> [(usize, Compensated); 5] {
         let (key, [low, high]) = (self.key, self.pivots);
-        let mut hefts = [Heft::new(zero); 5];
-        let mut keys = [0.0; Self::BLOCK + MAX_WIDTH];
-        let mut weights = if WEIGHTED { vec![0.0; samples.len() + MAX_WIDTH] } else { Vec::new() };
-        let mut kept = 0;
-        for at in (0..samples.len()).step_by(V::WIDTH) {
-            let key = key.of(zero.load_padded(&samples.values[at..], f64::NAN));
-            let weight = if WEIGHTED { samples.weights_at(zero, at) } else { zero };
-            let (through_low, before_high) = (key.le(low), key.lt(high));
-            let chosen = [key.lt(low), through_low, before_high, key.le(high), !key.is_nan()];
-            for (heft, chosen) in hefts.iter_mut().zip(chosen) {
-                heft.add::<WEIGHTED>(chosen, weight);
-            }
-            let keep = before_high & !through_low;
-            key.compress(keep).store(&mut keys[kept..]);
+        let (keys, weights) = (&mut stage.values[..], &mut stage.weights[..]);
+        let (mut below, mut all, mut kept) = (Heft::new(zero), Heft::new(zero), 0);
+        samples.for_each_vector::<V, WEIGHTED>(
+            zero,
+            f64::NAN,
+            #[inline(always)]
+            |value, weight| {
+                let key = key.of(value);
+                below.add::<WEIGHTED>(key.lt(low), weight);
+                all.add::<WEIGHTED>(!key.is_nan(), weight);
+                let keep = key.ge(low) & key.le(high);
+                key.compress(keep).store(&mut keys[kept..]);
+                if WEIGHTED {
+                    weight.compress(keep).store(&mut weights[kept..]);
+                }
+                kept += keep.count();
+            },
+        );
+        let (below, all) = (below.total::<WEIGHTED>(), all.total::<WEIGHTED>());
+
+        // Few keys are left, so the ties with the pivots are sorted out here.
+        zero.splat(f64::NAN).store(&mut keys[kept..]);
+        let ([mut at_low, mut between, mut at_high], mut inside) = ([Heft::new(zero); 3], 0);
+        for at in (0..kept).step_by(V::WIDTH) {
+            let key = zero.load(&keys[at..]);
+            let weight = if WEIGHTED { zero.load(&weights[at..]) } else { zero };
+            let keep = key.gt(low) & key.lt(high);
+            key.compress(keep).store(&mut keys[inside..]);
             if WEIGHTED {
-                weight.compress(keep).store(&mut weights[kept..]);
+                weight.compress(keep).store(&mut weights[inside..]);
             }
-            kept += keep.count();
+            at_low.add::<WEIGHTED>(key.eq(low), weight);
+            between.add::<WEIGHTED>(keep, weight);
+            at_high.add::<WEIGHTED>(key.eq(high) & key.gt(low), weight);
+            inside += keep.count();
         }
-        let mut sums = [(0, Compensated::default()); 5];
-        for (sum, heft) in sums.iter_mut().zip(hefts) {
-            *sum = (heft.count, heft.total::<WEIGHTED>());
-        }
-        let thin = |all: &[f64]| all.iter().take(kept).step_by(self.every).copied().collect();
-        Seen {
-            before: [sums[0], sums[2]],
-            through: [sums[1], sums[3]],
-            total: sums[4].1,
-            inside: Buffer { values: thin(&keys), weights: thin(&weights) },
-            may_hold_nan: sums[4].0 < samples.len(),
-        }
+        [
+            below,
+            at_low.total::<WEIGHTED>(),
+            between.total::<WEIGHTED>(),
+            at_high.total::<WEIGHTED>(),
+            all,
+        ]
     }
 }
 
 impl Pass for Window {
-    const BLOCK: usize = 2 * BLOCK;
+    const BLOCK: usize = 16 * STAGE;
     type Summary = Seen;
 
     fn summarize(&self, _: &dyn Penalty, samples: Samples<'_>) -> Result<Seen> {
-        Ok(match samples.weights {
-            Some(_) => dispatch!(f64, zero => self.look::<_, true>(zero, samples)),
-            None => dispatch!(f64, zero => self.look::<_, false>(zero, samples)),
+        let column = || vec![0.0; STAGE + MAX_WIDTH];
+        let mut stage =
+            Buffer { values: column(), weights: samples.weights.map_or(Vec::new(), |_| column()) };
+        let (mut sums, mut inside) = ([(0, Compensated::default()); 5], Buffer::default());
+        for part in pieces(0..samples.len(), STAGE).map(|part| samples.part(part)) {
+            let sifted = match samples.weights {
+                Some(_) => dispatch!(f64, zero => self.sift::<_, true>(zero, part, &mut stage)),
+                None => dispatch!(f64, zero => self.sift::<_, false>(zero, part, &mut stage)),
+            };
+            sums = std::array::from_fn(|index| add(sums[index], sifted[index]));
+            let between = stage.samples().part(0..sifted[2].0);
+            inside.values.extend(between.values);
+            inside.weights.extend(between.weights.unwrap_or_default());
+        }
+        if self.every > 1 {
+            for column in [&mut inside.values, &mut inside.weights] {
+                *column = column.iter().step_by(self.every).copied().collect();
+            }
+        }
+        let [below, at_low, between, at_high, (numbers, total)] = sums;
+        let through_low = add(below, at_low);
+        let before_high = add(through_low, between);
+        Ok(Seen {
+            before: [below, if self.pivots[0] < self.pivots[1] { before_high } else { below }],
+            through: [through_low, add(before_high, at_high)],
+            total,
+            inside,
+            may_hold_nan: numbers < samples.len(),
         })
     }
+}
+
+fn add(first: (usize, Compensated), second: (usize, Compensated)) -> (usize, Compensated) {
+    (first.0 + second.0, first.1 + second.1)
 }
 
 impl Summary for Seen {
     fn merge(&mut self, next: Self) {
         let ours = self.before.iter_mut().chain(&mut self.through);
-        for (ours, (count, weight)) in ours.zip(next.before.into_iter().chain(next.through)) {
-            *ours = (ours.0 + count, ours.1 + weight);
+        for (ours, next) in ours.zip(next.before.into_iter().chain(next.through)) {
+            *ours = add(*ours, next);
         }
         self.total = self.total + next.total;
         self.inside.merge(next.inside);

@@ -40,6 +40,19 @@ pub(crate) fn level_name() -> &'static str {
     }
 }
 
+/// Asks for the memory that a sweep through `values` will reach soon. A loop with much arithmetic
+/// does not run far enough ahead by itself.
+#[inline(always)]
+pub(crate) fn prefetch_ahead_of<T>(values: &[T]) {
+    const DISTANCE: usize = 2048;
+    let _ahead = values.as_ptr().cast::<i8>().wrapping_add(DISTANCE);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, which reads nothing and accepts any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_ahead);
+    }
+}
+
 /// `dispatch!(f64, zero => body)` compiles `body` once per instruction set and runs the best one,
 /// with `zero` bound to a vector of zeros.
 ///

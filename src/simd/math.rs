@@ -31,10 +31,15 @@ const LOG_DOUBLE: &[f64] = &[
 ];
 const LOG_SINGLE: &[f64] = &[0.66666685095, 0.39988757717, 0.29580985930];
 
+/// tanh(r·ln 2/2) = r·Q(r²)/P(r²) on |r| ≤ ½, interpolated at five Chebyshev nodes. P is monic.
+const TANH_Q: [f64; 3] = [1513.860750670445, 20.2016706494636, 0.023094399453830353];
+const TANH_P: [f64; 2] = [4368.078795177389, 233.1777519752325];
+
 /// ln 2 as a short head, whose product with an exponent is exact, and the rest.
 const LN_2_DOUBLE: (f64, f64) = (0.6931471803691238, 1.9082149292705877e-10);
 const LN_2_SINGLE: (f64, f64) = (0.693115234375, 3.1946184945309415e-05);
 
+#[inline(always)]
 const fn two_to(power: i32) -> f64 {
     f64::from_bits(((1023 + power) as u64) << 52)
 }
@@ -113,12 +118,23 @@ pub(crate) fn decay<V: Vector>(x: V) -> (V, V) {
     (power.mul_add(p, power), power.mul_add(p, power - 1.0))
 }
 
-/// tanh(x/2) = (eˣ − 1)/(eˣ + 1), accurate near 0.
+/// What [`scaled_tanh`] expects its argument to have been multiplied by.
+pub(crate) const TANH_GAIN: f64 = 2.0 * LOG2_E;
+
+/// tanh(y/[`TANH_GAIN`]) = (2ʸ − 1)/(2ʸ + 1). In base 2 the reduction y = k + r is exact, and the
+/// addition formula joins tanh of both parts in the one division that tanh needs anyway.
 #[inline(always)]
-pub(crate) fn tanh_of_half<V: Vector>(x: V) -> V {
-    let (power, p) = split_exp(x.max(-40.0).min(40.0), 0);
-    let exp_m1 = power.mul_add(p, power - 1.0);
-    exp_m1 / (exp_m1 + 2.0)
+pub(crate) fn scaled_tanh<V: Vector>(y: V) -> V {
+    let size = y.abs().min(60.0);
+    let rounder = integer_base::<V>() + bias::<V>() - 1.0;
+    let biased = size + rounder;
+    let r = size - (biased - rounder);
+    let z = r * r;
+    let q = z.mul_add(TANH_Q[2], TANH_Q[1]).mul_add(z, TANH_Q[0]) * r;
+    let p = (z + TANH_P[1]).mul_add(z, TANH_P[0]);
+    // (2ᵏ − 1)/2
+    let half = biased.mantissa_to_exponent() - 0.5;
+    (half.mul_add(p + q, q) / half.mul_add(p + q, p)).copysign(y)
 }
 
 /// The k that brings a positive normal `x` into [√½, √2), and 2^(2 − k), which is always normal.
@@ -185,7 +201,7 @@ mod tests {
             let found = dispatch!(T, zero => {
                 let x = zero.splat(x);
                 let (decayed, decayed_m1) = decay(-x.abs());
-                [x.exp(), x.exp_m1(), x.ln(), x.ln_1p(), decayed, decayed_m1, tanh_of_half(x)]
+                [x.exp(), x.exp_m1(), x.ln(), x.ln_1p(), decayed, decayed_m1, scaled_tanh(x)]
                     .map(|y| y.elements()[0].into())
             });
             let down = -x.abs();
@@ -196,7 +212,7 @@ mod tests {
                 x.ln_1p(),
                 down.exp(),
                 down.exp_m1(),
-                (x / 2.0).tanh(),
+                (x / TANH_GAIN).tanh(),
             ];
             for (function, (found, expected)) in found.into_iter().zip(expected).enumerate() {
                 let (found, expected): (f64, f64) = (found, T::from_f64(expected).into());

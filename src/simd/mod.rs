@@ -6,13 +6,15 @@ mod compensated;
 mod dispatch;
 mod math;
 mod pack;
+mod twin;
 mod vector;
 
 pub(crate) use compensated::Compensated;
 #[cfg(feature = "python")]
 pub(crate) use dispatch::level_name;
-pub(crate) use dispatch::{backend, dispatch};
-pub(crate) use math::{decay, ln_1p_finite, tanh_of_half};
+pub(crate) use dispatch::{backend, dispatch, prefetch_ahead_of};
+pub(crate) use math::{TANH_GAIN, decay, ln_1p_finite, scaled_tanh};
 pub(crate) use pack::{Pack, Real};
+pub(crate) use twin::Twin;
 pub(crate) use vector::{Bits, MAX_WIDTH, Register};
 pub use vector::{Mask, Vector};

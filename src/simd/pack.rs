@@ -49,7 +49,7 @@ impl Real for f64 {
 pub(crate) struct Pack<S: Simd, T: Real>(T::Native<S>);
 
 #[derive(Clone, Copy)]
-pub(crate) struct PackMask<S: Simd, T: Real>(<T::Native<S> as SimdBase<S>>::Mask, Pack<S, T>);
+pub(crate) struct PackMask<S: Simd, T: Real>(<T::Native<S> as SimdBase<S>>::Mask);
 
 impl<S: Simd, T: Real> Pack<S, T> {
     #[inline(always)]
@@ -140,17 +140,17 @@ impl<S: Simd, T: Real> Vector for Pack<S, T> {
 
     #[inline(always)]
     fn lt(self, other: impl Operand<Self>) -> Self::Mask {
-        PackMask(self.0.simd_lt(other.like(self).0), self)
+        PackMask(self.0.simd_lt(other.like(self).0))
     }
 
     #[inline(always)]
     fn le(self, other: impl Operand<Self>) -> Self::Mask {
-        PackMask(self.0.simd_le(other.like(self).0), self)
+        PackMask(self.0.simd_le(other.like(self).0))
     }
 
     #[inline(always)]
     fn eq(self, other: impl Operand<Self>) -> Self::Mask {
-        PackMask(self.0.simd_eq(other.like(self).0), self)
+        PackMask(self.0.simd_eq(other.like(self).0))
     }
 }
 
@@ -201,7 +201,8 @@ impl<S: Simd, T: Real> Mask<Pack<S, T>> for PackMask<S, T> {
         if_true: impl Operand<Pack<S, T>>,
         if_false: impl Operand<Pack<S, T>>,
     ) -> Pack<S, T> {
-        Pack(self.0.select(if_true.like(self.1).0, if_false.like(self.1).0))
+        let zero = Pack::zero(self.0.token());
+        Pack(self.0.select(if_true.like(zero).0, if_false.like(zero).0))
     }
 }
 
@@ -217,7 +218,7 @@ impl<S: Simd, T: Real> Not for PackMask<S, T> {
 
     #[inline(always)]
     fn not(self) -> Self {
-        Self(!self.0, self.1)
+        Self(!self.0)
     }
 }
 
@@ -226,7 +227,7 @@ impl<S: Simd, T: Real> BitAnd for PackMask<S, T> {
 
     #[inline(always)]
     fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0, self.1)
+        Self(self.0 & other.0)
     }
 }
 
@@ -235,6 +236,6 @@ impl<S: Simd, T: Real> BitOr for PackMask<S, T> {
 
     #[inline(always)]
     fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0, self.1)
+        Self(self.0 | other.0)
     }
 }

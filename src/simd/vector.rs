@@ -4,7 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 use super::{Real, math};
 
-/// The most elements that a vector holds at any level.
+/// The most elements that a vector holds at any level. Only a twin of `f32` holds twice as many.
 pub(crate) const MAX_WIDTH: usize = 16;
 
 /// A SIMD vector of floats. Write a formula once against this trait, and it runs on every
@@ -189,7 +189,7 @@ pub trait Register: Copy {
         if source.len() >= Self::WIDTH {
             return self.load(source);
         }
-        let mut padded = [Self::Real::from_f64(fill); MAX_WIDTH];
+        let mut padded = [Self::Real::from_f64(fill); 2 * MAX_WIDTH];
         for (index, slot) in padded[..Self::WIDTH].iter_mut().enumerate() {
             *slot = source.get(index).copied().unwrap_or(*slot);
         }

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost as xgb
+from boosting_cases import LGB, XGB, classes, noisy_line
 from scipy.special import softmax
 
 import genhuber as gh
-from boosting_cases import LGB, XGB, classes, noisy_line
 from genhuber.boosting import Objective
 from genhuber.lightgbm import train as train_lightgbm
 from genhuber.xgboost import train as train_xgboost

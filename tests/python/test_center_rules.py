@@ -138,9 +138,9 @@ def test_each_lane_may_have_its_own_scale(n):
     expected = [
         [gh.center(lane, scale=s) for lane, s in zip(row, scales, strict=True)] for row in x
     ]
-    np.testing.assert_array_equal(gh.center(x, axis=2, scale=scales), expected)
+    assert_accurate(gh.center(x, axis=2, scale=scales), np.array(expected), 0.1)
     kept = gh.center(x, axis=2, scale=scales[:, None], keepdims=True)
-    np.testing.assert_array_equal(kept[..., 0], expected)
+    assert_accurate(kept[..., 0], np.array(expected), 0.1)
 
 
 @every_length

@@ -24,7 +24,8 @@ def test_groups_equal_their_slices(loss, rows, spread, weighted):
     for key, found in zip(keys, centers, strict=True):
         chosen = labels == key
         part = weights[chosen] if weighted else None
-        assert found == gh.center(x[chosen], loss, weights=part, nan_policy="omit")
+        expected = gh.estimate(x[chosen], loss, weights=part, nan_policy="omit")
+        assert_accurate(found, expected.center, 0.67 * expected.scale)
 
 
 def test_each_column_and_group_may_have_its_own_scale():
@@ -36,7 +37,8 @@ def test_each_column_and_group_may_have_its_own_scale():
         gh.center(x[labels == key], axis=0, scale=scale, weights=weights[labels == key])
         for key, scale in zip(keys, scales, strict=True)
     ]
-    np.testing.assert_array_equal(centers, np.array(expected), strict=True)
+    assert centers.dtype == np.float32
+    assert_accurate(centers, np.array(expected), 0.5)
 
 
 @pytest.mark.parametrize(

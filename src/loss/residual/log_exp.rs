@@ -82,6 +82,14 @@ impl ResidualLoss for LogExp {
         let near = q.lt(NEGLIGIBLE).select(tiny, ln_1p_finite(q) * a.recip());
         let value = q.lt(V::Real::pick(1e15, 1e35)).select(near, r.abs() - offset);
 
+        if b == 0.0 && a <= 4.0 {
+            // Remark 1 is then tanh and its derivative, which take fewer operations from e⁻²ᵛ.
+            let (e, m) = decay(r.abs() * (-2.0 * a));
+            let inverse = (m + 2.0).recip();
+            let curvature = e * (4.0 * a) * (inverse * inverse);
+            return Terms { value, slope: (m * inverse).copysign(r), curvature };
+        }
+
         // Remark 1, multiplied through by powers of e.
         let inverse = sum.recip();
         let slope = (m.mul_add(e, m) * inverse).copysign(r);

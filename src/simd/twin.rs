@@ -1,0 +1,158 @@
+//! Two vectors that act as one.
+//!
+//! A formula such as exp is one long chain of dependent operations, and the processor cannot look
+//! far enough ahead to overlap one loop iteration with the next. A twin interleaves two chains.
+
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+
+use super::vector::{Bits, Mask, Operand, Register, Vector};
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Twin<V>(V, V);
+
+#[derive(Clone, Copy)]
+pub(crate) struct TwinMask<V: Vector>(V::Mask, V::Mask, V);
+
+impl<V: Vector> Twin<V> {
+    #[inline(always)]
+    pub(crate) fn of(vector: V) -> Self {
+        Self(vector, vector)
+    }
+}
+
+/// Methods that apply to each half, with any number of operands.
+macro_rules! halves {
+    ($($method:ident($($operand:ident),*);)*) => {$(
+        #[inline(always)]
+        fn $method(self $(, $operand: impl Operand<Self>)*) -> Self {
+            $(let $operand = $operand.like(self);)*
+            Self(self.0.$method($($operand.0),*), self.1.$method($($operand.1),*))
+        }
+    )*};
+}
+
+macro_rules! comparisons {
+    ($($method:ident),*) => {$(
+        #[inline(always)]
+        fn $method(self, other: impl Operand<Self>) -> TwinMask<V> {
+            let other = other.like(self);
+            TwinMask(self.0.$method(other.0), self.1.$method(other.1), self.0)
+        }
+    )*};
+}
+
+macro_rules! operators {
+    ($($operator:ident $method:ident),*; $($logic:ident $gate:ident),*) => {
+        $(impl<V: Vector, R: Operand<Self>> $operator<R> for Twin<V> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: R) -> Self {
+                let other = other.like(self);
+                Self(self.0.$method(other.0), self.1.$method(other.1))
+            }
+        })*
+
+        $(impl<V: Vector> $logic for TwinMask<V> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $gate(self, other: Self) -> Self {
+                Self(self.0.$gate(other.0), self.1.$gate(other.1), self.2)
+            }
+        })*
+    };
+}
+operators!(Add add, Sub sub, Mul mul, Div div; BitAnd bitand, BitOr bitor);
+
+impl<V: Vector> Neg for Twin<V> {
+    type Output = Self;
+
+    halves!(neg(););
+}
+
+impl<V: Vector> Vector for Twin<V> {
+    type Mask = TwinMask<V>;
+
+    halves!(abs(); sqrt(); min(other); max(other); mul_add(factor, term););
+    comparisons!(lt, le, eq);
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Self {
+        Self::of(self.0.splat(value))
+    }
+
+    #[inline(always)]
+    fn copysign(self, sign: Self) -> Self {
+        Self(self.0.copysign(sign.0), self.1.copysign(sign.1))
+    }
+}
+
+impl<V: Vector> Register for Twin<V> {
+    type Real = V::Real;
+    const WIDTH: usize = 2 * V::WIDTH;
+
+    halves!(mantissa_to_exponent(););
+
+    #[inline(always)]
+    fn load(self, source: &[V::Real]) -> Self {
+        Self(self.0.load(source), self.0.load(&source[V::WIDTH..]))
+    }
+
+    #[inline(always)]
+    fn store(self, target: &mut [V::Real]) {
+        self.0.store(target);
+        self.1.store(&mut target[V::WIDTH..]);
+    }
+
+    #[inline(always)]
+    fn elements(&self) -> &[V::Real] {
+        const { assert!(size_of::<Self>() == Self::WIDTH * size_of::<V::Real>()) };
+        // SAFETY: each half holds `V::WIDTH` floats, and the assertion leaves no room for anything
+        // else. `repr(C)` keeps the halves in order.
+        unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), Self::WIDTH) }
+    }
+
+    #[inline(always)]
+    fn compress(self, keep: <Self as Vector>::Mask) -> Self {
+        let mut packed = [V::Real::default(); 2 * super::MAX_WIDTH];
+        self.0.compress(keep.0).store(&mut packed);
+        self.1.compress(keep.1).store(&mut packed[keep.0.count()..]);
+        self.load(&packed)
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        (self.0 + self.1).sum()
+    }
+
+    #[inline(always)]
+    fn exponent_to_mantissa(self, base: Self) -> Self {
+        Self(self.0.exponent_to_mantissa(base.0), self.1.exponent_to_mantissa(base.1))
+    }
+}
+
+impl<V: Vector> Mask<Twin<V>> for TwinMask<V> {
+    #[inline(always)]
+    fn select(self, if_true: impl Operand<Twin<V>>, if_false: impl Operand<Twin<V>>) -> Twin<V> {
+        let (yes, no) = (if_true.like(Twin::of(self.2)), if_false.like(Twin::of(self.2)));
+        Twin(self.0.select(yes.0, no.0), self.1.select(yes.1, no.1))
+    }
+}
+
+impl<V: Vector> Bits for TwinMask<V> {
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        self.0.bits() | self.1.bits() << V::WIDTH
+    }
+}
+
+impl<V: Vector> Not for TwinMask<V> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn not(self) -> Self {
+        Self(!self.0, !self.1, self.2)
+    }
+}
