@@ -20,7 +20,7 @@ lint: .venv/test.stamp install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest genhuber._genhuber --mypy-config-file pyproject.toml
+	$(BIN)/python -m mypy.stubtest genhuber --mypy-config-file pyproject.toml
 
 bench: .venv/test.stamp .venv/bench.stamp install
 	$(BIN)/python benches/compare.py

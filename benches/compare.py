@@ -274,6 +274,7 @@ def scaling(report):
         # Filled in place, so that no freed memory lies ready to hide what the call takes.
         memory = in_fresh_process(
             f"x = np.empty({shape}); np.random.default_rng(0).standard_normal(out=x)\n"
+            "gh.Huber()(x.ravel()[:100_000], 0.0)  # starts the threads\n"
             "print(extra_memory(lambda: gh.center(x, axis=0), x))"
         )
         name = " × ".join(f"{length:,}" for length in shape)

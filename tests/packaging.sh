@@ -14,6 +14,8 @@ awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' source/
 try() {
     echo "== pip install $*"
     python3 -m venv --clear venv
+    # The dependencies may come from the last build, but the project itself must not.
+    (cd source && cargo clean --quiet --release --package genhuber)
     venv/bin/pip install --quiet "$@"
     venv/bin/python first.py
     test "$(venv/bin/pip freeze | grep -cv -e '^genhuber' -e '^numpy')" = 0
@@ -27,7 +29,7 @@ try dist/*.tar.gz
 try "git+file://$work/source"
 
 echo "== cargo package"
-(cd source && cargo package --locked --no-verify)
+(cd source && cargo package --locked)
 tar -xf target/package/genhuber-*.crate
 cargo new --quiet --vcs none user
 cp source/examples/center.rs user/src/main.rs

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
+# The truths, the predictions and the weights, and with them the type of the result.
+Operands: TypeAlias = tuple[Array, Array, Array | None]
+Paired: TypeAlias = tuple[Operands, np.dtype[Any]]
 
 SINGLE = np.dtype(np.float32)
 DOUBLE = np.dtype(np.float64)
 _READ_IN_PLACE = frozenset(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "u2", "u1"]))
-# The limit of the Rust views.
-_MAX_DIMENSIONS = 32
 
 
 class Intake(NamedTuple):
@@ -41,8 +42,6 @@ def split_mask(value: ArrayLike, name: str) -> Intake:
             raise ValueError(f"{name} is not a rectangular array: {error}") from error
     if array.dtype not in _READ_IN_PLACE or not array.flags.aligned:
         array = _convert(array, name)
-    if array.ndim > _MAX_DIMENSIONS:
-        raise ValueError(f"{name} has {array.ndim} dimensions, and the most is {_MAX_DIMENSIONS}")
     return Intake(array, mask)
 
 
@@ -101,9 +100,7 @@ def float_type(array: Array) -> np.dtype[Any]:
     return SINGLE if array.dtype == SINGLE else DOUBLE
 
 
-def pair_up(
-    y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None
-) -> tuple[tuple[Array, Array, Array | None], np.dtype[Any]]:
+def pair_up(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
     """Brings a loss's operands to one shape, and finds the type of its result."""
     truth, prediction = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
     # As in NumPy, a Python scalar takes the other operand's type.

@@ -1,6 +1,7 @@
 """The robust center of an array, its standard error and its scale."""
 
 import sys
+from types import GenericAlias
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -38,6 +39,11 @@ class Estimate(NamedTuple, Generic[_Value, _Count]):
     scale: _Value
     stderr: _Value
     count: _Count  # type: ignore[assignment]
+
+    # The two bases disagree on this method's signature, which stubtest reports.
+    @classmethod
+    def __class_getitem__(cls, item: Any, /) -> GenericAlias:
+        return GenericAlias(cls, item)
 
 
 @overload

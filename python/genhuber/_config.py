@@ -1,5 +1,6 @@
 """Threads and the build's description."""
 
+import abc
 import contextlib
 
 from . import _genhuber
@@ -40,7 +41,7 @@ def show_config() -> None:
 with contextlib.suppress(ImportError, AttributeError):
     import threadpoolctl
 
-    class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
+    class _Controller(threadpoolctl.LibController, abc.ABC):  # type: ignore[misc]
         user_api = internal_api = "genhuber"
         filename_prefixes = ("_genhuber",)
 

@@ -8,6 +8,39 @@ _Operands: TypeAlias = tuple[_Array, _Array, _Array | None]
 _Options: TypeAlias = tuple[NativeLoss, str, str]
 _Data: TypeAlias = tuple[_Array, Sequence[int], tuple[_Array, _Array] | None, _Array | None]
 
+__all__ = [
+    "IS_DEBUG_BUILD",
+    "SIMD_LEVEL",
+    "VERSION",
+    "NativeLoss",
+    "advance_lane",
+    "best_split",
+    "binary_score",
+    "bisect_center",
+    "boost_focal",
+    "boost_residual",
+    "boost_softmax",
+    "centralizing_pair",
+    "fit_groups",
+    "fit_lanes",
+    "fit_points",
+    "fit_windows",
+    "focal_loss",
+    "generalized_huber",
+    "get_num_threads",
+    "impurity",
+    "multiclass_score",
+    "nonzero_median",
+    "plain_loss",
+    "reply_for_chunk",
+    "residual_loss",
+    "residual_scale",
+    "root_mean_square",
+    "scaled_mean",
+    "set_num_threads",
+    "softmax_loss",
+]
+
 VERSION: str
 SIMD_LEVEL: str
 IS_DEBUG_BUILD: bool

@@ -1,13 +1,9 @@
 """Turns the operands of the losses over labels and classes into arrays for the kernels."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import DOUBLE, SINGLE, Array, as_array, as_weights, pair_up, split_mask
-
-Operands = tuple[Array, Array, Array | None]
+from ._arrays import DOUBLE, SINGLE, Array, Paired, as_array, as_weights, pair_up, split_mask
 
 
 def _holds_labels(given: ArrayLike, array: Array) -> bool:
@@ -17,9 +13,7 @@ def _holds_labels(given: ArrayLike, array: Array) -> bool:
     return array.dtype.kind in "iu" or given_kind in ("b", "i", "u")
 
 
-def pair_labels(
-    y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None
-) -> tuple[Operands, np.dtype[Any]]:
+def pair_labels(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
     """As `pair_up`, except that integer labels leave float32 scores float32."""
     operands, dtype = pair_up(y_true, y_pred, weights)
     if operands[1].dtype == SINGLE and _holds_labels(y_true, operands[0]):
@@ -27,9 +21,7 @@ def pair_labels(
     return operands, dtype
 
 
-def pair_rows(
-    y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None
-) -> tuple[Operands, np.dtype[Any]]:
+def pair_rows(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
     """As `pair_up`, for predictions with a row for each sample and a column for each class."""
     truth, prediction = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
     if prediction.ndim != 2:

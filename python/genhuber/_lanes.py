@@ -15,8 +15,9 @@ from ._residual_losses import LogExp
 
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 Scale: TypeAlias = Literal["mad"] | ArrayLike
-NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
-Search: TypeAlias = Literal["global", "local"]
+# Written as unions, because stubtest rejects an alias of one Literal with several values.
+NanPolicy: TypeAlias = Literal["propagate", "omit"] | Literal["raise"]
+Search: TypeAlias = Literal["global"] | Literal["local"]
 Shape: TypeAlias = tuple[int, ...]
 Data: TypeAlias = tuple[Array, Shape, tuple[Array, Array] | None, Array | None]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Floats, as_array, as_real, pair_up, write_results
+from ._arrays import Array, Floats, Paired, as_array, as_real, pair_up, write_results
 from ._genhuber import NativeLoss, residual_loss
 
 _VALUE, _GRADIENT, _HESSIAN = range(3)
@@ -29,7 +29,8 @@ class Loss:
     array([1., 2.])
     """
 
-    _pair_up = staticmethod(pair_up)
+    def _pair_up(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
+        return pair_up(y_true, y_pred, weights)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_compiled", self._compile())

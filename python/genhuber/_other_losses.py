@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, as_real, float_type
+from ._arrays import Array, Paired, as_real, float_type
 from ._genhuber import NativeLoss, focal_loss, plain_loss, softmax_loss
 from ._labels import as_class_weights, pair_labels, pair_rows, weigh_truths
 from ._loss import Loss
@@ -28,13 +28,15 @@ class _PairLoss(Loss):
 class _LabelLoss(_PairLoss):
     """A loss of a label and a score."""
 
-    _pair_up = staticmethod(pair_labels)
+    def _pair_up(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
+        return pair_labels(y_true, y_pred, weights)
 
 
 class _SoftmaxLoss(Loss):
     """A loss of a row of logits."""
 
-    _pair_up = staticmethod(pair_rows)
+    def _pair_up(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
+        return pair_rows(y_true, y_pred, weights)
 
     def _value_shape(self, y_pred: Array) -> tuple[int, ...]:
         return y_pred.shape[:1]

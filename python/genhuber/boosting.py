@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Array, as_array
+from ._arrays import Array, Operands, as_array
 from ._center import center, mad
 from ._genhuber import boost_focal, boost_residual, boost_softmax, scaled_mean
-from ._labels import Operands, pair_rows, weights_of_shape
+from ._labels import pair_rows, weights_of_shape
 from ._lanes import DEFAULT_LOSS
 from ._loss import Loss, ResidualLoss
 from ._other_losses import (

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Literal, Self
 
 import numpy as np
@@ -79,6 +80,10 @@ class RobustRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     >>> model.coef_.round(2), int(model.weights_.argmin())
     (array([2.]), 4)
     """
+
+    # scikit-learn adds these when the class is made.
+    set_fit_request: Callable[..., Self]
+    set_score_request: Callable[..., Self]
 
     def __init__(
         self,

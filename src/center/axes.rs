@@ -126,7 +126,9 @@ impl Lanes<'_> {
     ) -> Result<()> {
         let len = self.values.samples();
         let (mut copies, mut workspace) = (Buffer::default(), Workspace::default());
-        for part in pieces(0..lanes.len(), BATCH.max(1024 / len)) {
+        // A few long lanes would be a large share of the input, so they are copied in smaller batches.
+        let batch = (self.values.lanes() / 96).clamp(1, BATCH).max(8192 / len);
+        for part in pieces(0..lanes.len(), batch) {
             let in_place = |index| match self.values.borrow(lanes.start + index) {
                 Borrowed::Double(values) if self.weights.is_none() => {
                     Some(Samples { values, weights: None })

@@ -1,49 +1,33 @@
 //! NumPy arrays as tables to read and slices to write.
 
 use numpy::{
-    PyArrayDescrMethods, PyReadonlyArrayDyn, PyReadwriteArrayDyn, PyUntypedArray,
-    PyUntypedArrayMethods,
+    PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyReadwriteArrayDyn,
+    PyUntypedArray, PyUntypedArrayMethods,
 };
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::table::{Grid, Table};
 
-macro_rules! input {
+/// The most axes that a view of the `numpy` crate can have.
+const MAX_AXES: usize = 32;
+
+macro_rules! typed {
     ($($variant:ident($element:ty) = $kind:literal),*) => {
-        /// An aligned array in native byte order, of a type that is read in place.
-        pub(super) enum Input<'py> {
+        enum Typed<'py> {
             $($variant(PyReadonlyArrayDyn<'py, $element>)),*
         }
 
-        impl<'py> FromPyObject<'_, 'py> for Input<'py> {
-            type Error = PyErr;
-
-            fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-                let dtype = object.cast::<PyUntypedArray>()?.dtype();
+        impl<'py> Typed<'py> {
+            fn new(array: &Bound<'py, PyUntypedArray>) -> PyResult<Self> {
+                let dtype = array.dtype();
                 $(if dtype.kind() == $kind && dtype.itemsize() == size_of::<$element>() {
-                    let array = object.cast::<numpy::PyArrayDyn<$element>>()?;
-                    return Ok(Self::$variant(numpy::PyArrayMethods::try_readonly(&*array)?));
+                    return Ok(Self::$variant(array.cast::<PyArrayDyn<$element>>()?.try_readonly()?));
                 })*
                 Err(PyTypeError::new_err(format!("cannot read an array of {dtype}")))
             }
-        }
 
-        impl Input<'_> {
-            pub(super) fn shape(&self) -> &[usize] {
-                match self {
-                    $(Self::$variant(array) => array.shape()),*
-                }
-            }
-
-            pub(super) fn strides(&self) -> &[isize] {
-                match self {
-                    $(Self::$variant(array) => array.strides()),*
-                }
-            }
-
-            /// Lanes that run through `sample_axes`, as in [`Grid::new`].
-            pub(super) fn table(&self, sample_axes: &[usize]) -> Box<dyn Table + '_> {
+            fn table(&self, sample_axes: &[usize]) -> Box<dyn Table + '_> {
                 match self {
                     $(Self::$variant(array) => Box::new(Grid::new(array.as_array(), sample_axes))),*
                 }
@@ -51,7 +35,7 @@ macro_rules! input {
         }
     };
 }
-input!(
+typed!(
     F64(f64) = b'f',
     F32(f32) = b'f',
     I64(i64) = b'i',
@@ -61,7 +45,56 @@ input!(
     U8(u8) = b'u'
 );
 
+/// An aligned array in native byte order, of a type that is read in place.
+pub(super) struct Input<'py> {
+    given: Bound<'py, PyUntypedArray>,
+    /// Without its axes of length 1, if it has more than [`MAX_AXES`].
+    typed: Typed<'py>,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Input<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let given = object.cast::<PyUntypedArray>()?.to_owned();
+        let mut viewed = given.clone();
+        if given.ndim() > MAX_AXES {
+            viewed = given.call_method0("squeeze")?.cast_into()?;
+        }
+        if viewed.ndim() > MAX_AXES {
+            return Err(PyValueError::new_err(format!(
+                "an array may have at most {MAX_AXES} axes whose length is not 1"
+            )));
+        }
+        Ok(Self { typed: Typed::new(&viewed)?, given })
+    }
+}
+
 impl Input<'_> {
+    pub(super) fn shape(&self) -> &[usize] {
+        self.given.shape()
+    }
+
+    pub(super) fn is_single(&self) -> bool {
+        matches!(self.typed, Typed::F32(_))
+    }
+
+    pub(super) fn strides(&self) -> &[isize] {
+        self.given.strides()
+    }
+
+    /// Lanes that run through `sample_axes`, as in [`Grid::new`].
+    pub(super) fn table(&self, sample_axes: &[usize]) -> Box<dyn Table + '_> {
+        let shape = self.shape();
+        if shape.len() <= MAX_AXES {
+            return self.typed.table(sample_axes);
+        }
+        let renumber = |&axis: &usize| {
+            (shape[axis] != 1).then(|| shape[..axis].iter().filter(|&&len| len != 1).count())
+        };
+        self.typed.table(&sample_axes.iter().filter_map(renumber).collect::<Vec<_>>())
+    }
+
     /// One lane, in row-major order.
     pub(super) fn flat(&self) -> Box<dyn Table + '_> {
         self.table(&(0..self.shape().len()).collect::<Vec<_>>())

@@ -51,7 +51,7 @@ fn best_split(
     weights: Option<Input<'_>>,
 ) -> PyResult<Option<(f64, f64)>> {
     let criterion = if by_entropy { Criterion::Entropy } else { Criterion::Gini };
-    let (samples, single) = (y.len(), matches!(x, Input::F32(_)));
+    let (samples, single) = (y.len(), x.is_single());
     let (x, y, weights) = (&*x.flat(), y.as_slice()?, weights.as_ref().map(Input::flat));
     let weights = weights.as_deref();
     run(py, Load::Samples(samples), |_| {

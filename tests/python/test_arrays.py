@@ -89,6 +89,13 @@ def test_result_types(given, result):
     assert gh.Huber().gradient(x, 0.5).dtype == result
 
 
+def test_more_dimensions_than_a_rust_view_has():
+    deep = X.reshape(6, *[1] * 20, 50, *[1] * 20, 4)
+    found = gh.center(deep, axis=(3, 21), weights=deep + 1)
+    np.testing.assert_array_equal(found.squeeze(), gh.center(X, axis=1, weights=X + 1))
+    np.testing.assert_array_equal(gh.Huber().value(deep, 0.0).squeeze(), gh.Huber().rho(X))
+
+
 def test_a_scalar_is_its_own_center():
     assert type(gh.center(3)) is np.float64
     assert gh.center(3) == 3
