@@ -40,7 +40,8 @@ impl Profile {
     pub(super) fn scan(loss: &dyn Penalty) -> Result<Option<Self>> {
         let coarse = sample(loss, std::iter::once(0.0).chain(geometric(1e-300, 4.0)))?;
         let at_zero = coarse[0][3];
-        let has_bent = |point: &&[f64; 4]| (point[3] - at_zero).abs() > 0.1 * at_zero.abs();
+        // A difference would be NaN where the curvature overflows.
+        let has_bent = |point: &&[f64; 4]| point[3] < 0.9 * at_zero || point[3] > 1.1 * at_zero;
         let knee =
             coarse.iter().find(has_bent).filter(|_| at_zero > 0.0).map_or(1.0, |point| point[0]);
 

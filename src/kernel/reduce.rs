@@ -109,13 +109,12 @@ pub(super) trait Formula {
     fn terms<V: Vector<Real = f64>>(&mut self, at: usize, u: V) -> Terms<V>;
 }
 
+/// Sums whole vectors of values under their weights.
+type SumVectors<'a> = dyn FnMut(&[f64], &[f64]) -> Result<Summed<f64>> + 'a;
+
 impl Reduction {
     /// Runs `sum` on whole vectors, and then on the padded rest.
-    pub(super) fn run(
-        self,
-        samples: Samples<'_>,
-        sum: &mut dyn FnMut(&[f64], &[f64]) -> Result<Summed<f64>>,
-    ) -> Result<Summed<f64>> {
+    pub(super) fn run(self, samples: Samples<'_>, sum: &mut SumVectors<'_>) -> Result<Summed<f64>> {
         static ONES: [f64; BLOCK] = [1.0; BLOCK];
         let (values, weights) = (samples.values, samples.weights.unwrap_or(&ONES[..samples.len()]));
         let whole = samples.len() / MAX_WIDTH * MAX_WIDTH;

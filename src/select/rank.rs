@@ -109,7 +109,7 @@ impl<V: Vector<Real = f64>> Heft<V> {
     pub(super) fn add<const WEIGHTED: bool>(&mut self, chosen: V::Mask, weights: V) {
         self.count = chosen.select(self.count + 1.0, self.count);
         if WEIGHTED {
-            self.weight.push(chosen.select(weights, 0.0));
+            self.weight.push_weight(chosen.select(weights, 0.0));
         }
     }
 

@@ -35,6 +35,15 @@ impl<N: Copy + Add<Output = N> + Sub<Output = N>> Compensated<N> {
 }
 
 impl<V: Vector<Real = f64>> Compensated<V> {
+    /// As `push`, where neither the sum nor the term is negative. Knowing which is the larger
+    /// saves half of the additions.
+    #[inline(always)]
+    pub(crate) fn push_weight(&mut self, weight: V) {
+        let (larger, smaller) = (self.sum.max(weight), self.sum.min(weight));
+        self.sum = self.sum + weight;
+        self.error = self.error + (smaller - (self.sum - larger));
+    }
+
     /// The sum over the vector's elements.
     #[inline(always)]
     pub(crate) fn total(self) -> Compensated {
