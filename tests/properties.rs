@@ -64,8 +64,10 @@ fn check_center(
         match scale.into_iter().fold(options, Center::scale).estimate(&x) {
             Ok(found) => found,
             Err(error) => {
-                // The one error that valid arguments can meet: a loss whose own values overflow.
-                prop_assert!(error.to_string().starts_with("loss overflowed"), "{error}");
+                // The one fault that valid arguments can have: a loss whose own values are out of range.
+                let message = error.to_string();
+                let causes = ["loss overflowed", "loss underflows"];
+                prop_assert!(causes.iter().any(|cause| message.starts_with(cause)), "{error}");
                 return Ok(());
             }
         };

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._foreign import is_masked_array, polars_types, to_numpy
+
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 # The truths, the predictions and the weights, and with them the type of the result.
@@ -29,20 +31,26 @@ class Intake(NamedTuple):
 
 def split_mask(value: ArrayLike, name: str) -> Intake:
     """Converts `value`, copying it only if the kernels cannot read it in place."""
-    mask = None
-    if type(value) is np.ndarray:
-        array = value
-    else:
-        # Looking in sys.modules spares every other caller the import of numpy.ma.
-        if "numpy.ma" in sys.modules and np.ma.is_masked(value):
-            mask = np.ma.getmaskarray(np.asanyarray(value))
-        try:
-            array = np.asarray(value)
-        except ValueError as error:
-            raise ValueError(f"{name} is not a rectangular array: {error}") from error
+    array, mask = (value, None) if type(value) is np.ndarray else _unwrap(value, name)
     if array.dtype not in _READ_IN_PLACE or not array.flags.aligned:
         array = _convert(array, name)
     return Intake(array, mask)
+
+
+def _unwrap(value: ArrayLike, name: str) -> Intake:
+    columns = polars_types(value)
+    # polars would turn dates into numbers, and small integers with nulls into float32.
+    for column in columns:
+        if column.is_temporal():
+            raise TypeError(f"{name} must hold real numbers, not {column}")
+    try:
+        array = to_numpy(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from error
+    if array.dtype == SINGLE and columns and all(column.is_integer() for column in columns):
+        array = array.astype(DOUBLE)
+    has_mask = is_masked_array(array) and np.ma.is_masked(array)
+    return Intake(np.asarray(array), np.ma.getmaskarray(array) if has_mask else None)
 
 
 def as_array(value: ArrayLike, name: str, masked: float = np.nan) -> Array:

@@ -1,6 +1,5 @@
 """The robust center of an array, its standard error and its scale."""
 
-import sys
 from types import GenericAlias
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Floats, split_mask
 from ._fit import CENTER, ESTIMATE, SCALE, Request, fit_array
+from ._foreign import is_instance
 from ._lanes import DEFAULT_LOSS, Axis, NanPolicy, Scale, Search
 from ._loss import ResidualLoss
 from ._residual_losses import Absolute
@@ -220,7 +220,7 @@ def _fit(
     weights: ArrayLike | None,
     keepdims: bool,
 ) -> list[Any]:
-    if "dask.array" in sys.modules and isinstance(x, sys.modules["dask.array"].Array):
+    if is_instance(x, "dask.array", "Array"):
         from ._dask import fit_lazily
 
         return fit_lazily(request, x, axis, scale, weights, keepdims)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Array
+from ._foreign import is_masked_array, to_numpy
 
 Labels: TypeAlias = ArrayLike | Sequence[Any]
 Codes: TypeAlias = NDArray[np.intp]
@@ -17,18 +18,18 @@ MISSING = -1
 
 def encode(labels: Labels, name: str) -> Codes:
     """Gives equal labels equal numbers. None, NaN, NaT, NA and masked entries are missing."""
-    return _encode(labels, _as_labels(labels), name)
+    return _encode(_as_labels(labels), name)
 
 
 def encode_in_order(labels: Labels, name: str) -> tuple[Array, Codes]:
     """The distinct labels, sorted, and each sample's place among them."""
     array = _as_labels(labels)
-    codes = _encode(labels, array, name)
+    codes = _encode(array, name)
     # The last entry takes the missing labels.
     rows = np.full(codes.max(initial=0) + 2, MISSING)
     rows[codes] = np.arange(len(codes))
     used = np.flatnonzero(rows[:-1] != MISSING)
-    keys = array[rows[used]]
+    keys = np.asarray(array)[rows[used]]
     try:
         order = np.argsort(keys, kind="stable")
     except TypeError as error:
@@ -37,29 +38,40 @@ def encode_in_order(labels: Labels, name: str) -> tuple[Array, Codes]:
     places[used[order]] = np.arange(len(order))
     keys = keys[order]
     if isinstance(labels, list | tuple) and all(map(np.isscalar, keys)):
-        keys = np.array(keys.tolist())
+        typed = np.array(keys.tolist())
+        # NumPy takes floats for a mix of integers that no one integer type holds.
+        if typed.dtype.kind != "f" or typed.tolist() == keys.tolist():
+            keys = typed
     return keys, places[codes]
 
 
-def _encode(labels: Labels, array: Array, name: str) -> Codes:
+def _encode(labels: Array, name: str) -> Codes:
+    array = np.asarray(labels)
     if array.ndim != 1 or (array.size and isinstance(array[0], list | np.ndarray)):
         raise ValueError(f"{name} must be one-dimensional, with a label for each sample")
     # Hashing is several times faster than sorting objects or text.
     codes = _hash(array.tolist(), name) if array.dtype.kind in "OSTU" else _sort(array)
-    if "numpy.ma" in sys.modules and isinstance(labels, np.ma.MaskedArray):
+    if is_masked_array(labels):
         codes[np.ma.getmaskarray(labels)] = MISSING
     return codes
 
 
 def _as_labels(labels: Any) -> Array:
+    """A plain or masked array."""
     # NumPy would turn ["a", nan] into text, and round nullable integers to floats.
     if isinstance(labels, list | tuple):
         return np.fromiter(labels, object, len(labels))
-    array = np.asarray(labels)
-    was_integer = "int" in str(getattr(labels, "dtype", "")).lower()
-    if array.dtype.kind == "f" and was_integer and hasattr(labels, "to_list"):
-        return _as_labels(labels.to_list())
+    array = to_numpy(labels)
+    if array.dtype.kind == "f" and _holds_integers(labels):
+        return _as_labels(labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels))
     return array
+
+
+def _holds_integers(column: Any) -> bool:
+    """Whether this pandas, polars or Arrow column has integers, as its values or categories."""
+    given = column.dtype if hasattr(column, "dtype") else getattr(column, "type", None)
+    given = getattr(getattr(given, "categories", None), "dtype", given)
+    return "int" in str(getattr(given, "value_type", given)).lower()
 
 
 def _sort(array: Array) -> Codes:

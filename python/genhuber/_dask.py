@@ -3,13 +3,17 @@
 import functools
 import itertools
 import math
+import sys
 import uuid
+from concurrent.futures import Executor
 from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask import config
 from dask.base import compute
 from dask.delayed import delayed
+from dask.graph_manipulation import checkpoint
 
 from ._arrays import Array, as_weights, split_mask
 from ._fit import ESTIMATE, Request, fit_array
@@ -68,6 +72,7 @@ def fit_lazily(
         steer = _Steering(request, x, weights, axes, meta.dtype)
         blocks = da.empty(tuple(map(sum, chunks)), chunks=chunks)
         fields = da.map_blocks(steer, blocks, scales, name=f"center-{uuid.uuid4().hex}", **layout)
+        fields = _holding_persisted([x, weights], fields)
     index = tuple(0 if axis in axes and not keepdims else slice(None) for axis in range(x.ndim))
     return [fields[(*index, field)].astype(like.dtype) for field, like in enumerate(stand_ins)]
 
@@ -75,8 +80,8 @@ def fit_lazily(
 def _as_chunked_weights(weights: Any, x: Any, axes: Shape) -> Any:
     if weights is None:
         return None
-    if not isinstance(weights, da.Array):
-        weights = as_weights(weights)
+    # Broadcasting would lose a mask.
+    weights = da.ma.filled(weights, 0) if isinstance(weights, da.Array) else as_weights(weights)
     shape = weights_shape(weights.shape, x.shape, axes)
     if not x.size:
         return None
@@ -99,6 +104,30 @@ def _as_chunked_scales(
         return scale
     scales = da.broadcast_to(scale, scales.shape) if is_lazy else da.asarray(scales)
     return scales.reshape(reduced_shape(shape, axes, True)).rechunk(chunks)
+
+
+def _holding_persisted(inputs: list[Any], result: Any) -> Any:
+    """Makes a cluster keep the persisted chunks of `inputs` until `result` is there.
+
+    The graph does not show that a steering task needs them, so they could be released under it.
+    """
+    distributed = sys.modules.get("distributed")
+    futures = distributed.futures_of(inputs) if distributed else []
+    if not futures:
+        return result
+    done = checkpoint(result)
+    holds = delayed(list)([delayed(_first)(None, done, future) for future in futures])
+    return result.map_blocks(_first, holds, meta=result._meta)
+
+
+def _first(value: Any, *_: Any) -> Any:
+    return value
+
+
+def _scheduler_for_passes() -> str | None:
+    """Steering tasks can fill a pool that the user has set, and would then wait on it for ever."""
+    has_pool = config.get("pool", None) or isinstance(config.get("scheduler", None), Executor)
+    return "synchronous" if has_pool else None
 
 
 def _fit_block(
@@ -161,7 +190,9 @@ class _Steering:
                 return
             reply = functools.partial(_reply, self._request, self._axes, requests)
             task = delayed(reply, name=f"summarize-{uuid.uuid4().hex}")
-            replies = compute(*(task(*chunk) for chunk in chunks))
+            replies = compute(
+                *(task(*chunk) for chunk in chunks), scheduler=_scheduler_for_passes()
+            )
             for log, from_all_chunks in zip(
                 rounds.values(), zip(*replies, strict=True), strict=True
             ):

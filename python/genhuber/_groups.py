@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ._arrays import Array, Floats, float_type, split_mask
 from ._codes import Labels, encode_in_order
+from ._foreign import is_masked_array, to_numpy
 from ._genhuber import fit_groups
 from ._lanes import (
     DEFAULT_LOSS,
@@ -81,9 +82,14 @@ class _Groups(NamedTuple):
 
 
 def _number(labels: Labels, only_present: bool) -> _Groups:
-    if hasattr(labels, "dtype") and not only_present and not np.ma.is_masked(labels):
-        array = np.asarray(labels)
-        if array.dtype.kind in "iu" and array.ndim == 1 and array.size:
+    if hasattr(labels, "dtype") and not only_present:
+        array = to_numpy(labels)
+        if (
+            array.dtype.kind in "iu"
+            and array.ndim == 1
+            and array.size
+            and not is_masked_array(array)
+        ):
             # Integers that lie close together number themselves, which spares a sort.
             first, last = int(array.min()), int(array.max())
             if last - first < 2 * array.size and last < sys.maxsize:

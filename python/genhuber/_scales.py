@@ -29,4 +29,6 @@ def typical_error(
 
 def has_curvature(loss: ResidualLoss) -> bool:
     """Whether ρ is a parabola near 0, which reweighted least squares needs."""
-    return bool(0 < loss.psi_prime(0.0) < math.inf)
+    # A generalized loss takes ψ′(0) from just beside 0, where a limit of 0 or ∞ is not yet reached.
+    at_zero, beside = loss.psi_prime([0.0, 4e-300])
+    return bool(0 < at_zero < math.inf and math.isclose(at_zero, beside, rel_tol=0.01))

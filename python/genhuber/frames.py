@@ -5,8 +5,9 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ._arrays import Array
+from ._arrays import Array, as_array
 from ._extras import needs_extra
+from ._foreign import decode_arrow
 from ._groups import group_center
 from ._lanes import DEFAULT_LOSS, Scale, Search
 from ._loss import ResidualLoss
@@ -88,7 +89,7 @@ def center_by(
         nan_policy="omit",
         search=search,
     )
-    results = [key[examples] for key in keys] + [
+    results = [_take(key, examples) for key in keys] + [
         nw.new_series("", found.astype(given.dtype), backend=frame.implementation)
         for found, given in zip(centers.T, values, strict=True)
     ]
@@ -129,8 +130,12 @@ def _column(frame: nw.DataFrame[Any], name: Any, argument: str) -> nw.Series[Any
 def _numbers(frame: nw.DataFrame[Any], name: Hashable, argument: str) -> Array:
     """A column as floats, with NaN for each null."""
     column = _column(frame, name, argument)
+    described = f"the column {name!r} in {argument}"
+    if column.dtype in (nw.Object, nw.Unknown):
+        # pandas has decimals and sparse columns, which narwhals does not know.
+        return as_array(column.to_native(), described).astype(np.float64)
     if not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
-        raise TypeError(f"{argument} needs numbers, but the column {name!r} has {column.dtype}")
+        raise TypeError(f"{described} must hold real numbers, not {column.dtype}")
     # Integers are left to NumPy, because PyArrow refuses to round large ones.
     if column.dtype in (nw.Boolean, nw.Decimal):
         column = column.cast(nw.Float64)
@@ -160,9 +165,23 @@ def _comparable(key: nw.Series[Any]) -> nw.Series[Any]:
     """The key in a form that all three libraries sort and match alike."""
     if key.dtype.is_nested():
         raise TypeError(f"by needs plain values, but the column {key.name!r} has {key.dtype}")
-    if key.implementation.is_pyarrow() and key.dtype == nw.Categorical:
-        # PyArrow can neither sort a dictionary column nor match its chunks.
-        encoded = key.to_native()
-        key = nw.from_native(encoded.cast(encoded.type.value_type), series_only=True)
+    if key.implementation.is_pyarrow():
+        key = _decoded(key)
+    elif key.dtype == nw.Categorical and hasattr(key.to_native().dtype, "pyarrow_dtype"):
+        key = nw.from_arrow(_decoded(key).to_frame().to_arrow(), backend="pandas")[:, 0]
     # Adding 0 turns −0 into 0.
     return key.fill_nan(None) + 0.0 if key.dtype.is_float() else key
+
+
+def _decoded(key: nw.Series[Any]) -> nw.Series[Any]:
+    """The key as a PyArrow column of plain values."""
+    decoded: nw.Series[Any] = nw.from_native(
+        decode_arrow(key.alias("key").to_frame().to_arrow()["key"]), series_only=True
+    )
+    return decoded
+
+
+def _take(key: nw.Series[Any], rows: Array) -> nw.Series[Any]:
+    if key.implementation.is_pyarrow() and str(key.to_native().type) == "string_view":
+        key = _decoded(key)
+    return key[rows]

@@ -21,6 +21,7 @@ __all__ = ["train"]
 _OBJECTIVE = ("objective", "objective_type", "app", "application", "loss")
 _METRIC = ("metric", "metrics", "metric_types")
 _CLASSES = ("num_class", "num_classes")
+_BOOSTING = ("boosting", "boosting_type", "boost")
 _LINEAR = ("linear_tree", "linear_trees")
 
 
@@ -67,6 +68,8 @@ def train(
     objective, params = Objective(loss), {**params}
     if any(name in params for name in _OBJECTIVE):
         raise ValueError("loss is the objective, so leave 'objective' and its aliases out")
+    if _lookup(params, _BOOSTING) in ("rf", "random_forest"):
+        raise ValueError("params asks for a random forest, which takes only built-in objectives")
     if kwargs.get("feval") is None and _lookup(params, _METRIC) is None:
         kwargs["feval"] = objective.metric
     given = kwargs.get("valid_sets")
@@ -89,6 +92,12 @@ def train(
         return run()
 
     _construct(datasets, params)
+    # LightGBM fails an internal check on such data, with any objective that is not its own.
+    if not any(map(train_set.feature_num_bin, range(train_set.num_feature()))):
+        raise ValueError(
+            "train_set has no feature to split on: each is constant, or there are too few rows "
+            "for min_data_in_leaf"
+        )
     labels, weights = np.asarray(train_set.get_label()), _weights_of(train_set)
     if objective._is_multiclass:
         start = objective._class_scores(labels, weights, classes)

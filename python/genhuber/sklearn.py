@@ -41,7 +41,8 @@ class RobustRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     scale : "mad" or float
         The s. "mad" is median|residual| / Φ⁻¹(¾), taken again as the fit moves.
     alpha : float
-        The ridge penalty, as in `sklearn.linear_model.Ridge`. The intercept has none.
+        The ridge penalty, as in `sklearn.linear_model.Ridge`. The intercept has none. A row pulls
+        against it with at most about s, so it shrinks slopes far above s more than `Ridge` does.
     fit_intercept : bool
         Whether the model has an intercept.
     max_iter : int
@@ -113,8 +114,13 @@ class RobustRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise TypeError(f"fit_intercept must be True or False, not {self.fit_intercept!r}")
         scale, max_iter = fixed_scale(self.scale, "mad"), as_count(self.max_iter, "max_iter", 1)
         alpha, tol = _at_least_zero(self.alpha, "alpha"), _at_least_zero(self.tol, "tol")
+        for name, given in (("X", X), ("y", y)):
+            if np.ma.is_masked(given):
+                raise ValueError(f"{name} has masked entries: drop their rows first")
         x, target = validate_data(self, X, y, dtype=_FLOATS, y_numeric=True)
         target = as_array(target, "y").astype(np.float64, copy=False)
+        if np.isnan(target).any():
+            raise ValueError("y has missing values: drop their rows first")
         weights, unit = _normalize(sample_weight, len(x))
 
         design = Design(x, weights, alpha / unit, self.fit_intercept)

@@ -1,6 +1,6 @@
 """Trains an XGBoost model on one of our losses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ __all__ = ["train"]
 
 
 def train(
-    params: Mapping[str, Any],
+    params: Mapping[str, Any] | Iterable[tuple[str, Any]],
     dtrain: xgb.DMatrix,
     num_boost_round: int,
     *,
@@ -28,7 +28,7 @@ def train(
 
     Parameters
     ----------
-    params : mapping
+    params : mapping or pairs
         XGBoost's parameters, without an objective. `num_class` defaults to what the labels show.
     dtrain : xgboost.DMatrix
         The training data, with any weights.
@@ -55,7 +55,7 @@ def train(
     >>> booster.inplace_predict(x[[0, -1]]).round()
     array([10., 20.], dtype=float32)
     """
-    objective, params = Objective(loss), {**params}
+    objective, params = Objective(loss), _as_dict(params)
     if not isinstance(dtrain, xgb.DMatrix):
         raise TypeError(f"dtrain must be an xgboost.DMatrix, not {type(dtrain).__name__}")
     if "objective" in params or "obj" in kwargs:
@@ -67,6 +67,15 @@ def train(
         if kwargs.get("custom_metric") is None:
             kwargs["custom_metric"] = objective.metric
     return xgb.train(params, dtrain, num_boost_round, obj=objective, **kwargs)
+
+
+def _as_dict(params: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Pairs may name several metrics."""
+    if isinstance(params, Mapping):
+        return dict(params)
+    pairs = list(params)
+    metrics = [value for name, value in pairs if name == "eval_metric"]
+    return dict(pairs) | ({"eval_metric": metrics} if metrics else {})
 
 
 def _start(objective: Objective, dtrain: xgb.DMatrix, classes: int | None) -> dict[str, Any]:

@@ -75,6 +75,9 @@ impl<'a> Plan<'a> {
         search: Search,
         runner: Runner<'a>,
     ) -> Result<Self> {
+        if loss.form() == Form::Underflowing {
+            return Err(Error::invalid("loss", "underflows: move its width into the scale"));
+        }
         let (mut slopes, mut curvatures) = ([0.0; 3], [0.0; 3]);
         let outputs = [None, Some(&mut slopes[..]), Some(&mut curvatures[..])];
         loss.evaluate_at(&[f64::NEG_INFINITY, f64::INFINITY, 0.0], outputs)?;

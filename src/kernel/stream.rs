@@ -38,8 +38,17 @@ pub(crate) struct Buffer {
 
 impl Summary for Buffer {
     fn merge(&mut self, next: Self) {
+        // Of a masked array on a cluster, only the chunks that have a masked entry have weights.
+        let is_weighted = !(self.weights.is_empty() && next.weights.is_empty());
+        let pad_weights = |weights: &mut Vec<f64>, len| {
+            if is_weighted {
+                weights.resize(len, 1.0);
+            }
+        };
+        pad_weights(&mut self.weights, self.values.len());
         self.values.extend(next.values);
         self.weights.extend(next.weights);
+        pad_weights(&mut self.weights, self.values.len());
     }
 }
 

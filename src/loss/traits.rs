@@ -105,6 +105,8 @@ pub enum Form {
         bend: f64,
     },
     General,
+    /// ψ′ underflows at every residual, so no sum can place a center.
+    Underflowing,
 }
 
 /// The gap between |ψ| and its limit.

@@ -62,6 +62,9 @@ def test_every_form_gives_the_same_result(form, axis):
         pd.DataFrame({"a": pd.array([1, None], "Int64"), "b": [2.0, 7.0]}),
         pl.Series([1, None, 2, 7]),
         pa.chunked_array([[1, None], [2, 7]]),
+        pa.chunked_array([[1, None], [2, 7]]).dictionary_encode(),
+        pa.table({"a": pa.array([1, None, 2, 7]).dictionary_encode()}),
+        pl.Series([1, None, 2, 7], dtype=pl.Int8),
         [decimal.Decimal(1), None, 2, 7.0],
     ],
     ids=lambda column: type(column).__name__,
@@ -69,6 +72,11 @@ def test_every_form_gives_the_same_result(form, axis):
 def test_a_missing_value_is_nan(column):
     assert np.isnan(gh.center(column))
     assert gh.center(column, nan_policy="omit") == pytest.approx(gh.center([1, 2, 7]), rel=1e-14)
+
+
+def test_a_list_of_masked_arrays_keeps_its_masks():
+    frames = [np.array([1.0, 2.0]), np.ma.array([3.0, 1e9], mask=[False, True])]
+    np.testing.assert_array_equal(gh.center(frames, gh.Squared(), axis=0), [2, 2])
 
 
 def test_read_only_memory_map(tmp_path):
@@ -111,6 +119,7 @@ def test_a_scalar_is_its_own_center():
         np.array([1], "m8[s]"),
         [datetime.date.min],
         pd.Series(["1"]),
+        pl.DataFrame({"day": [datetime.date(2026, 1, 1)], "value": [1.0]}),
         {1: 2},
     ],
     ids=repr,

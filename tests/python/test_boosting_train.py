@@ -182,8 +182,17 @@ def test_subsets_and_quantile_matrices_train():
         (train_lightgbm, {}, lambda: lgb.Dataset(X, Y * np.nan), "NaN"),
         (train_lightgbm, {"num_class": 3}, lambda: lgb.Dataset(X, Y), "num_class is for"),
         (train_lightgbm, {}, lambda: X, "train_set must be"),
+        (train_lightgbm, {"boosting": "rf"}, lambda: lgb.Dataset(X, Y), "random forest"),
+        (train_lightgbm, LGB, lambda: lgb.Dataset(0 * X, Y), "no feature to split on"),
     ],
 )
 def test_bad_arguments_are_named(train, params, data, message):
     with pytest.raises((TypeError, ValueError), match=message):
         train(params, data(), 1)
+
+
+def test_xgboost_params_may_be_pairs_with_several_metrics():
+    data, history = xgb.DMatrix(X, Y), {}
+    params = [*XGB.items(), ("eval_metric", "mae"), ("eval_metric", "rmse")]
+    train_xgboost(params, data, 2, evals=[(data, "own")], evals_result=history, verbose_eval=False)
+    assert list(history["own"]) == ["mae", "rmse"]

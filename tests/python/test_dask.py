@@ -1,5 +1,8 @@
 """Dask arrays give the values of arrays in memory, lazily."""
 
+import gc
+from concurrent.futures import ThreadPoolExecutor
+
 import dask
 import dask.array as da
 import numpy as np
@@ -71,6 +74,34 @@ def test_mad_estimate_and_masks():
     np.testing.assert_allclose(dask.compute(*gh.estimate(lazy)), gh.estimate(x), rtol=1e-11)
 
 
+@pytest.mark.parametrize("loss", [gh.LogExp(), gh.Absolute(), gh.Squared(), gh.Huber()], ids=repr)
+@pytest.mark.parametrize("masked", [slice(1), slice(70_000, 100_000), slice(-5, None)])
+def test_only_some_chunks_have_masked_entries(loss, masked):
+    x = np.ma.array(np.random.default_rng(8).exponential(size=N))
+    x[masked] = np.ma.masked
+    assert_same(gh.center(da.from_array(x, 25_000), loss), x.compressed(), loss)
+
+
+def test_masks_count_wherever_a_dask_array_is_taken():
+    x = np.array([[1.0, 5.0], [2.0, 7.0], [1e9, 1e9]])
+    weights = da.from_array(np.ma.array(np.ones(3), mask=[False, False, True]))
+    for samples in (x, da.from_array(x, (3, 1))):
+        found = gh.center(samples, gh.Squared(), axis=0, weights=weights)
+        np.testing.assert_array_equal(found, [1.5, 6])
+    lazy = da.ma.masked_greater(da.from_array(x[:, 0]), 9)
+    assert gh.Squared().best_constant(lazy) == 1.5
+    assert gh.group_center(lazy, [0, 0, 0])[1] == [1.5]
+    labels = da.ma.masked_equal(da.from_array(np.array([0, 0, 1])), 1)
+    np.testing.assert_array_equal(gh.group_center(x[:, 0], labels), [[0], [1.5]])
+
+
+@pytest.mark.parametrize("setting", ["pool", "scheduler"])
+def test_more_long_lanes_than_a_configured_pool_has_threads(setting):
+    x = np.random.default_rng(9).normal(size=(3, 20_000))
+    with ThreadPoolExecutor(2) as pool, dask.config.set({setting: pool}):
+        assert_same(gh.center(da.from_array(x, (1, 5000)), axis=1), x, axis=1)
+
+
 def test_nothing_is_read_until_compute_and_then_in_four_passes():
     reads = []
 
@@ -131,3 +162,7 @@ def test_on_a_cluster_of_two_processes():
         lazy = da.from_array(x, (30_000, 1))
         assert_same(gh.center(lazy, axis=0, weights=weights), x, axis=0, weights=weights)
         assert_same(gh.center(lazy.persist(), gh.Huber()), x, gh.Huber())
+        # Nothing but the running computation holds the persisted chunks.
+        running = gh.center((lazy + 1).persist()).persist()
+        gc.collect()
+        assert_same(running, x + 1)

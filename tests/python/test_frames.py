@@ -184,9 +184,9 @@ def test_pandas_indexes_and_column_names_of_any_kind(names, index):
         ({"by": "nope"}, ValueError, "by names the column 'nope'"),
         ({"columns": ["x", "nope"]}, ValueError, "columns names the column 'nope'"),
         ({"weights": "nope"}, ValueError, "weights names the column 'nope'"),
-        ({"columns": "text"}, TypeError, "columns needs numbers, but the column 'text'"),
-        ({"columns": "day"}, TypeError, "columns needs numbers, but the column 'day'"),
-        ({"weights": "text"}, TypeError, "weights needs numbers, but the column 'text'"),
+        ({"columns": "text"}, TypeError, "column 'text' in columns must hold real numbers"),
+        ({"columns": "day"}, TypeError, "column 'day' in columns must hold real numbers"),
+        ({"weights": "text"}, TypeError, "column 'text' in weights must hold real numbers"),
         ({"weights": np.ones(2)}, TypeError, "weights takes column names"),
         ({"weights": "x"}, ValueError, "weights must be finite and at least 0, but has -2"),
         ({"by": []}, ValueError, "by must name at least one"),
@@ -227,3 +227,30 @@ table = {library}.DataFrame(dict(k=["b", "a", "a", None], x=[5, 1, None, 9]))
 print(*center_by(table, "k", "x")["x"])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "1.0 5.0"
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pa.string_view(),
+        *(pa.dictionary(pa.int8(), text) for text in (pa.string(), pa.string_view())),
+    ],
+    ids=str,
+)
+def test_arrow_keys_that_arrow_cannot_sort(kind):
+    key = pa.array(["b", "a", None, "a"])
+    key = (key.dictionary_encode() if pa.types.is_dictionary(kind) else key).cast(kind)
+    table = pa.table({"k": key, "x": [7, 1, 100, 3]})
+    assert median_by(table, "k", "x").to_pydict() == {"k": ["a", "b"], "x": [2, 7]}
+
+
+def test_pandas_columns_that_narwhals_does_not_know():
+    key = pa.array(["b", "a", None, "a"]).dictionary_encode()
+    frame = pd.DataFrame(
+        {
+            "k": pd.arrays.ArrowExtensionArray(key),
+            "exact": list(map(decimal.Decimal, [7, 1, 100, 3])),
+            "sparse": pd.arrays.SparseArray([7.0, 1, 100, 3]),
+        }
+    )
+    assert rows(median_by(frame, "k", ["exact", "sparse"])) == [("a", 2, 2), ("b", 7, 7)]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from oracle import assert_accurate
 
@@ -142,3 +143,24 @@ def test_each_window_may_have_its_own_scale():
 def test_bad_windows_are_named(options, error, message):
     with pytest.raises(error, match=message):
         gh.rolling_center([1, 2, 3], **options)
+
+
+BIG = [2**60 + 1, 2**60, None, 2**60]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pa.array(BIG),
+        pa.chunked_array([BIG]).dictionary_encode(),
+        pd.Series(pd.Categorical(BIG)),
+        pd.Series(BIG, dtype="Int64"),
+        [2**63 + 2, 5, None, 5],
+        pa.chunked_array([["b", "a", None, "a"]]).dictionary_encode(),
+    ],
+    ids=lambda labels: type(labels).__name__,
+)
+def test_a_null_label_neither_joins_nor_merges_groups(labels):
+    keys, centers = gh.group_center([7, 1, 100, 3], labels)
+    assert keys.tolist() in ([2**60, 2**60 + 1], [5, 2**63 + 2], ["a", "b"])
+    assert centers.tolist() == [2, 7]

@@ -281,3 +281,23 @@ def test_bad_data_is_named():
         RobustRegressor().fit(scipy.sparse.csr_array(x), y)
     with pytest.raises(ValueError, match="sample_weight must be finite"):
         RobustRegressor().fit(x, y, x[:, 0])
+
+
+@pytest.mark.parametrize("power", [1.5, 3])
+def test_a_generalized_loss_that_is_no_parabola_at_zero_is_refused(power):
+    loss = gh.GeneralizedHuber(
+        lambda x: 1 + np.maximum(x, 0) ** power,
+        lambda x: power * np.maximum(x, 0) ** (power - 1),
+        lambda x: np.where(x > 0, power * (power - 1) * np.abs(x) ** (power - 2), 0),
+        lambda y: (y - 1) ** (1 / power),
+    )
+    with pytest.raises(ValueError, match="no curvature"):
+        RobustRegressor(loss).fit([[0.0], [1.0]], [0.0, 1.0])
+
+
+@pytest.mark.parametrize(
+    "y", [np.ma.array([0.0, 1, 9], mask=[0, 0, 1]), np.array([0, 1, None])], ids=["masked", "None"]
+)
+def test_missing_targets_are_refused(y):
+    with pytest.raises(ValueError, match=r"y has (masked|missing)"):
+        RobustRegressor().fit([[0.0], [1.0], [2.0]], y)

@@ -48,3 +48,11 @@ def test_the_center_of_a_non_convex_loss_beats_a_grid(loss):
     x = np.concatenate([generator.normal(mode, 1, n) for mode, n in [(-20, 9), (0, 5), (15, 11)]])
     best_on_grid = loss.rho(np.linspace(-25, 25, 5001)[:, None] - x).mean(axis=1).min()
     assert loss(x, gh.center(x, loss, scale=1.0)) <= best_on_grid * (1 + 1e-14)
+
+
+@pytest.mark.parametrize(
+    "loss", [gh.Barron(-2.0, 1e-277), gh.Barron(-2.0, 1e200), gh.Barron(1.5, 1e200)], ids=repr
+)
+def test_a_loss_whose_curvature_is_out_of_range_is_refused(loss):
+    with pytest.raises(ValueError, match=r"loss (overflowed|underflows)"):
+        gh.center([0.0, 2.0, 5.0], loss, weights=[3, 2, 2])
