@@ -7,7 +7,9 @@
 use crate::Result;
 use crate::kernel::{BLOCK, Flow, Pass, Penalty, Samples, Summary};
 use crate::select::{MAX_DEPTH, Passes, Strip};
-use crate::simd::{Bits, Mask, TANH_GAIN, Twin, Vector, dispatch, ln_1p_finite, scaled_tanh};
+use crate::simd::{
+    Bits, Mask, ReducedTanh, TANH_GAIN, Twin, Vector, dispatch, ln_1p_finite, scaled_tanh,
+};
 
 /// The highest power of t that is summed. The series is then right up to τ⁷.
 const POWERS: usize = 8;
@@ -94,6 +96,50 @@ pub(super) struct Series {
     knee: f64,
 }
 
+/// Takes each step of a sum on a later vector than the next step. From a sample to its powers is one
+/// chain of some 60 cycles, of which the processor overlaps only two by itself.
+struct Pipeline<V> {
+    reduced: ReducedTanh<V>,
+    fraction: [V; 2],
+    tanhs: [V; 2],
+    /// One for each vector that is under way, the oldest first.
+    weights: [V; 4],
+    sums: PowerSums<V>,
+}
+
+impl<V: Vector> Pipeline<V> {
+    /// It starts out full of zeros, which add nothing.
+    #[inline(always)]
+    fn new(zero: V) -> Self {
+        Self {
+            reduced: ReducedTanh::new(zero),
+            fraction: [zero, zero.splat(1.0)],
+            tanhs: [zero; 2],
+            weights: [zero; 4],
+            sums: PowerSums([zero; POWERS + 1]),
+        }
+    }
+
+    #[inline(always)]
+    fn push<const WEIGHTED: bool>(&mut self, y: V, weight: V) {
+        let [oldest, second, third, newest] = self.weights;
+        self.sums.0[0] = self.sums.0[0] + oldest;
+        self.sums.add::<WEIGHTED>(self.tanhs[0], oldest);
+        self.tanhs = [self.tanhs[1], self.fraction[0] / self.fraction[1]];
+        self.fraction = self.reduced.fraction();
+        self.reduced = ReducedTanh::new(y);
+        self.weights = [second, third, newest, weight];
+    }
+
+    #[inline(always)]
+    fn drain<const WEIGHTED: bool>(mut self, zero: V) -> PowerSums<V> {
+        for _ in 0..self.weights.len() {
+            self.push::<WEIGHTED>(zero, zero);
+        }
+        self.sums
+    }
+}
+
 impl Series {
     #[inline(always)]
     fn sum<V: Vector<Real = f64>, const WEIGHTED: bool>(
@@ -102,16 +148,14 @@ impl Series {
         samples: Samples<'_>,
     ) -> PowerSums<f64> {
         let (center, gain) = (zero.splat(self.center), TANH_GAIN / self.knee);
-        let mut sums = PowerSums([zero; POWERS + 1]);
+        let mut pipeline = Pipeline::new(zero);
         samples.for_each_vector::<V, WEIGHTED>(
             zero,
             self.center,
             #[inline(always)]
-            |x, weight| {
-                sums.0[0] = sums.0[0] + weight;
-                sums.add::<WEIGHTED>(scaled_tanh((center - x) * gain), weight);
-            },
+            |x, weight| pipeline.push::<WEIGHTED>((center - x) * gain, weight),
         );
+        let sums = pipeline.drain::<WEIGHTED>(zero);
         let mut totals = PowerSums([samples.len() as f64; POWERS + 1]);
         for k in usize::from(!WEIGHTED)..=POWERS {
             totals.0[k] = sums.0[k].sum();

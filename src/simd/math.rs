@@ -121,20 +121,41 @@ pub(crate) fn decay<V: Vector>(x: V) -> (V, V) {
 /// What [`scaled_tanh`] expects its argument to have been multiplied by.
 pub(crate) const TANH_GAIN: f64 = 2.0 * LOG2_E;
 
-/// tanh(y/[`TANH_GAIN`]) = (2ʸ − 1)/(2ʸ + 1). In base 2 the reduction y = k + r is exact, and the
-/// addition formula joins tanh of both parts in the one division that tanh needs anyway.
+/// tanh(y/[`TANH_GAIN`]) = (2ʸ − 1)/(2ʸ + 1).
 #[inline(always)]
 pub(crate) fn scaled_tanh<V: Vector>(y: V) -> V {
-    let size = y.abs().min(60.0);
-    let rounder = integer_base::<V>() + bias::<V>() - 1.0;
-    let biased = size + rounder;
-    let r = size - (biased - rounder);
-    let z = r * r;
-    let q = z.mul_add(TANH_Q[2], TANH_Q[1]).mul_add(z, TANH_Q[0]) * r;
-    let p = (z + TANH_P[1]).mul_add(z, TANH_P[0]);
-    // (2ᵏ − 1)/2
-    let half = biased.mantissa_to_exponent() - 0.5;
-    (half.mul_add(p + q, q) / half.mul_add(p + q, p)).copysign(y)
+    let [numerator, denominator] = ReducedTanh::new(y).fraction();
+    numerator / denominator
+}
+
+/// The argument of [`scaled_tanh`] as ±(k + r), for a loop that overlaps its steps. In base 2 this
+/// reduction is exact.
+#[derive(Clone, Copy)]
+pub(crate) struct ReducedTanh<V> {
+    sign: V,
+    /// (2ᵏ − 1)/2.
+    half: V,
+    r: V,
+}
+
+impl<V: Vector> ReducedTanh<V> {
+    #[inline(always)]
+    pub(crate) fn new(y: V) -> Self {
+        let size = y.abs().min(60.0);
+        let rounder = integer_base::<V>() + bias::<V>() - 1.0;
+        let biased = size + rounder;
+        Self { sign: y, half: biased.mantissa_to_exponent() - 0.5, r: size - (biased - rounder) }
+    }
+
+    /// The addition formula joins tanh of both parts in the one division that tanh needs anyway.
+    #[inline(always)]
+    pub(crate) fn fraction(self) -> [V; 2] {
+        let Self { sign, half, r } = self;
+        let z = r * r;
+        let q = z.mul_add(TANH_Q[2], TANH_Q[1]).mul_add(z, TANH_Q[0]) * r;
+        let p = (z + TANH_P[1]).mul_add(z, TANH_P[0]);
+        [half.mul_add(p + q, q).copysign(sign), half.mul_add(p + q, p)]
+    }
 }
 
 /// The k that brings a positive normal `x` into [√½, √2), and 2^(2 − k), which is always normal.

@@ -13,7 +13,7 @@ pub(crate) use compensated::Compensated;
 #[cfg(feature = "python")]
 pub(crate) use dispatch::level_name;
 pub(crate) use dispatch::{backend, dispatch, prefetch_ahead_of};
-pub(crate) use math::{TANH_GAIN, decay, ln_1p_finite, scaled_tanh};
+pub(crate) use math::{ReducedTanh, TANH_GAIN, decay, ln_1p_finite, scaled_tanh};
 pub(crate) use pack::{Pack, Real};
 pub(crate) use twin::Twin;
 pub(crate) use vector::{Bits, MAX_WIDTH, Register};
