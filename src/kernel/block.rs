@@ -6,7 +6,7 @@ use super::Domain;
 use super::{Reduction, Samples, Summed};
 use crate::Result;
 use crate::loss::{Form, Pointwise, Residual, ResidualLoss};
-use crate::simd::{MAX_WIDTH, Real, Twin, Vector, dispatch};
+use crate::simd::{MAX_WIDTH, Real, Twin, Vector, dispatch, prefetch};
 
 /// Samples per block: few enough that a block's buffers stay in the first-level cache.
 pub(crate) const BLOCK: usize = 1024;
@@ -173,12 +173,12 @@ fn apply_vectors<V: Vector>(zero: V, loss: &impl Pointwise, block: Block<'_, V::
     let pairs = y_true.chunks_exact(V::WIDTH).zip(y_pred.chunks_exact(V::WIDTH));
     if let Some(value) = value {
         for ((y_true, y_pred), value) in pairs.clone().zip(value.chunks_exact_mut(V::WIDTH)) {
-            loss.terms(zero.load(y_true), zero.load(y_pred)).value.store(value);
+            loss.terms(load_in_turn(zero, y_true), load_in_turn(zero, y_pred)).value.store(value);
         }
     }
     if slope.is_some() || curvature.is_some() {
         for (index, (y_true, y_pred)) in pairs.enumerate() {
-            let terms = loss.terms(zero.load(y_true), zero.load(y_pred));
+            let terms = loss.terms(load_in_turn(zero, y_true), load_in_turn(zero, y_pred));
             if let Some(slope) = &mut slope {
                 terms.slope.store(&mut slope[index * V::WIDTH..]);
             }
@@ -187,4 +187,13 @@ fn apply_vectors<V: Vector>(zero: V, loss: &impl Pointwise, block: Block<'_, V::
             }
         }
     }
+}
+
+/// Loads a twin, and asks for the same one of the next block, whose domain check would otherwise
+/// wait for memory with nothing else to do.
+#[inline(always)]
+fn load_in_turn<V: Vector>(zero: V, values: &[V::Real]) -> V {
+    prefetch(values, BLOCK);
+    prefetch(values, BLOCK + V::WIDTH / 2);
+    zero.load(values)
 }

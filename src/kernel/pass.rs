@@ -4,7 +4,7 @@
 //! lane shared among threads, and a lane spread over a cluster.
 
 use super::{BLOCK, Penalty};
-use crate::simd::{Mask, Vector, prefetch_ahead_of};
+use crate::simd::{Mask, Vector, prefetch};
 use crate::{Error, Result};
 
 /// Samples that are not NaN, and their positive weights.
@@ -48,9 +48,9 @@ impl Samples<'_> {
             (self.values.chunks_exact(V::WIDTH), weights.chunks_exact(V::WIDTH));
         let (last_values, last_weights) = (values.remainder(), weights.remainder());
         for (values, weights) in values.zip(weights) {
-            prefetch_ahead_of(values);
+            prefetch(values, 256);
             if WEIGHTED {
-                prefetch_ahead_of(weights);
+                prefetch(weights, 256);
             }
             body(zero.load(values), if WEIGHTED { zero.load(weights) } else { zero });
         }

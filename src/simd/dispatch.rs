@@ -40,12 +40,11 @@ pub(crate) fn level_name() -> &'static str {
     }
 }
 
-/// Asks for the memory that a sweep through `values` will reach soon. A loop with much arithmetic
-/// does not run far enough ahead by itself.
+/// Asks for the cache line that a sweep through `values` will reach after `distance` elements. A loop
+/// with much arithmetic does not run far enough ahead by itself.
 #[inline(always)]
-pub(crate) fn prefetch_ahead_of<T>(values: &[T]) {
-    const DISTANCE: usize = 2048;
-    let _ahead = values.as_ptr().cast::<i8>().wrapping_add(DISTANCE);
+pub(crate) fn prefetch<T>(values: &[T], distance: usize) {
+    let _ahead = values.as_ptr().wrapping_add(distance).cast::<i8>();
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction, which reads nothing and accepts any address.
     unsafe {

@@ -12,7 +12,7 @@ mod vector;
 pub(crate) use compensated::Compensated;
 #[cfg(feature = "python")]
 pub(crate) use dispatch::level_name;
-pub(crate) use dispatch::{backend, dispatch, prefetch_ahead_of};
+pub(crate) use dispatch::{backend, dispatch, prefetch};
 pub(crate) use math::{ReducedTanh, TANH_GAIN, decay, ln_1p_finite, scaled_tanh};
 pub(crate) use pack::{Pack, Real};
 pub(crate) use twin::Twin;

@@ -175,6 +175,10 @@ impl<S: Simd, T: Real> Register for Pack<S, T> {
 
     #[inline(always)]
     fn compress(self, keep: <Self as Vector>::Mask) -> Self {
+        if Self::WIDTH == 2 {
+            // Whatever is kept of a pair, a gap at the front can only be filled by its second.
+            return keep.select(self, self.elements()[1].into());
+        }
         Self(self.0.compress(keep.0))
     }
 
