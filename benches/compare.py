@@ -18,7 +18,7 @@ import polars as pl
 import scipy.optimize
 import scipy.special
 from astropy.stats import biweight_location, sigma_clip
-from harness import Report, contaminated, duration, in_fresh_process, seconds
+from harness import Report, contaminated, duration, in_fresh_process, in_turn, seconds_in_turn
 from sklearn._loss import HalfBinomialLoss
 from statsmodels.robust.norms import HuberT, estimate_location
 from statsmodels.robust.scale import mad
@@ -219,7 +219,6 @@ def losses_in(report, dtype):
 def cliffs(report):
     report.section("Awkward input, 10⁷ samples", "Input", "Time", "Over the plain case", "Target")
     x = contaminated(10**7)
-    plain = seconds(lambda: gh.center(x))
     cases = {
         "Sorted": (np.sort(x), {}),
         "Rounded": (np.round(x), {}),
@@ -231,7 +230,9 @@ def cliffs(report):
         "Far clusters, `scale=1.0`": (x + 1e6 * (np.arange(x.size) % 2), {"scale": 1.0}),
     }
     for name, (data, options) in cases.items():
-        taken = seconds(functools.partial(gh.center, data, **options))
+        plain, taken = seconds_in_turn(
+            lambda: gh.center(x), functools.partial(gh.center, data, **options)
+        )
         goal = "" if name.startswith("Far") else report.verdict(name, "3×", taken <= 3 * plain)
         report.row(name, duration(taken), f"{taken / plain:.2f}×", goal)
 
@@ -251,7 +252,7 @@ def search(report):
         assert loss(x / gh.mad(x), calls[1]() / gh.mad(x)) <= loss(
             x / gh.mad(x), calls[0]() / gh.mad(x)
         ) * (1 + 1e-14)
-        local, whole = map(seconds, calls)
+        local, whole = seconds_in_turn(*calls)
         goal = report.verdict(repr(loss), "5×", whole <= 5 * local)
         report.row(f"`{loss}`", duration(local), duration(whole), f"{whole / local:.2f}×", goal)
 
@@ -268,9 +269,8 @@ def scaling(report):
     per_sample = []
     for shape in [(10**6,), (10**7,), (10**8,), (25, 2**20)]:
         x = contaminated(shape)
-        per_sample.append(
-            [seconds(functools.partial(f, x, axis=0)) / x.size for f in (gh.center, np.mean)]
-        )
+        calls = [functools.partial(f, x, axis=0) for f in (gh.center, np.mean)]
+        per_sample.append(seconds_in_turn(*calls) / x.size)
         # Filled in place, so that no freed memory lies ready to hide what the call takes.
         memory = in_fresh_process(
             f"x = np.empty({shape}); np.random.default_rng(0).standard_normal(out=x)\n"
@@ -289,30 +289,31 @@ def scaling(report):
         report.verdict("growth", "`np.mean`'s", ours <= means),
     )
 
+
+def hardware(report):
     report.section(
         "Threads and instruction sets", "Work", "Setting", "Time", "Over the default", "Target"
     )
+    default = {"RAYON_NUM_THREADS": "2"}
+    settings = {
+        "1 thread, not 2": {"RAYON_NUM_THREADS": "1"},
+        "AVX2": default | {"GENHUBER_SIMD": "avx2"},
+        "Baseline": default | {"GENHUBER_SIMD": "baseline"},
+    }
     for work, shape in [("25 × 2²⁰", (25, 2**20)), ("10⁷", 10**7)]:
-        code = f"x = contaminated({shape}); print(seconds(lambda: gh.center(x, axis=0), 2))"
-        default = in_fresh_process(code, RAYON_NUM_THREADS="2")
-        for setting, environment, target, holds in [
-            (
-                "1 thread, not 2",
-                {"RAYON_NUM_THREADS": "1"},
-                "at least 1.6×" if work != "10⁷" else "",
-                lambda ratio: ratio >= 1.6,
-            ),
-            (
-                "AVX2",
-                {"RAYON_NUM_THREADS": "2", "GENHUBER_SIMD": "avx2"},
-                "at most 2.5×",
-                lambda ratio: ratio <= 2.5,
-            ),
-            ("Baseline", {"RAYON_NUM_THREADS": "2", "GENHUBER_SIMD": "baseline"}, "", None),
-        ]:
-            taken = in_fresh_process(code, **environment)
-            goal = target and report.verdict(setting, target, holds(taken / default))
-            report.row(work, setting, duration(taken), f"{taken / default:.2f}×", goal)
+        code = f"x = contaminated({shape}); print(seconds(lambda: gh.center(x, axis=0), 0.7))"
+        measures = [
+            functools.partial(in_fresh_process, code, **environment)
+            for environment in (default, *settings.values())
+        ]
+        plain, *others = in_turn(*measures)
+        for setting, taken in zip(settings, others, strict=True):
+            goal = ""
+            if setting == "AVX2":
+                goal = report.verdict(setting, "at most 2.5×", taken <= 2.5 * plain)
+            elif setting == "1 thread, not 2" and shape != 10**7:
+                goal = report.verdict(setting, "at least 1.6×", taken >= 1.6 * plain)
+            report.row(work, setting, duration(taken), f"{taken / plain:.2f}×", goal)
 
 
 def errors(report):
@@ -352,7 +353,8 @@ def draw(speedups, path):
 
 if __name__ == "__main__":
     sections = {
-        f.__name__: f for f in (lanes, stacks, tables, losses, cliffs, search, scaling, errors)
+        f.__name__: f
+        for f in (lanes, stacks, tables, losses, cliffs, search, scaling, hardware, errors)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))

@@ -1,11 +1,14 @@
 """Data, timing and reporting for the benchmarks."""
 
+import functools
 import os
 import subprocess
 import sys
 import time
 
 import numpy as np
+
+ROUNDS = 5
 
 
 def contaminated(shape, seed=0):
@@ -17,14 +20,14 @@ def contaminated(shape, seed=0):
     return x
 
 
-def seconds(call, budget=0.7):
+def seconds(call, budget=0.25):
     """The median time of as many calls as fit the budget, after one to warm up."""
     # Some peers' threads spin for a while after a call, which would slow whoever comes next.
     time.sleep(0.2)
     start = time.perf_counter()
     call()
     first = time.perf_counter() - start
-    if first > 2:
+    if first > budget:
         return first
     times, deadline = [], time.perf_counter() + budget
     while len(times) < 3 or time.perf_counter() < deadline:
@@ -32,6 +35,15 @@ def seconds(call, budget=0.7):
         call()
         times.append(time.perf_counter() - start)
     return float(np.median(times))
+
+
+def in_turn(*measures):
+    """The median of each measure over rounds of them all, so that a slow spell hits all alike."""
+    return np.median([[measure() for measure in measures] for _ in range(ROUNDS)], axis=0)
+
+
+def seconds_in_turn(*calls):
+    return in_turn(*(functools.partial(seconds, call) for call in calls))
 
 
 def in_fresh_process(code, **environment):
@@ -81,10 +93,11 @@ class Report:
 
     def race(self, work, ours, peers):
         """`peers` maps a name to a call, or to a call and the least speedup that we aim for."""
-        own = seconds(ours)
-        for index, (peer, entry) in enumerate(peers.items()):
-            call, target = entry if isinstance(entry, tuple) else (entry, None)
-            theirs, goal = seconds(call), ""
+        entries = [entry if isinstance(entry, tuple) else (entry, None) for entry in peers.values()]
+        calls, targets = zip(*entries, strict=True)
+        own, *others = seconds_in_turn(ours, *calls)
+        for index, (peer, theirs, target) in enumerate(zip(peers, others, targets, strict=True)):
+            goal = ""
             if target:
                 goal = self.verdict(work, f"{target:.2g}×", theirs / own >= target)
                 self.speedups[f"{work}\nagainst {peer}"] = theirs / own
