@@ -93,10 +93,12 @@ fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
         };
 
         len = 0;
-        for at in (0..padded).step_by(V::WIDTH) {
+        for at in (0..padded / V::WIDTH).map(|index| index * V::WIDTH) {
+            // The length never passes `at`. Saying so leaves one bounds check.
+            let (keys, end) = (&mut keys[..at + V::WIDTH], len.min(at));
             let key = zero.load(&keys[at..]);
             let keep = (key * sign).lt(pivot * sign);
-            key.compress(keep).store(&mut keys[len..]);
+            key.compress(keep).store(&mut keys[end..]);
             if WEIGHTED {
                 zero.load(&weights[at..]).compress(keep).store(&mut weights[len..]);
             }

@@ -95,6 +95,7 @@ impl Rank {
 /// How many keys were chosen, and their weight: that count, or a sum that loses nothing.
 #[derive(Clone, Copy)]
 pub(super) struct Heft<V> {
+    /// Integers in the bits, which add in one cycle.
     count: V,
     weight: Compensated<V>,
 }
@@ -107,7 +108,7 @@ impl<V: Vector<Real = f64>> Heft<V> {
 
     #[inline(always)]
     pub(super) fn add<const WEIGHTED: bool>(&mut self, chosen: V::Mask, weights: V) {
-        self.count = chosen.select(self.count + 1.0, self.count);
+        self.count = self.count.add_bits(chosen.select(f64::from_bits(1), 0.0));
         if WEIGHTED {
             self.weight.push_weight(chosen.select(weights, 0.0));
         }
@@ -115,7 +116,7 @@ impl<V: Vector<Real = f64>> Heft<V> {
 
     #[inline(always)]
     pub(super) fn total<const WEIGHTED: bool>(self) -> (usize, Compensated) {
-        let count = self.count.sum();
-        (count as usize, if WEIGHTED { self.weight.total() } else { count.into() })
+        let count = self.count.elements().iter().map(|count| count.to_bits() as usize).sum();
+        (count, if WEIGHTED { self.weight.total() } else { (count as f64).into() })
     }
 }

@@ -142,8 +142,9 @@ impl Window {
         stage: &mut Buffer,
     ) -> [(usize, Compensated); 5] {
         let (key, [low, high]) = (self.key, self.pivots);
-        let (keys, weights) = (&mut stage.values[..], &mut stage.weights[..]);
-        let (mut below, mut all, mut kept) = (Heft::new(zero), Heft::new(zero), 0);
+        let keys = &mut stage.values[..STAGE + MAX_WIDTH];
+        let weights = &mut stage.weights[..if WEIGHTED { STAGE + MAX_WIDTH } else { 0 }];
+        let (mut below, mut total, mut kept) = (Heft::new(zero), Compensated::starting_at(zero), 0);
         samples.for_each_vector::<V, WEIGHTED>(
             zero,
             f64::NAN,
@@ -151,18 +152,21 @@ impl Window {
             |value, weight| {
                 let key = key.of(value);
                 below.add::<WEIGHTED>(key.lt(low), weight);
-                all.add::<WEIGHTED>(!key.is_nan(), weight);
-                let keep = key.ge(low) & key.le(high);
-                key.compress(keep).store(&mut keys[kept..]);
+                // This keeps NaN too, which spares a comparison.
+                let keep = !(key.lt(low) | key.gt(high));
+                // The remainder changes nothing, but spares the bounds checks.
+                key.compress(keep).store(&mut keys[kept % STAGE..]);
                 if WEIGHTED {
-                    weight.compress(keep).store(&mut weights[kept..]);
+                    weight.compress(keep).store(&mut weights[kept % STAGE..]);
+                    total.push_weight(weight);
                 }
                 kept += keep.count();
             },
         );
-        let (below, all) = (below.total::<WEIGHTED>(), all.total::<WEIGHTED>());
+        let below = below.total::<WEIGHTED>();
+        let total = if WEIGHTED { total.total() } else { (samples.len() as f64).into() };
 
-        // Few keys are left, so the ties with the pivots are sorted out here.
+        // Few keys are left, so NaN and the ties with the pivots are sorted out here.
         zero.splat(f64::NAN).store(&mut keys[kept..]);
         let ([mut at_low, mut between, mut at_high], mut inside) = ([Heft::new(zero); 3], 0);
         for at in (0..kept).step_by(V::WIDTH) {
@@ -178,13 +182,10 @@ impl Window {
             at_high.add::<WEIGHTED>(key.eq(high) & key.gt(low), weight);
             inside += keep.count();
         }
-        [
-            below,
-            at_low.total::<WEIGHTED>(),
-            between.total::<WEIGHTED>(),
-            at_high.total::<WEIGHTED>(),
-            all,
-        ]
+        let (at_low, at_high) = (at_low.total::<WEIGHTED>(), at_high.total::<WEIGHTED>());
+        let nans = kept - (at_low.0 + inside + at_high.0);
+        let numbers = samples.len().next_multiple_of(V::WIDTH) - nans;
+        [below, at_low, between.total::<WEIGHTED>(), at_high, (numbers, total)]
     }
 }
 

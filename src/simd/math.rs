@@ -1,4 +1,7 @@
 //! exp, log and their relatives on vectors, each within about 2 ULP.
+//!
+//! Intel processors take over 100 cycles for a product that underflows, which on outliers would be
+//! most of the time. So a result that is sure to vanish is set to 0 before it can underflow.
 
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
@@ -99,7 +102,8 @@ pub(super) fn exp<V: Vector>(x: V) -> V {
     let (lowered, _) = split_exp(x, -LIFT);
     let negative = x.lt(0.0);
     let power = negative.select(lifted, lowered);
-    power.mul_add(p, power) * negative.select(two_to(-LIFT), two_to(LIFT))
+    let factor = negative.select(x.eq(lowest).select(0.0, two_to(-LIFT)), two_to(LIFT));
+    power.mul_add(p, power) * factor
 }
 
 #[inline(always)]
@@ -113,9 +117,27 @@ pub(super) fn exp_m1<V: Vector>(x: V) -> V {
 /// eˣ and eˣ − 1 from one polynomial, for x ≤ 0.
 #[inline(always)]
 pub(crate) fn decay<V: Vector>(x: V) -> (V, V) {
-    let (lifted, p) = split_exp(x.max(exp_range::<V>().0), LIFT);
-    let power = lifted * two_to(-LIFT);
+    let lowest = exp_range::<V>().0;
+    let (lifted, p) = split_exp(x.max(lowest), LIFT);
+    let power = lifted * x.lt(lowest).select(0.0, two_to(-LIFT));
     (power.mul_add(p, power), power.mul_add(p, power - 1.0))
+}
+
+/// What [`lifted_decay`] gives for e⁰.
+pub(crate) const LIFTED_ONE: f64 = two_to(LIFT);
+
+/// [`decay`] times [`LIFTED_ONE`], which is never subnormal. It stops falling where eˣ rounds to 0.
+#[inline(always)]
+pub(crate) fn lifted_decay<V: Vector>(x: V) -> (V, V) {
+    let (power, p) = split_exp(x.max(exp_range::<V>().0), LIFT);
+    (power.mul_add(p, power), power.mul_add(p, power - LIFTED_ONE))
+}
+
+/// `x` ≥ 0 over [`LIFTED_ONE`], or 0 where that would be subnormal.
+#[inline(always)]
+pub(crate) fn unlift<V: Vector>(x: V) -> V {
+    let smallest = V::Real::pick(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE);
+    x * x.lt(smallest * LIFTED_ONE).select(0.0, two_to(-LIFT))
 }
 
 /// What [`scaled_tanh`] expects its argument to have been multiplied by.
@@ -166,13 +188,19 @@ fn split_log<V: Vector>(x: V) -> (V, V) {
     (k, (-k + (base + bias::<V>() + 2.0)).mantissa_to_exponent())
 }
 
+/// 2·atanh(s)/s + `term` − 2, for |s| ≤ (√2 − 1)/(√2 + 1).
+#[inline(always)]
+pub(crate) fn atanh_excess_plus<V: Vector>(s: V, term: V) -> V {
+    // The floor is far below rounding, and keeps the powers of a tiny s from underflowing.
+    let z = s.mul_add(s, 1e-18);
+    polynomial(z, z * z, V::Real::pick(LOG_SINGLE, LOG_DOUBLE)).mul_add(z, term)
+}
+
 /// k·ln 2 + log(1 + f), by log(1 + f) = 2·atanh(s) = f − s·f + O(s³) with s = f/(2 + f).
 #[inline(always)]
 fn join_log<V: Vector>(k: V, f: V) -> V {
     let s = f / (f + 2.0);
-    let z = s * s;
-    let curve = polynomial(z, z * z, V::Real::pick(LOG_SINGLE, LOG_DOUBLE));
-    k.mul_add(LN_2, s.mul_add(curve.mul_add(z, -f), f))
+    k.mul_add(LN_2, s.mul_add(atanh_excess_plus(s, -f), f))
 }
 
 /// log(1 + x) for a finite x > −1.

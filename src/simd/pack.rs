@@ -188,6 +188,11 @@ impl<S: Simd, T: Real> Register for Pack<S, T> {
     }
 
     #[inline(always)]
+    fn add_bits(self, other: Self) -> Self {
+        Self((self.bits() + other.bits()).bitcast())
+    }
+
+    #[inline(always)]
     fn mantissa_to_exponent(self) -> Self {
         Self((self.bits() << T::MANTISSA_BITS).bitcast())
     }

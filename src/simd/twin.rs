@@ -128,6 +128,11 @@ impl<V: Vector> Register for Twin<V> {
     }
 
     #[inline(always)]
+    fn add_bits(self, other: Self) -> Self {
+        Self(self.0.add_bits(other.0), self.1.add_bits(other.1))
+    }
+
+    #[inline(always)]
     fn exponent_to_mantissa(self, base: Self) -> Self {
         Self(self.0.exponent_to_mantissa(base.0), self.1.exponent_to_mantissa(base.1))
     }

@@ -175,6 +175,9 @@ pub trait Register: Copy {
         Self: Vector;
     #[doc(hidden)]
     fn sum(self) -> f64;
+    /// Adds the elements' bits as integers.
+    #[doc(hidden)]
+    fn add_bits(self, other: Self) -> Self;
     /// Shifts each element's lowest bits up into its exponent field.
     #[doc(hidden)]
     fn mantissa_to_exponent(self) -> Self;

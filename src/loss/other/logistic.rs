@@ -31,18 +31,17 @@ impl Pointwise for Logistic {
     #[inline(always)]
     fn terms<V: Vector>(&self, y_true: V, logit: V) -> Terms<V> {
         let (y, negative) = (y_true.max(0.0), logit.lt(0.0));
-        let sign = negative.select(-1.0, 1.0);
-        // The truth's share in the class that the logit favors, and in the other one.
-        let (favored, other) = (negative.select(-y + 1.0, y), negative.select(y, -y + 1.0));
         let (odds, odds_m1) = decay(-logit.abs());
         let p = (odds + 1.0).recip();
-        // other − favored·odds. The first form keeps a tiny logit from rounding away at y = ½.
+        // The slope is (base + rate·odds)·p.
+        let (base, rate) = (negative.select(0.0, 1.0) - y, negative.select(1.0, 0.0) - y);
+        // Taking 1 out of the odds keeps a tiny logit from rounding away at y = ½.
         let near = odds.gt(0.5);
-        let excess = (-favored)
-            .mul_add(near.select(odds_m1, odds), near.select(y.mul_add(-2.0, 1.0) * sign, other));
+        let excess =
+            rate.mul_add(near.select(odds_m1, odds), near.select(y.mul_add(-2.0, 1.0), base));
         Terms {
-            value: weighted(other, logit.abs()) + ln_1p_finite(odds),
-            slope: excess * sign * p,
+            value: weighted(base.abs(), logit.abs()) + ln_1p_finite(odds),
+            slope: excess * p,
             // 0·y passes on a NaN in the truth.
             curvature: y.mul_add(0.0, odds * p * p),
         }

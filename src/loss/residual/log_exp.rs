@@ -5,7 +5,9 @@ use std::f64::consts::LN_2;
 use super::numerics::NEGLIGIBLE;
 use crate::error::{Result, require, require_positive};
 use crate::loss::{Form, ResidualLoss, Tail, Terms};
-use crate::simd::{Mask, Real, Vector, decay, ln_1p_finite};
+use crate::simd::{
+    LIFTED_ONE, Mask, Vector, atanh_excess_plus, decay, lifted_decay, ln_1p_finite, unlift,
+};
 
 /// ρ(r) = [log(eᵃʳ + e⁻ᵃʳ + b) − log(2 + b)]/a: quadratic near 0, |r| far out, smooth throughout.
 ///
@@ -47,6 +49,32 @@ impl LogExp {
         };
         Parts { e, m, head, rest, sum: head.mul_add(rest, m * m) }
     }
+
+    /// At b = 0, ρ = log(cosh v)/a and ψ = tanh v with v = a|r|, which take one division each.
+    #[inline(always)]
+    fn log_cosh_terms<V: Vector>(&self, r: V) -> Terms<V> {
+        /// Where cosh v = √2, which is as far as the series for atanh reaches.
+        const NEAR: f64 = 0.881373587019543;
+        /// Beyond this, e⁻²ᵛ is lost in v.
+        const FAR: f64 = 20.0;
+        let Self { a, offset, .. } = *self;
+        let v = r.abs() * a;
+
+        // log cosh v = 2·atanh(m²/(m² + 4e)) = v − ln 2 + 2·atanh(e²/(e² + 2)).
+        let (e, m) = lifted_decay(-v.min(FAR));
+        let is_near = v.lt(NEAR);
+        let root = is_near.select(m, e) * LIFTED_ONE.recip();
+        let share = root / root.mul_add(root, is_near.select(e * (4.0 / LIFTED_ONE), 2.0));
+        let stretch = atanh_excess_plus(root * share, r.splat(2.0));
+        // Dividing the root by a first keeps its square from underflowing.
+        let value =
+            (root * a.recip() * share).mul_add(stretch, is_near.select(0.0, r.abs() - offset));
+
+        let (e, m) = lifted_decay(v * -2.0);
+        let inverse = (m + 2.0 * LIFTED_ONE).recip();
+        let curvature = unlift(inverse * inverse * (4.0 * a * LIFTED_ONE * LIFTED_ONE) * e);
+        Terms { value, slope: (m * inverse).copysign(r), curvature }
+    }
 }
 
 /// The pieces of eq. 21 at v = a|r|, none of which overflows.
@@ -72,6 +100,9 @@ impl ResidualLoss for LogExp {
     #[inline(always)]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let Self { a, b, offset } = *self;
+        if b == 0.0 && a <= 4.0 {
+            return self.log_cosh_terms(r);
+        }
         let Parts { e, m, head, rest, sum } = self.parts(r);
 
         // ρ = log1p(q)/a with q = 4·sinh²(v/2)/(2 + b), which never subtracts the offset near 0.
@@ -80,15 +111,7 @@ impl ResidualLoss for LogExp {
         // Dividing m by a first keeps a tiny q from underflowing.
         let tiny = m * a.recip() * m * growth;
         let near = q.lt(NEGLIGIBLE).select(tiny, ln_1p_finite(q) * a.recip());
-        let value = q.lt(V::Real::pick(1e15, 1e35)).select(near, r.abs() - offset);
-
-        if b == 0.0 && a <= 4.0 {
-            // Remark 1 is then tanh and its derivative, which take fewer operations from e⁻²ᵛ.
-            let (e, m) = decay(r.abs() * (-2.0 * a));
-            let inverse = (m + 2.0).recip();
-            let curvature = e * (4.0 * a) * (inverse * inverse);
-            return Terms { value, slope: (m * inverse).copysign(r), curvature };
-        }
+        let value = q.lt(1e35).select(near, r.abs() - offset);
 
         // Remark 1, multiplied through by powers of e.
         let inverse = sum.recip();
