@@ -24,6 +24,7 @@ from statsmodels.robust.norms import HuberT, estimate_location
 from statsmodels.robust.scale import mad
 
 import genhuber as gh
+from genhuber._genhuber import SIMD_LEVEL
 
 jax.config.update("jax_enable_x64", True)
 RACE = ("Work", "Ours", "Peer", "Its time", "Speedup", "Target")
@@ -300,6 +301,8 @@ def hardware(report):
         "AVX2": default | {"GENHUBER_SIMD": "avx2"},
         "Baseline": default | {"GENHUBER_SIMD": "baseline"},
     }
+    if SIMD_LEVEL != "avx512":
+        del settings["AVX2"]
     for work, shape in [("25 × 2²⁰", (25, 2**20)), ("10⁷", 10**7)]:
         code = f"x = contaminated({shape}); print(seconds(lambda: gh.center(x, axis=0), 0.7))"
         measures = [
