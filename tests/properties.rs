@@ -89,7 +89,10 @@ fn check_center(
     let total = |c: f64| {
         kept.clone().map(|(x, weight)| weight * loss.at((c - x) / scale).value).sum::<f64>()
     };
-    let ours = [center - slack, center, center + slack].map(total);
+    // A well around a sample can be narrower than the slack, so those samples are tried too.
+    let nearby = kept.clone().map(|(x, _)| x).filter(|x| (x - center).abs() <= slack);
+    let ours: Vec<_> =
+        [center - slack, center, center + slack].into_iter().chain(nearby).map(total).collect();
     for (x, _) in kept.clone().filter(|(x, _)| (x - center).abs() > slack) {
         let is_comparable = (1e-200..1e200).contains(&ours[1])
             && total(x) > 1e-200

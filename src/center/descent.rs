@@ -133,6 +133,10 @@ pub(super) fn not_a_number() -> Error {
     Error::invalid("loss", "overflowed or gave NaN on these residuals")
 }
 
+pub(super) fn underflow() -> Error {
+    Error::invalid("loss", "underflows: move its width into the scale")
+}
+
 /// A local minimum, and Σwψ′ there.
 #[derive(Clone, Copy)]
 pub(super) struct Minimum {

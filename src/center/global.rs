@@ -7,7 +7,7 @@
 
 use std::collections::BinaryHeap;
 
-use super::descent::{Minimum, descend, not_a_number};
+use super::descent::{Minimum, descend, not_a_number, underflow};
 use super::excess::{Baseline, Excess, Level};
 use super::extent::Span;
 use super::plan::Plan;
@@ -137,6 +137,9 @@ pub(super) fn search(
     scale: Scale,
     tolerance: f64,
 ) -> Flow<f64> {
+    if profile.vanishes {
+        return Err(underflow().into());
+    }
     let far = 1e4 * profile.knee;
     let baseline = match profile.plateau {
         Some((_, level)) => Baseline::Level(level),

@@ -1,5 +1,6 @@
 //! What a call asks for, and what is worked out once for all its lanes.
 
+use super::descent::underflow;
 use super::profile::Profile;
 use crate::kernel::{Flow, Halt, Penalty, Tally};
 use crate::loss::Form;
@@ -76,7 +77,7 @@ impl<'a> Plan<'a> {
         runner: Runner<'a>,
     ) -> Result<Self> {
         if loss.form() == Form::Underflowing {
-            return Err(Error::invalid("loss", "underflows: move its width into the scale"));
+            return Err(underflow());
         }
         let (mut slopes, mut curvatures) = ([0.0; 3], [0.0; 3]);
         let outputs = [None, Some(&mut slopes[..]), Some(&mut curvatures[..])];

@@ -21,6 +21,8 @@ pub(super) struct Profile {
     pub(super) fades: bool,
     /// For a loss that levels off: the |r| from which it is constant, and that constant.
     pub(super) plateau: Option<(f64, f64)>,
+    /// Whether ρ underflows everywhere, so that all minima look alike.
+    pub(super) vanishes: bool,
 }
 
 /// The residual, ρ, ψ and ψ′ at each point.
@@ -45,8 +47,15 @@ impl Profile {
         let knee =
             coarse.iter().find(has_bent).filter(|_| at_zero > 0.0).map_or(1.0, |point| point[0]);
 
-        let mut profile =
-            Self { knee, max_curvature: at_zero, max_bend: 0.0, fades: true, plateau: None };
+        let vanishes = coarse.iter().all(|point| point[1] < f64::MIN_POSITIVE);
+        let mut profile = Self {
+            knee,
+            max_curvature: at_zero,
+            max_bend: 0.0,
+            fades: true,
+            plateau: None,
+            vanishes,
+        };
         let mut is_convex = true;
         let mut plateaus = Vec::new();
         for side in [-1.0, 1.0] {

@@ -114,7 +114,9 @@ def test_weights_multiply(case):
 def test_best_constant_is_the_argmin(case, weighted):
     y_true, y_pred = sample(case)
     weights = np.random.default_rng(1).uniform(0.1, 3, len(y_pred)) if weighted else None
-    if isinstance(case.loss, gh.Barron) and case.loss.c > 1e150 and case.loss.alpha < 2:
+    too_wide = isinstance(case.loss, gh.Barron) and case.loss.c > 1e150 and case.loss.alpha < 2
+    too_narrow = isinstance(case.loss, gh.Tukey | gh.Cauchy) and case.loss.c < 1e-160
+    if too_wide or too_narrow:
         with pytest.raises(ValueError, match="loss underflows"):
             case.loss.best_constant(y_true, weights=weights)
         return

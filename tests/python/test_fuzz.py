@@ -60,8 +60,8 @@ def quietly(function, *args, **options):
         try:
             return function(*args, **options)
         except ValueError as error:
-            # The one error that valid arguments can meet: a loss whose own values overflow.
-            hypothesis.assume(not str(error).startswith("loss overflowed"))
+            # The one error that valid arguments can meet: a loss whose values are out of range.
+            hypothesis.assume(not str(error).startswith(("loss overflowed", "loss underflows")))
             raise
 
 

@@ -50,6 +50,14 @@ def test_the_center_of_a_non_convex_loss_beats_a_grid(loss):
     assert loss(x, gh.center(x, loss, scale=1.0)) <= best_on_grid * (1 + 1e-14)
 
 
+@pytest.mark.parametrize("kind", [gh.Tukey, gh.Cauchy])
+def test_a_narrow_loss_finds_the_mode_until_its_values_underflow(kind):
+    x = [-5, 0, 1, 2, 2, 2, 9]
+    assert gh.center(x, kind(1e-150), scale=1.0) == 2
+    with pytest.raises(ValueError, match="loss underflows"):
+        gh.center(x, kind(1e-170), scale=1.0)
+
+
 @pytest.mark.parametrize(
     "loss", [gh.Barron(-2.0, 1e-277), gh.Barron(-2.0, 1e200), gh.Barron(1.5, 1e200)], ids=repr
 )
