@@ -186,7 +186,7 @@ class Regression:
         return self._loss.gradient(self._zeros, scaled, weights=self._weights)
 
     def _invert_hessian(self, scaled: Array, distance: float) -> None:
-        """Far from the solution, reweighted least squares is safe where Newton's method is not."""
+        """Far from the solution, IRLS (Beaton and Tukey, 1974) is safe and Newton's is not."""
         curvatures = self._loss.weight(scaled)
         curvatures *= min(max(distance, _LEAST_CURVATURE), 1.0)
         np.maximum(curvatures, self._loss.psi_prime(scaled), out=curvatures)

@@ -3,19 +3,19 @@
 //! Each far sample's ψ is split into its limit and a gap. The limits are summed exactly. Where
 //! they cancel, the two sides' gaps decide, and those are compared by their logarithms.
 
-use super::descent::{Descent, Probe, not_a_number};
+use super::descent::{BracketedNewton, Probe, not_a_number};
 use super::extent::Span;
 use super::plan::Plan;
 use super::scale::{Scale, residuals, with_columns};
 use crate::Result;
-use crate::kernel::{Flow, Frame, Pass, Penalty, Samples, Summary};
+use crate::kernel::{DynResidualLoss, LaneResult, Pass, Samples, Standardizer, Summary};
 use crate::loss::Form;
 use crate::select::Passes;
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Balance {
-    frame: Frame<f64>,
+pub(super) struct SaturatedPass {
+    standardizer: Standardizer<f64>,
     limits: [f64; 2],
 }
 
@@ -32,7 +32,7 @@ struct Side {
 
 #[derive(Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Split {
+pub(super) struct SplitPsi {
     near_slope: Compensated,
     near_count: usize,
     curvature: f64,
@@ -46,7 +46,7 @@ impl Default for Side {
     }
 }
 
-impl Summary for Split {
+impl Summary for SplitPsi {
     fn merge(&mut self, next: Self) {
         self.near_slope = self.near_slope + next.near_slope;
         self.near_count += next.near_count;
@@ -64,12 +64,12 @@ impl Summary for Split {
     }
 }
 
-impl Pass for Balance {
-    type Summary = Split;
+impl Pass for SaturatedPass {
+    type Summary = SplitPsi;
 
-    fn summarize(&self, loss: &dyn Penalty, samples: Samples<'_>) -> Result<Split> {
+    fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<SplitPsi> {
         with_columns(samples.len(), |[u, slope, curvature, log_gap, decay]| {
-            let (u, len) = (residuals(self.frame, samples, u), samples.len());
+            let (u, len) = (residuals(self.standardizer, samples, u), samples.len());
             loss.evaluate_at(
                 &u[..len],
                 [None, Some(&mut slope[..len]), Some(&mut curvature[..len])],
@@ -85,9 +85,9 @@ impl Pass for Balance {
     }
 }
 
-impl Balance {
+impl SaturatedPass {
     pub(super) fn at(plan: &Plan<'_>, center: f64, scale: Scale) -> Self {
-        Self { frame: scale.frame(center), limits: plan.limits }
+        Self { standardizer: scale.standardizer(center), limits: plan.limits }
     }
 
     #[inline(always)]
@@ -118,9 +118,9 @@ impl Balance {
         zero: V,
         samples: Samples<'_>,
         [slopes, curvatures, log_gaps, decays]: [&[f64]; 4],
-    ) -> Split {
+    ) -> SplitPsi {
         let starts = (0..samples.len()).step_by(V::WIDTH);
-        let mut split = Split::default();
+        let mut split = SplitPsi::default();
         let (mut near_slope, mut curvature) = (Compensated::starting_at(zero), zero);
         for at in starts.clone() {
             let (slope, weight) = (zero.load(&slopes[at..]), samples.weights_at(zero, at));
@@ -154,7 +154,7 @@ impl Balance {
     }
 }
 
-impl Split {
+impl SplitPsi {
     /// A probe whose slope has the exact sign of Σψ.
     pub(super) fn probe(&self, plan: &Plan<'_>) -> Result<Probe> {
         let [below, above] = self.sides;
@@ -187,8 +187,8 @@ pub(super) fn solve(
     start: f64,
     scale: Scale,
     tolerance: f64,
-) -> Flow<f64> {
-    let mut from_start = Descent::new(Form::General, start, scale, tolerance);
+) -> LaneResult<f64> {
+    let mut from_start = BracketedNewton::new(Form::General, start, scale, tolerance);
     // Only the pull of an infinite sample can take the center past the finite ones.
     if !span.has_infinity {
         from_start.bracket =
@@ -197,18 +197,18 @@ pub(super) fn solve(
     let reach = scale.residual(span.half_range()).max(1.0);
 
     // Where the minimum is flat, `flat_slope` steers to one of its ends. At 0, it stops there.
-    let mut solve_with = |flat_slope: f64| -> Flow<(f64, bool)> {
-        let mut descent = from_start;
+    let mut solve_with = |flat_slope: f64| -> LaneResult<(f64, bool)> {
+        let mut newton = from_start;
         loop {
-            let split = lane.run(&Balance::at(plan, descent.at, scale))?;
+            let split = lane.run(&SaturatedPass::at(plan, newton.at, scale))?;
             let mut probe = Probe { reach, ..split.probe(plan)? };
             // With every sample saturated, the start is already the middle of the gap.
-            let is_middle = descent.at == start && split.near_count == 0;
+            let is_middle = newton.at == start && split.near_count == 0;
             let is_flat = probe.slope == 0.0 && probe.curvature == 0.0 && !is_middle;
             if probe.slope == 0.0 && flat_slope != 0.0 {
                 (probe.slope, probe.curvature) = (flat_slope, 0.0);
             }
-            if let Some(center) = descent.advance(probe) {
+            if let Some(center) = newton.advance(probe) {
                 return Ok((center, is_flat));
             }
         }

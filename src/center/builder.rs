@@ -9,7 +9,7 @@ use super::groups::Groups;
 use super::plan::{Goal, NanPolicy, Plan, Search};
 use super::rolling::Window;
 use crate::error::{require_shape, try_filled};
-use crate::kernel::{Float, Penalty, locate_bad_weight};
+use crate::kernel::{DynResidualLoss, Float, locate_bad_weight};
 use crate::runner::Runner;
 use crate::table::Grid;
 use crate::{Absolute, Error, ResidualLoss, Result};
@@ -35,7 +35,7 @@ use crate::{Absolute, Error, ResidualLoss, Result};
 #[derive(Clone)]
 #[must_use]
 pub struct Center<'a, T> {
-    loss: &'a dyn Penalty,
+    loss: &'a dyn DynResidualLoss,
     scales: Option<CowArray<'a, f64, IxDyn>>,
     weights: Option<ArrayViewD<'a, T>>,
     nan_policy: NanPolicy,

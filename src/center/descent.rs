@@ -1,10 +1,11 @@
-//! Newton's method on Σψ, kept safe by a bracket.
+//! Newton's method on Σψ, safeguarded by bisection as in Dekker's method ("Finding a zero by means
+//! of successive linear interpolation", 1969).
 
 use super::plan::Plan;
 use super::scale::Scale;
-use super::sums::Sums;
+use super::sums::PsiPass;
 use crate::Error;
-use crate::kernel::{Extra, Flow, Frame, Summed};
+use crate::kernel::{Extra, LaneResult, PsiSums, Standardizer};
 use crate::loss::Form;
 
 /// What a pass found at a trial center, in units of the scale.
@@ -20,12 +21,12 @@ pub(super) struct Probe {
 
 /// The state of one lane's search. The caller probes `at`, and passes the result to `advance`.
 #[derive(Clone, Copy)]
-pub(super) struct Descent {
+pub(super) struct BracketedNewton {
     pub(super) at: f64,
     pub(super) bracket: [f64; 2],
     scale: Scale,
     tolerance: f64,
-    bend: Option<f64>,
+    concordance: Option<f64>,
     /// The lengths of the last step and of the one before.
     steps: [f64; 2],
     /// The trial before this one, and the curvature there.
@@ -33,22 +34,26 @@ pub(super) struct Descent {
     stalls: i32,
 }
 
-impl Descent {
+impl BracketedNewton {
     pub(super) fn new(form: Form, start: f64, scale: Scale, tolerance: f64) -> Self {
         Self {
             at: start,
             bracket: [f64::NEG_INFINITY, f64::INFINITY],
             scale,
             tolerance,
-            bend: if let Form::Smooth { bend } = form { Some(bend) } else { None },
+            concordance: if let Form::Smooth { concordance } = form {
+                Some(concordance)
+            } else {
+                None
+            },
             steps: [f64::INFINITY; 2],
             last_trial: (f64::NAN, f64::NAN),
             stalls: 0,
         }
     }
 
-    pub(super) fn frame(&self) -> Frame<f64> {
-        self.scale.frame(self.at)
+    pub(super) fn standardizer(&self) -> Standardizer<f64> {
+        self.scale.standardizer(self.at)
     }
 
     pub(super) fn tolerance(&self) -> f64 {
@@ -70,18 +75,18 @@ impl Descent {
         };
         let mut step = self.scale.length(newton);
 
-        let is_settled = match self.bend {
-            Some(bend) => {
+        let is_settled = match self.concordance {
+            Some(concordance) => {
                 // The last two curvatures give the third derivative, and with it Halley's step.
                 let last_step = self.scale.residual(self.at - self.last_trial.0);
-                let mut doubt = 4.0 * bend * (last_step.abs() + newton);
+                let mut doubt = 4.0 * concordance * (last_step.abs() + newton);
                 if doubt < 1.0 {
                     let rate = (1.0 - self.last_trial.1 / probe.curvature) / last_step;
                     step *= 1.0 - direction * rate * newton / 2.0;
                 } else {
                     doubt = 1.0;
                 }
-                bend * newton < 0.01 && doubt * bend * newton * step <= tolerance
+                concordance * newton < 0.01 && doubt * concordance * newton * step <= tolerance
             }
             // A short step proves nothing where the curvature is still changing, as in a tail.
             None => step <= tolerance && (probe.curvature / self.last_trial.1 - 1.0).abs() < 1e-3,
@@ -150,35 +155,37 @@ pub(super) fn descend(
     start: f64,
     scale: Scale,
     tolerance: f64,
-    mut run: impl FnMut(&Sums) -> Flow<Summed<f64>>,
-) -> Flow<Minimum> {
-    let mut probe_at = |center| -> Flow<Probe> {
-        let sums = run(&Sums { frame: scale.frame(center), extra: Extra::Secants })?;
-        // Twice the reweighted least squares step still goes downhill.
+    mut run: impl FnMut(&PsiPass) -> LaneResult<PsiSums<f64>>,
+) -> LaneResult<Minimum> {
+    let mut probe_at = |center| -> LaneResult<Probe> {
+        let sums =
+            run(&PsiPass { standardizer: scale.standardizer(center), extra: Extra::Secants })?;
+        // Twice the step of iteratively reweighted least squares (IRLS; Beaton and Tukey, 1974)
+        // still goes downhill.
         let probe = Probe { reach: 2.0 * sums.slope.abs() / sums.extra, ..sums.probe() };
         if probe.slope.is_nan() { Err(not_a_number().into()) } else { Ok(probe) }
     };
-    let mut descent = Descent::new(Form::General, start, scale, tolerance);
+    let mut newton = BracketedNewton::new(Form::General, start, scale, tolerance);
     let mut probe = probe_at(start)?;
     if probe.slope == 0.0 {
         // The start may be a peak or a ridge between two minima. The left one has precedence.
-        let knee = plan.profile.as_ref().map_or(1.0, |profile| profile.knee);
+        let knee = plan.bounds.as_ref().map_or(1.0, |bounds| bounds.knee);
         let nudge = scale.length(1e-6 * knee).max(start.abs() * f64::EPSILON);
         for side in [-1.0, 1.0] {
             let at = (start + side * nudge).clamp(f64::MIN, f64::MAX);
             let beside = probe_at(at)?;
             if beside.slope * side < 0.0 {
-                (descent.at, probe) = (at, beside);
+                (newton.at, probe) = (at, beside);
                 break;
             }
         }
     }
     let uphill = probe.slope;
     loop {
-        if let Some(center) = descent.advance(probe) {
+        if let Some(center) = newton.advance(probe) {
             return Ok(Minimum { center, curvature: probe.curvature });
         }
-        probe = probe_at(descent.at)?;
+        probe = probe_at(newton.at)?;
         if probe.slope == 0.0 && probe.curvature <= 0.0 {
             // A plateau, so the minimum has been overshot.
             probe.slope = -uphill;

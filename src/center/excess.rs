@@ -2,7 +2,7 @@
 
 use super::scale::{Scale, with_columns};
 use crate::Result;
-use crate::kernel::{Frame, Pass, Penalty, Reduction, Samples, Summary};
+use crate::kernel::{DynResidualLoss, Pass, Reduction, Samples, Standardizer, Summary};
 use crate::simd::{Mask, Vector, dispatch};
 
 /// Residuals are capped here, so that sums of their losses stay finite.
@@ -22,7 +22,7 @@ pub(super) enum Baseline {
 
 /// Sums each sample's loss at the nearest point between `ends`, less its baseline.
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Excess {
+pub(super) struct TotalLossPass {
     pub(super) ends: [f64; 2],
     pub(super) scale: Scale,
     pub(super) baseline: Baseline,
@@ -30,7 +30,7 @@ pub(super) struct Excess {
 
 #[derive(Clone, Copy, Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Level {
+pub(super) struct LossSum {
     pub(super) value: f64,
     /// Σw·max(ψ′, 0), for an interval.
     pub(super) curvature: f64,
@@ -39,14 +39,14 @@ pub(super) struct Level {
     magnitude: f64,
 }
 
-impl Level {
+impl LossSum {
     /// How far rounding may have moved the value.
     pub(super) fn noise(self) -> f64 {
         8.0 * f64::EPSILON * self.magnitude
     }
 }
 
-impl Summary for Level {
+impl Summary for LossSum {
     fn merge(&mut self, next: Self) {
         self.value += next.value;
         self.curvature += next.curvature;
@@ -68,7 +68,7 @@ struct Columns<'a> {
     curvature: &'a mut [f64],
 }
 
-impl Excess {
+impl TotalLossPass {
     #[inline(always)]
     fn write_residuals<V: Vector<Real = f64>>(
         &self,
@@ -77,8 +77,9 @@ impl Excess {
         (center, far): (f64, f64),
         columns: &mut Columns<'_>,
     ) {
-        let frame = self.scale.frame(self.ends[0].abs().max(self.ends[1].abs()).max(center.abs()));
-        let (unit, gain) = (frame.unit, frame.gain);
+        let standardizer =
+            self.scale.standardizer(self.ends[0].abs().max(self.ends[1].abs()).max(center.abs()));
+        let (unit, gain) = (standardizer.unit, standardizer.gain);
         for at in (0..values.len()).step_by(V::WIDTH) {
             let x = zero.load_padded(&values[at..], center);
             let nearest = x.max(self.ends[0]).min(self.ends[1]) * unit;
@@ -100,7 +101,7 @@ impl Excess {
         zero: V,
         samples: Samples<'_>,
         columns: &Columns<'_>,
-    ) -> Level {
+    ) -> LossSum {
         let [mut value, mut magnitude, mut curvature, mut total] = [zero; 4];
         for at in (0..samples.len()).step_by(V::WIDTH) {
             let (weight, change) =
@@ -114,23 +115,24 @@ impl Excess {
             total = total + weight;
         }
         let (value, curvature, weight) = (value.sum(), curvature.sum(), total.sum());
-        Level { value, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
+        LossSum { value, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
     }
 }
 
-impl Pass for Excess {
-    type Summary = Level;
+impl Pass for TotalLossPass {
+    type Summary = LossSum;
 
-    fn summarize(&self, loss: &dyn Penalty, samples: Samples<'_>) -> Result<Level> {
+    fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<LossSum> {
         let (center, far) = match self.baseline {
             Baseline::Center { center, far } => (center, far),
             Baseline::Level(level) => {
                 let [low, end] = self.ends;
-                let frame = self.scale.frame(low.abs().max(end.abs()));
-                let frame = Frame { center: low * frame.unit, ..frame };
-                let [value, curvature, magnitude, weight] =
-                    loss.reduce(Reduction::Values { frame, end, level }, samples)?.to_array();
-                return Ok(Level { value, curvature, weight, count: samples.len(), magnitude });
+                let standardizer = self.scale.standardizer(low.abs().max(end.abs()));
+                let standardizer = Standardizer { center: low * standardizer.unit, ..standardizer };
+                let [value, curvature, magnitude, weight] = loss
+                    .reduce(Reduction::Values { standardizer, end, level }, samples)?
+                    .to_array();
+                return Ok(LossSum { value, curvature, weight, count: samples.len(), magnitude });
             }
         };
         with_columns(

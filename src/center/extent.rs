@@ -1,7 +1,7 @@
 //! The two plain statistics that the solver needs: the range and the mean.
 
 use crate::Result;
-use crate::kernel::{Flow, Pass, Penalty, Samples, Summary};
+use crate::kernel::{DynResidualLoss, LaneResult, Pass, Samples, Summary};
 use crate::select::Passes;
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
@@ -69,14 +69,14 @@ impl Summary for Span {
 impl Pass for Extent {
     type Summary = Span;
 
-    fn summarize(&self, _: &dyn Penalty, samples: Samples<'_>) -> Result<Span> {
+    fn summarize(&self, _: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Span> {
         Ok(dispatch!(f64, zero => Span::of(zero, samples.values)))
     }
 }
 
 /// The weighted mean, summed at twice the precision so that far outliers can cancel.
-pub(super) fn mean(lane: &mut impl Passes) -> Flow<f64> {
-    let mut mean_times = |unit: f64| -> Flow<f64> {
+pub(super) fn mean(lane: &mut impl Passes) -> LaneResult<f64> {
+    let mut mean_times = |unit: f64| -> LaneResult<f64> {
         let Totals([sum, weight]) = lane.run(&Total { unit })?;
         Ok(sum.value_or_infinity() / weight.value() / unit)
     };
@@ -112,7 +112,7 @@ impl Total {
 impl Pass for Total {
     type Summary = Totals;
 
-    fn summarize(&self, _: &dyn Penalty, samples: Samples<'_>) -> Result<Totals> {
+    fn summarize(&self, _: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Totals> {
         Ok(dispatch!(f64, zero => self.of(zero, samples)))
     }
 }

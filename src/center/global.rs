@@ -1,21 +1,22 @@
-//! The global minimum of a loss that is not convex, by branch and bound.
+//! The global minimum of a loss that is not convex, by branch and bound (Land and Doig, 1960).
 //!
 //! An interval is dropped once one of three bounds shows that it cannot beat the best minimum:
 //! - ρ grows with |r|, so Σρ(distance from each sample to the interval) bounds the loss there.
-//! - The loss sags below its chord by at most what its greatest curvature allows.
+//! - The loss sags below its chord by at most what its greatest curvature allows (Breiman and
+//!   Cutler, 1993).
 //! - ψ″ is bounded, so nothing within some radius of a known minimum is lower.
 
 use std::collections::BinaryHeap;
 
 use super::descent::{Minimum, descend, not_a_number, underflow};
-use super::excess::{Baseline, Excess, Level};
+use super::excess::{Baseline, LossSum, TotalLossPass};
 use super::extent::Span;
 use super::plan::Plan;
-use super::profile::Profile;
+use super::profile::CurvatureBounds;
 use super::scale::Scale;
 use crate::Error;
-use crate::kernel::{Buffer, Flow, Pass};
-use crate::select::{Passes, Window};
+use crate::kernel::{Buffer, LaneResult, Pass};
+use crate::select::{Passes, PivotBracket};
 
 /// After this many passes, a loss that levels off is worth a sorted copy of the lane. Each pass
 /// then visits only the samples within its reach.
@@ -72,7 +73,7 @@ impl Eq for Interval {}
 /// Runs the search's passes.
 struct Evaluator<'a, L> {
     plan: &'a Plan<'a>,
-    profile: &'a Profile,
+    bounds: &'a CurvatureBounds,
     lane: &'a mut L,
     scale: Scale,
     baseline: Baseline,
@@ -82,15 +83,15 @@ struct Evaluator<'a, L> {
 
 impl<L: Passes> Evaluator<'_, L> {
     /// Runs a pass whose trial centers lie between `ends`.
-    fn run<P: Pass>(&mut self, pass: &P, ends: [f64; 2]) -> Flow<P::Summary> {
+    fn run<P: Pass>(&mut self, pass: &P, ends: [f64; 2]) -> LaneResult<P::Summary> {
         self.passes += 1;
-        let Some((reach, _)) = self.profile.plateau.filter(|_| self.passes > PASSES_BEFORE_SORTING)
+        let Some((reach, _)) = self.bounds.plateau.filter(|_| self.passes > PASSES_BEFORE_SORTING)
         else {
             return self.lane.run(pass);
         };
         let sorted = match &self.sorted {
             Some(sorted) => sorted.samples(),
-            None => self.sorted.insert(sort(self.lane.run(&Window::ALL)?.inside)).samples(),
+            None => self.sorted.insert(sort(self.lane.run(&PivotBracket::ALL)?.inside)).samples(),
         };
         self.plan.runner.check_stop()?;
         let reach = self.scale.length(reach);
@@ -99,8 +100,9 @@ impl<L: Passes> Evaluator<'_, L> {
         Ok(sorted.part(first..end).run(pass, self.plan.loss)?)
     }
 
-    fn level(&mut self, ends: [f64; 2]) -> Flow<Level> {
-        let level = self.run(&Excess { ends, scale: self.scale, baseline: self.baseline }, ends)?;
+    fn level(&mut self, ends: [f64; 2]) -> LaneResult<LossSum> {
+        let level =
+            self.run(&TotalLossPass { ends, scale: self.scale, baseline: self.baseline }, ends)?;
         if level.value.is_nan() { Err(not_a_number().into()) } else { Ok(level) }
     }
 }
@@ -121,32 +123,32 @@ struct Search<'a, L> {
     tolerance: f64,
     /// The minimum that the search started from.
     origin: f64,
-    best: (f64, Level),
+    best: (f64, LossSum),
     /// Around each known minimum, the interval that holds nothing lower.
     basins: Vec<[f64; 2]>,
     /// The count and the weight of all samples.
-    whole: Level,
+    whole: LossSum,
 }
 
 pub(super) fn search(
     plan: &Plan<'_>,
-    profile: &Profile,
+    bounds: &CurvatureBounds,
     lane: &mut impl Passes,
     span: Span,
     local: Minimum,
     scale: Scale,
     tolerance: f64,
-) -> Flow<f64> {
-    if profile.vanishes {
+) -> LaneResult<f64> {
+    if bounds.vanishes {
         return Err(underflow().into());
     }
-    let far = 1e4 * profile.knee;
-    let baseline = match profile.plateau {
+    let far = 1e4 * bounds.knee;
+    let baseline = match bounds.plateau {
         Some((_, level)) => Baseline::Level(level),
         None if scale.residual(span.range()) < far => Baseline::Level(0.0),
         None => Baseline::Center { center: local.center, far },
     };
-    let mut evaluator = Evaluator { plan, profile, lane, scale, baseline, sorted: None, passes: 0 };
+    let mut evaluator = Evaluator { plan, bounds, lane, scale, baseline, sorted: None, passes: 0 };
     let whole = evaluator.level([local.center; 2])?;
     let mut search = Search {
         evaluator,
@@ -159,17 +161,17 @@ pub(super) fn search(
     search.add_basin(local, whole);
 
     // Infinite samples can pull a minimum a few knees past the finite ones.
-    let margin = if span.has_infinity { scale.length(256.0 * profile.knee) } else { 0.0 };
+    let margin = if span.has_infinity { scale.length(256.0 * bounds.knee) } else { 0.0 };
     let ends = [(span.least - margin).max(f64::MIN), (span.greatest + margin).min(f64::MAX)];
     let mut open = BinaryHeap::from([Interval {
         ends,
         levels: [None; 2],
-        curvature: whole.weight * profile.max_curvature,
+        curvature: whole.weight * bounds.max_curvature,
         bound: f64::NEG_INFINITY,
     }]);
     while let Some(interval) = open.pop() {
         if search.evaluator.passes > MAX_PASSES_PER_SAMPLE * whole.count.max(1000) {
-            if profile.max_curvature == f64::INFINITY {
+            if bounds.max_curvature == f64::INFINITY {
                 return Err(not_a_number().into());
             }
             let reason = "has too many near ties for the global search: use the local search";
@@ -182,17 +184,17 @@ pub(super) fn search(
 
 impl<L: Passes> Search<'_, L> {
     /// The highest value that still ties with the best.
-    fn ceiling(&self, level: Level) -> f64 {
+    fn ceiling(&self, level: LossSum) -> f64 {
         self.best.1.value + self.best.1.noise().max(level.noise())
     }
 
-    fn add_basin(&mut self, minimum: Minimum, level: Level) {
-        let Evaluator { profile, scale, .. } = self.evaluator;
+    fn add_basin(&mut self, minimum: Minimum, level: LossSum) {
+        let Evaluator { bounds, scale, .. } = self.evaluator;
         // At a distance d the loss has risen by at least H·d²/2 − J·d³/6, and that is ≥ 0 up to 3H/J.
         let curvature = minimum.curvature.max(0.0);
-        let proven = 3.0 * curvature / (self.whole.weight * profile.max_bend);
+        let proven = 3.0 * curvature / (self.whole.weight * bounds.max_third_derivative);
         // Nearer than this, rounding hides the rise.
-        let blurred = (8.0 * level.noise() / (self.whole.weight * profile.max_curvature)).sqrt();
+        let blurred = (8.0 * level.noise() / (self.whole.weight * bounds.max_curvature)).sqrt();
         let radius = scale.length(proven.max(blurred)).max(self.tolerance);
         let [low, high] = [minimum.center - radius, minimum.center + radius];
         // Only a basin's own surroundings are still open, so the latest few are all that help.
@@ -203,12 +205,12 @@ impl<L: Passes> Search<'_, L> {
     }
 
     /// The loss at `point`. If that ties or beats the best, the minimum below it is a candidate.
-    fn visit(&mut self, point: f64) -> Flow<f64> {
+    fn visit(&mut self, point: f64) -> LaneResult<f64> {
         let level = self.evaluator.level([point; 2])?;
         if level.value <= self.ceiling(level) {
             let Evaluator { plan, scale, .. } = self.evaluator;
             let minimum = descend(plan, point, scale, self.tolerance, |sums| {
-                self.evaluator.run(sums, [sums.frame.center / sums.frame.unit; 2])
+                self.evaluator.run(sums, [sums.standardizer.center / sums.standardizer.unit; 2])
             })?;
             let reached = self.evaluator.level([minimum.center; 2])?;
             self.add_basin(minimum, reached);
@@ -230,7 +232,7 @@ impl<L: Passes> Search<'_, L> {
     }
 
     /// What is left of an interval: nothing, or its parts.
-    fn branch(&mut self, mut interval: Interval) -> Flow<[Option<Interval>; 2]> {
+    fn branch(&mut self, mut interval: Interval) -> LaneResult<[Option<Interval>; 2]> {
         let [low, high] = interval.ends;
         if interval.bound > self.ceiling(self.best.1) {
             return Ok([None, None]);
@@ -249,7 +251,7 @@ impl<L: Passes> Search<'_, L> {
         for (level, end) in interval.levels.iter_mut().zip([low, high]) {
             *level = Some(level.map_or_else(|| self.visit(end), Ok)?);
         }
-        if self.evaluator.profile.fades {
+        if self.evaluator.bounds.fades {
             interval.curvature = interval.curvature.min(nearest.curvature);
         }
         let (chord, sag) = interval.below_chord(self.evaluator.scale);

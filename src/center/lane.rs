@@ -3,14 +3,14 @@
 use super::plan::{Fit, Plan};
 use super::solve::fit;
 use crate::Result;
-use crate::kernel::{Buffer, Flow, Pass, Samples, Source, Tally, weight_unit};
+use crate::kernel::{Buffer, LaneResult, Pass, Samples, Source, Tally, weight_unit};
 use crate::select::{Key, Passes, Selector, streamed_quantile};
 
 /// The longest lane that is copied, to be solved in cache on one thread.
 pub(super) const MAX_RESIDENT: usize = 1 << 16;
 
 pub(super) trait Lane: Passes {
-    fn quantile(&mut self, key: Key, q: f64) -> Flow<f64>;
+    fn quantile(&mut self, key: Key, q: f64) -> LaneResult<f64>;
 
     /// The factor that the weights in a pass have been multiplied by.
     fn weight_unit(&self) -> f64 {
@@ -37,14 +37,14 @@ pub(super) struct Resident<'a> {
 }
 
 impl Passes for Resident<'_> {
-    fn run<P: Pass>(&mut self, pass: &P) -> Flow<P::Summary> {
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary> {
         self.plan.runner.check_stop()?;
         Ok(self.samples.run(pass, self.plan.loss)?)
     }
 }
 
 impl Lane for Resident<'_> {
-    fn quantile(&mut self, key: Key, q: f64) -> Flow<f64> {
+    fn quantile(&mut self, key: Key, q: f64) -> LaneResult<f64> {
         Ok(self.selector.quantile(self.samples, key, q).midpoint())
     }
 
@@ -86,7 +86,7 @@ struct Streamed<'a, S> {
 }
 
 impl<S: Source> Passes for Streamed<'_, S> {
-    fn run<P: Pass>(&mut self, pass: &P) -> Flow<P::Summary> {
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary> {
         let (tally, summary) = self.source.run(pass)?;
         self.tally = tally;
         self.plan.admit(tally).map(|()| summary)
@@ -94,7 +94,7 @@ impl<S: Source> Passes for Streamed<'_, S> {
 }
 
 impl<S: Source> Lane for Streamed<'_, S> {
-    fn quantile(&mut self, key: Key, q: f64) -> Flow<f64> {
+    fn quantile(&mut self, key: Key, q: f64) -> LaneResult<f64> {
         let (len, drawn) = (self.source.len(), self.drawn.samples());
         Ok(streamed_quantile(self, len, drawn, key, q)?.midpoint())
     }
@@ -114,14 +114,14 @@ pub(super) fn fit_streamed(
     source: &mut impl Source,
     scale: Option<f64>,
 ) -> Result<Fit> {
-    // A larger sample narrows the selection's window. The two cost the same at about n^(2/3).
+    // A larger sample narrows the selection's bracket. The two cost the same at about n^(2/3).
     let size = ((source.len() as f64).cbrt().powi(2) as usize).clamp(1 << 11, 1 << 20);
     let mut tally = Tally::default();
-    let flow = source.draw(size).and_then(|drawn| {
+    let result = source.draw(size).and_then(|drawn| {
         let mut lane = Streamed { plan, source, drawn: &drawn, tally };
-        let flow = fit(plan, &mut lane, scale);
+        let result = fit(plan, &mut lane, scale);
         tally = lane.tally;
-        flow
+        result
     });
-    plan.conclude(flow, tally)
+    plan.conclude(result, tally)
 }

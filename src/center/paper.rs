@@ -2,14 +2,14 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use super::balance::Balance;
+use super::balance::SaturatedPass;
 use super::plan::{Goal, NanPolicy, Plan, Search};
 use super::scale::Scale;
 use crate::error::{require_positive, try_filled};
-use crate::kernel::{Penalty, Samples, Stream};
+use crate::kernel::{DynResidualLoss, Samples, Stream};
 use crate::loss::Form;
 use crate::runner::Runner;
-use crate::select::{Key, Middle, Selector};
+use crate::select::{Key, QuantileInterval, Selector};
 use crate::table::{Grid, Table};
 use crate::{Error, Result};
 
@@ -19,13 +19,13 @@ struct Problem<'a> {
     samples: Vec<f64>,
     scale: Scale,
     /// Where the minimum is known without G: for a quantile, and where infinities outweigh the rest.
-    known: Option<Middle>,
+    known: Option<QuantileInterval>,
 }
 
 impl<'a> Problem<'a> {
-    fn new(x: &dyn Table, loss: &'a dyn Penalty, runner: Runner<'a>) -> Result<Self> {
+    fn new(x: &dyn Table, loss: &'a dyn DynResidualLoss, runner: Runner<'a>) -> Result<Self> {
         let plan = Plan::new(loss, Goal::Center, NanPolicy::Raise, Search::Local, runner)?;
-        if plan.profile.is_some() {
+        if plan.bounds.is_some() {
             return Err(Error::invalid(
                 "loss",
                 "must be convex, or bisection may miss the minimum",
@@ -65,15 +65,17 @@ impl<'a> Problem<'a> {
     /// The exact sign of G, from one pass. In plain floats G is 0 across any wide gap.
     fn sign(&self, at: f64) -> Result<Ordering> {
         match self.known {
-            Some(Middle { lower, .. }) if at < lower => return Ok(Less),
-            Some(Middle { upper, .. }) => return Ok(if at > upper { Greater } else { Equal }),
+            Some(QuantileInterval { lower, .. }) if at < lower => return Ok(Less),
+            Some(QuantileInterval { upper, .. }) => {
+                return Ok(if at > upper { Greater } else { Equal });
+            }
             None if at.is_infinite() => return Ok(at.total_cmp(&0.0)),
             None => {}
         }
         let Plan { loss, runner, .. } = self.plan;
         let values = &Grid::flat(ndarray::aview1(&self.samples).into_dyn());
         let stream = Stream { values, weights: None, lane: 0, weight_unit: 1.0, loss, runner };
-        let (_, split) = stream.summarize(&Balance::at(&self.plan, at, self.scale))?;
+        let (_, split) = stream.summarize(&SaturatedPass::at(&self.plan, at, self.scale))?;
         Ok(split.probe(&self.plan)?.slope.partial_cmp(&0.0).unwrap_or(Equal))
     }
 }
@@ -81,11 +83,11 @@ impl<'a> Problem<'a> {
 /// Algorithm 1.
 pub(crate) fn centralizing_pair(
     x: &dyn Table,
-    loss: &dyn Penalty,
+    loss: &dyn DynResidualLoss,
     runner: Runner<'_>,
 ) -> Result<(f64, f64)> {
     let mut problem = Problem::new(x, loss, runner)?;
-    if let Some(Middle { lower, upper }) = problem.known {
+    if let Some(QuantileInterval { lower, upper }) = problem.known {
         return Ok((lower, upper));
     }
     problem.samples.sort_unstable_by(f64::total_cmp);
@@ -106,14 +108,16 @@ pub(crate) fn centralizing_pair(
 /// Algorithm 2.
 pub(crate) fn bisect_center(
     x: &dyn Table,
-    loss: &dyn Penalty,
+    loss: &dyn DynResidualLoss,
     eps: f64,
     bracket: Option<(f64, f64)>,
     runner: Runner<'_>,
 ) -> Result<f64> {
     require_positive("eps", eps)?;
     let problem = Problem::new(x, loss, runner)?;
-    if let Some(center) = problem.known.map(Middle::midpoint).filter(|center| !center.is_finite()) {
+    if let Some(center) =
+        problem.known.map(QuantileInterval::midpoint).filter(|center| !center.is_finite())
+    {
         return Ok(center);
     }
     let (low, high) = match bracket {

@@ -1,8 +1,8 @@
 //! What a call asks for, and what is worked out once for all its lanes.
 
 use super::descent::underflow;
-use super::profile::Profile;
-use crate::kernel::{Flow, Halt, Penalty, Tally};
+use super::profile::CurvatureBounds;
+use crate::kernel::{DynResidualLoss, EarlyExit, LaneResult, Tally};
 use crate::loss::Form;
 use crate::runner::Runner;
 use crate::{Error, Result};
@@ -55,7 +55,7 @@ impl Fit {
 }
 
 pub(crate) struct Plan<'a> {
-    pub(crate) loss: &'a dyn Penalty,
+    pub(crate) loss: &'a dyn DynResidualLoss,
     pub(crate) runner: Runner<'a>,
     pub(crate) goal: Goal,
     pub(crate) nan_policy: NanPolicy,
@@ -65,12 +65,12 @@ pub(crate) struct Plan<'a> {
     pub(super) limits: [f64; 2],
     pub(super) curvature_at_zero: f64,
     /// `None` if the loss is convex.
-    pub(super) profile: Option<Profile>,
+    pub(super) bounds: Option<CurvatureBounds>,
 }
 
 impl<'a> Plan<'a> {
     pub(crate) fn new(
-        loss: &'a dyn Penalty,
+        loss: &'a dyn DynResidualLoss,
         goal: Goal,
         nan_policy: NanPolicy,
         search: Search,
@@ -82,20 +82,10 @@ impl<'a> Plan<'a> {
         let (mut slopes, mut curvatures) = ([0.0; 3], [0.0; 3]);
         let outputs = [None, Some(&mut slopes[..]), Some(&mut curvatures[..])];
         loss.evaluate_at(&[f64::NEG_INFINITY, f64::INFINITY, 0.0], outputs)?;
-        let profile = if loss.is_convex() { None } else { Profile::scan(loss)? };
+        let bounds = if loss.is_convex() { None } else { CurvatureBounds::scan(loss)? };
         let (form, limits) = (loss.form(), [slopes[0].abs(), slopes[1].abs()]);
         let curvature_at_zero = curvatures[2];
-        Ok(Self {
-            loss,
-            runner,
-            goal,
-            nan_policy,
-            search,
-            form,
-            limits,
-            curvature_at_zero,
-            profile,
-        })
+        Ok(Self { loss, runner, goal, nan_policy, search, form, limits, curvature_at_zero, bounds })
     }
 
     pub(super) fn is_unbounded(&self) -> bool {
@@ -117,18 +107,18 @@ impl<'a> Plan<'a> {
         match self.form {
             Form::Mean => false,
             Form::Quantile(q) => q == 0.5,
-            _ => self.profile.is_none(),
+            _ => self.bounds.is_none(),
         }
     }
 
-    /// Applies the NaN policy, and halts a lane that has no center.
-    pub(super) fn admit(&self, tally: Tally) -> Flow<()> {
+    /// Applies the NaN policy, and ends a lane that has no center.
+    pub(super) fn admit(&self, tally: Tally) -> LaneResult<()> {
         match self.nan_policy {
             NanPolicy::Raise if tally.nans > 0 => {
                 Err(Error::invalid("x", "contains NaN, and nan_policy says to raise").into())
             }
-            NanPolicy::Propagate if tally.nans > 0 => Err(Halt::Undefined),
-            _ if tally.numbers == 0 => Err(Halt::Undefined),
+            NanPolicy::Propagate if tally.nans > 0 => Err(EarlyExit::Undefined),
+            _ if tally.numbers == 0 => Err(EarlyExit::Undefined),
             _ => Ok(()),
         }
     }
@@ -138,11 +128,11 @@ impl<'a> Plan<'a> {
         tally.numbers + if self.nan_policy == NanPolicy::Omit { 0 } else { tally.nans }
     }
 
-    /// Turns a halt into the lane's NaN, or the call's error.
-    pub(super) fn conclude(&self, flow: Flow<Fit>, tally: Tally) -> Result<Fit> {
-        match flow {
+    /// Turns an early exit into the lane's NaN, or the call's error.
+    pub(super) fn conclude(&self, result: LaneResult<Fit>, tally: Tally) -> Result<Fit> {
+        match result {
             Ok(fit) => Ok(Fit { count: self.count(tally), ..fit }),
-            Err(Halt::Failed(error)) => Err(error),
+            Err(EarlyExit::Failed(error)) => Err(error),
             Err(_) => Ok(Fit { count: self.count(tally), ..Fit::EMPTY }),
         }
     }

@@ -4,19 +4,19 @@
 //! need not supply them.
 
 use crate::Result;
-use crate::kernel::{BLOCK, Penalty};
+use crate::kernel::{BLOCK, DynResidualLoss};
 
 /// Covers what the grid may miss between its points.
 const MARGIN: f64 = 1.25;
 const POINTS_PER_OCTAVE: f64 = 16.0;
 
-pub(super) struct Profile {
+pub(super) struct CurvatureBounds {
     /// About where the loss stops being quadratic.
     pub(super) knee: f64,
     /// At least ψ′ anywhere.
     pub(super) max_curvature: f64,
     /// At least |ψ″| anywhere. Infinite if ψ jumps.
-    pub(super) max_bend: f64,
+    pub(super) max_third_derivative: f64,
     /// Whether the positive part of ψ′ only falls as |r| grows.
     pub(super) fades: bool,
     /// For a loss that levels off: the |r| from which it is constant, and that constant.
@@ -26,7 +26,10 @@ pub(super) struct Profile {
 }
 
 /// The residual, ρ, ψ and ψ′ at each point.
-fn sample(loss: &dyn Penalty, residuals: impl Iterator<Item = f64>) -> Result<Vec<[f64; 4]>> {
+fn sample(
+    loss: &dyn DynResidualLoss,
+    residuals: impl Iterator<Item = f64>,
+) -> Result<Vec<[f64; 4]>> {
     let r: Vec<_> = residuals.take(BLOCK).collect();
     let mut terms = [(); 3].map(|()| vec![0.0; r.len()]);
     loss.evaluate_at(&r, terms.each_mut().map(|term| Some(&mut term[..])))?;
@@ -37,21 +40,24 @@ fn geometric(first: f64, ratio: f64) -> impl Iterator<Item = f64> {
     std::iter::successors(Some(first), move |r| Some(r * ratio)).take_while(|r| r.is_finite())
 }
 
-impl Profile {
+impl CurvatureBounds {
     /// `None` if the loss turns out to be convex after all.
-    pub(super) fn scan(loss: &dyn Penalty) -> Result<Option<Self>> {
+    pub(super) fn scan(loss: &dyn DynResidualLoss) -> Result<Option<Self>> {
         let coarse = sample(loss, std::iter::once(0.0).chain(geometric(1e-300, 4.0)))?;
         let at_zero = coarse[0][3];
         // A difference would be NaN where the curvature overflows.
-        let has_bent = |point: &&[f64; 4]| point[3] < 0.9 * at_zero || point[3] > 1.1 * at_zero;
-        let knee =
-            coarse.iter().find(has_bent).filter(|_| at_zero > 0.0).map_or(1.0, |point| point[0]);
+        let is_past_knee = |point: &&[f64; 4]| point[3] < 0.9 * at_zero || point[3] > 1.1 * at_zero;
+        let knee = coarse
+            .iter()
+            .find(is_past_knee)
+            .filter(|_| at_zero > 0.0)
+            .map_or(1.0, |point| point[0]);
 
         let vanishes = coarse.iter().all(|point| point[1] < f64::MIN_POSITIVE);
-        let mut profile = Self {
+        let mut bounds = Self {
             knee,
             max_curvature: at_zero,
-            max_bend: 0.0,
+            max_third_derivative: 0.0,
             fades: true,
             plateau: None,
             vanishes,
@@ -76,25 +82,25 @@ impl Profile {
                     (pair[0], pair[1]);
                 let (step, rise) = ((to - from).abs(), side * (next_slope - slope));
                 is_convex &= rise >= -1e-13 * slope.abs() || rise.is_nan();
-                profile.max_curvature = profile.max_curvature.max(next_curvature);
-                profile.fades &= next_curvature <= curvature.max(0.0) + 1e-14 * at_zero;
+                bounds.max_curvature = bounds.max_curvature.max(next_curvature);
+                bounds.fades &= next_curvature <= curvature.max(0.0) + 1e-14 * at_zero;
                 let jumps = step < 0.05 * to.abs()
                     && rise - step * curvature.min(next_curvature) < -0.2 * slope.abs();
                 let matters = slope.abs() > 1e-3 * at_zero * knee;
-                let bend = if jumps && matters {
+                let third_derivative = if jumps && matters {
                     f64::INFINITY
                 } else {
                     (next_curvature - curvature).abs() / step
                 };
-                profile.max_bend = profile.max_bend.max(bend);
+                bounds.max_third_derivative = bounds.max_third_derivative.max(third_derivative);
             }
         }
         if let [Some(left), Some(right)] = plateaus[..] {
-            profile.plateau =
+            bounds.plateau =
                 (left.1 == right.1 && left.1.is_finite()).then_some((left.0.max(right.0), left.1));
         }
-        profile.max_curvature *= MARGIN;
-        profile.max_bend *= MARGIN;
-        Ok((!is_convex).then_some(profile))
+        bounds.max_curvature *= MARGIN;
+        bounds.max_third_derivative *= MARGIN;
+        Ok((!is_convex).then_some(bounds))
     }
 }

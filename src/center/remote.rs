@@ -1,7 +1,7 @@
 //! A lane whose chunks lie on other machines.
 //!
 //! The ordinary solver runs against a log of replies. When it asks for a pass that is not in the
-//! log, it halts, and the request goes out to every chunk. Then it runs again from the start, which
+//! log, it exits early, and the request goes out to every chunk. Then it runs again from the start, which
 //! is cheap, and takes the same path one pass further.
 
 use std::any::type_name;
@@ -9,18 +9,18 @@ use std::any::type_name;
 use serde::{Deserialize, Serialize};
 
 use super::axes::Lanes;
-use super::balance::Balance;
+use super::balance::SaturatedPass;
 use super::extent::{Extent, Total};
 use super::lane::fit_streamed;
 use super::plan::{Fit, Plan, Search};
 use super::series::Series;
-use super::sums::Sums;
+use super::sums::PsiPass;
 use crate::kernel::{
-    Buffer, Flow, Halt, Pass, Penalty, Source, Stream, Summary, Tally, Wire, largest_in_lane,
-    weight_unit,
+    Buffer, DynResidualLoss, EarlyExit, LaneResult, Pass, Source, Stream, Summary, Tally, Wire,
+    largest_in_lane, weight_unit,
 };
 use crate::runner::Runner;
-use crate::select::{Neighbors, Window};
+use crate::select::{Neighbors, PivotBracket};
 use crate::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -64,10 +64,10 @@ struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    fn replies(&mut self, request: Request) -> Flow<&'a Round<'a>> {
+    fn replies(&mut self, request: Request) -> LaneResult<&'a Round<'a>> {
         self.rounds.next().ok_or_else(|| {
             self.request = Some(request);
-            Halt::Pending
+            EarlyExit::Pending
         })
     }
 }
@@ -77,7 +77,7 @@ impl Source for Replay<'_> {
         self.len
     }
 
-    fn draw(&mut self, size: usize) -> Flow<Buffer> {
+    fn draw(&mut self, size: usize) -> LaneResult<Buffer> {
         let (mut drawn, mut largest) = (Buffer::default(), 0.0f64);
         for reply in self.replies(Request::Draw { share: size as f64 / self.len as f64 })? {
             let (part, heaviest): (Buffer, f64) = decode(reply)?;
@@ -92,7 +92,7 @@ impl Source for Replay<'_> {
         Ok(drawn)
     }
 
-    fn run<P: Pass>(&mut self, pass: &P) -> Flow<(Tally, P::Summary)> {
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<(Tally, P::Summary)> {
         let request = Request::Pass {
             name: type_name::<P>().into(),
             pass: encode(pass)?,
@@ -117,7 +117,7 @@ pub(crate) fn advance(
     scale: Option<f64>,
     rounds: &[Round<'_>],
 ) -> Result<Progress> {
-    if plan.profile.is_some() && plan.search == Search::Global {
+    if plan.bounds.is_some() && plan.search == Search::Global {
         let reason = "must be local for a loss that is not convex, where a lane spans many chunks";
         return Err(Error::invalid("search", reason));
     }
@@ -131,7 +131,7 @@ pub(crate) fn advance(
 
 /// One chunk's reply for one of its lanes.
 pub(crate) fn reply(
-    loss: &dyn Penalty,
+    loss: &dyn DynResidualLoss,
     chunk: Lanes<'_>,
     lane: usize,
     request: &[u8],
@@ -156,7 +156,7 @@ pub(crate) fn reply(
                     }
                 )*};
             }
-            run_one_of!(Window, Neighbors, Extent, Total, Series, Sums, Balance);
+            run_one_of!(PivotBracket, Neighbors, Extent, Total, Series, PsiPass, SaturatedPass);
             Err(mismatch())
         }
     }

@@ -9,7 +9,7 @@ use super::plan::Plan;
 use super::scale::read_scales;
 use super::solve::fit;
 use crate::error::try_filled;
-use crate::kernel::{Flow, Pass, Samples, Tally};
+use crate::kernel::{LaneResult, Pass, Samples, Tally};
 use crate::runner::pieces;
 use crate::select::{Key, Passes, sorted_mad, sorted_quantile};
 use crate::simd::Real;
@@ -115,8 +115,8 @@ impl Window {
             held = next;
             let mut found = f64::NAN;
             if window.values.len() >= self.min_count.max(1) {
-                let flow = fit(plan, &mut window, scales.as_ref().map(|scales| scales[index]));
-                found = plan.conclude(flow, Tally::default())?.center;
+                let result = fit(plan, &mut window, scales.as_ref().map(|scales| scales[index]));
+                found = plan.conclude(result, Tally::default())?.center;
             }
             window.last_center = found.is_finite().then_some(found);
             *center = T::from_f64(found);
@@ -154,7 +154,7 @@ impl Sorted<'_> {
 }
 
 impl Passes for Sorted<'_> {
-    fn run<P: Pass>(&mut self, pass: &P) -> Flow<P::Summary> {
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary> {
         self.plan.runner.check_stop()?;
         Ok(Samples { values: &self.values, weights: None }.run(pass, self.plan.loss)?)
     }
@@ -162,7 +162,7 @@ impl Passes for Sorted<'_> {
 
 impl Lane for Sorted<'_> {
     /// The solver asks for distances only to get the MAD.
-    fn quantile(&mut self, key: Key, q: f64) -> Flow<f64> {
+    fn quantile(&mut self, key: Key, q: f64) -> LaneResult<f64> {
         Ok(match key {
             Key::Value => sorted_quantile(&self.values, q).midpoint(),
             Key::Distance(median) => sorted_mad(&self.values, median),

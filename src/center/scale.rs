@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require_positive;
-use crate::kernel::{BLOCK, Frame, Samples};
+use crate::kernel::{BLOCK, Samples, Standardizer};
 use crate::simd::{MAX_WIDTH, Register, dispatch};
 use crate::table::Table;
 
@@ -67,24 +67,24 @@ impl Scale {
         if plan.is_unbounded() && self.value() < least { Self::fixed(least) } else { self }
     }
 
-    pub(super) fn frame(self, center: f64) -> Frame<f64> {
+    pub(super) fn standardizer(self, center: f64) -> Standardizer<f64> {
         // A quarter keeps a difference from overflowing. The large unit does that for 1/s.
         let is_tiny = self.spread < 1e-290 && center.abs() < 1e200;
         let unit = if is_tiny { 2f64.powi(100) } else { 0.25 };
         let gain = (self.divisor / (self.spread * unit)).min(f64::MAX);
-        Frame { center: center * unit, unit, gain }
+        Standardizer { center: center * unit, unit, gain }
     }
 }
 
 /// A block's residuals, padded with zeros to whole vectors.
 pub(super) fn residuals<'a>(
-    frame: Frame<f64>,
+    standardizer: Standardizer<f64>,
     samples: Samples<'_>,
     out: &'a mut [f64],
 ) -> &'a [f64] {
     dispatch!(f64, zero => {
         for (values, out) in samples.values.chunks(zero.elements().len()).zip(out.chunks_exact_mut(zero.elements().len())) {
-            frame.splat(zero).residual(zero.load_padded(values, 0.0)).store(out);
+            standardizer.splat(zero).residual(zero.load_padded(values, 0.0)).store(out);
         }
     });
     out[samples.len()..].fill(0.0);

@@ -5,15 +5,15 @@
 //! So the power sums of t give Σψ as a series in τ, with a bound on what it leaves out.
 
 use crate::Result;
-use crate::kernel::{BLOCK, Flow, Pass, Penalty, Samples, Summary};
+use crate::kernel::{BLOCK, DynResidualLoss, LaneResult, Pass, Samples, Summary};
 use crate::select::{MAX_DEPTH, Passes, Strip};
 use crate::simd::{
-    Bits, Mask, ReducedTanh, TANH_GAIN, Twin, Vector, dispatch, ln_1p_finite, scaled_tanh,
+    Bits, Interleaved, Mask, ReducedTanh, TANH_GAIN, Vector, dispatch, ln_1p_finite, scaled_tanh,
 };
 
 /// The highest power of t that is summed. The series is then right up to τ⁷.
 const POWERS: usize = 8;
-/// A center that takes more steps than this is left to the careful solver.
+/// A center that takes more steps than this is left to the general solver.
 const MAX_STEPS: usize = 8;
 /// The series is no guide beyond this τ.
 const MAX_TAU: f64 = 0.5;
@@ -62,12 +62,12 @@ impl<V: Vector> PowerSums<V> {
         }
         let size = tau.abs().max(start.abs());
         let fourth = (size * size) * (size * size);
-        // The series leaves out less than τ⁸·Σ(1 − t²)t⁶, and the Newton steps less than τ⁸·bend⁷.
-        let bend = size.mul_add(3.0, ((sums[1] - sums[3]) * inverse).abs());
-        let cubed = bend * bend * bend;
+        // The series leaves out less than τ⁸·Σ(1 − t²)t⁶, and the Newton steps less than τ⁸·contraction⁷.
+        let contraction = size.mul_add(3.0, ((sums[1] - sums[3]) * inverse).abs());
+        let cubed = contraction * contraction * contraction;
         let truncation = fourth
             * fourth
-            * (cubed * cubed).mul_add(bend, ((sums[6] - sums[8]) * inverse).abs())
+            * (cubed * cubed).mul_add(contraction, ((sums[6] - sums[8]) * inverse).abs())
             * 2.0;
         // Σ|t| ≤ √(Σ1·Σt²) sets the rounding error of Σψ. A tiny Σt² means that t has underflowed.
         let rounding = (sums[0] * sums[2]).sqrt() * inverse.abs() * (4.0 * f64::EPSILON);
@@ -168,7 +168,7 @@ impl Pass for Series {
     const BLOCK: usize = 8 * BLOCK;
     type Summary = PowerSums<f64>;
 
-    fn summarize(&self, _: &dyn Penalty, samples: Samples<'_>) -> Result<Self::Summary> {
+    fn summarize(&self, _: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Self::Summary> {
         Ok(match samples.weights {
             Some(_) => dispatch!(f64, zero => self.sum::<_, true>(zero, samples)),
             None => dispatch!(f64, zero => self.sum::<_, false>(zero, samples)),
@@ -192,7 +192,7 @@ pub(super) fn solve(
     mut center: f64,
     knee: f64,
     tolerance: f64,
-) -> Flow<Option<f64>> {
+) -> LaneResult<Option<f64>> {
     for _ in 0..MAX_STEPS {
         if !is_in_range(center, knee) {
             break;
@@ -238,8 +238,12 @@ pub(super) struct Trials {
 /// the addition formula, which costs only a division.
 pub(super) fn solve_strip(strip: Strip<'_>, trials: &mut Trials) {
     match strip.weights {
-        Some(_) => dispatch!(f64, zero => solve_tiles::<_, true>(Twin::of(zero), strip, trials)),
-        None => dispatch!(f64, zero => solve_tiles::<_, false>(Twin::of(zero), strip, trials)),
+        Some(_) => {
+            dispatch!(f64, zero => solve_tiles::<_, true>(Interleaved::of(zero), strip, trials))
+        }
+        None => {
+            dispatch!(f64, zero => solve_tiles::<_, false>(Interleaved::of(zero), strip, trials))
+        }
     }
 }
 

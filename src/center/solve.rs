@@ -1,18 +1,18 @@
-//! Finds one lane's center: by a quick method that checks its own answer, and otherwise with care.
+//! Finds one lane's center: by a convex_root method that checks its own answer, and otherwise with care.
 
-use super::descent::{Descent, descend};
+use super::descent::{BracketedNewton, descend};
 use super::extent::{Extent, Span, mean};
 use super::lane::{Lane, Resident};
 use super::plan::{Fit, Goal, Plan, Search};
 use super::scale::{Scale, TOLERANCE};
-use super::sums::Sums;
+use super::sums::PsiPass;
 use super::{balance, global, series};
-use crate::kernel::Flow;
+use crate::kernel::LaneResult;
 use crate::loss::Form;
 use crate::select::{Key, Selector};
 
 /// Fits a lane at the `given` scale, or else at its MAD.
-pub(super) fn fit(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> Flow<Fit> {
+pub(super) fn fit(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResult<Fit> {
     let ignores_scale =
         plan.goal == Goal::Scale || matches!(plan.form, Form::Mean | Form::Quantile(_));
     let (center, scale) = if ignores_scale {
@@ -34,20 +34,20 @@ pub(super) fn fit(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> 
     Ok(Fit { center, scale: scale.value(), stderr, count: 0 })
 }
 
-fn median_and_deviation(lane: &mut impl Lane) -> Flow<(f64, f64)> {
+fn median_and_deviation(lane: &mut impl Lane) -> LaneResult<(f64, f64)> {
     let median = lane.quantile(Key::Value, 0.5)?;
     let deviation =
         if median.is_finite() { lane.quantile(Key::Distance(median), 0.5)? } else { f64::NAN };
     Ok((median, deviation))
 }
 
-fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> Flow<(f64, Scale)> {
-    let is_convex = plan.profile.is_none();
+fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResult<(f64, Scale)> {
+    let is_convex = plan.bounds.is_none();
     // At a given scale, a long lane needs no median: its sample tells where to start.
     if is_convex
         && let Some(scale) = given.map(Scale::fixed)
         && let Some((start, resolution)) = pilot(plan, lane, scale)?
-        && let Some(center) = quick(plan, lane, start, scale, resolution)?
+        && let Some(center) = convex_root(plan, lane, start, scale, resolution)?
     {
         return Ok((center, scale));
     }
@@ -64,15 +64,15 @@ fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> Flow<(f6
         let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };
         let start = pilot(plan, lane, scale)?.map(|(start, _)| start).or(lane.hint());
         let resolution = scale.resolution(deviation, range);
-        if let Some(center) = quick(plan, lane, start.unwrap_or(median), scale, resolution)? {
+        if let Some(center) = convex_root(plan, lane, start.unwrap_or(median), scale, resolution)? {
             return Ok((center, scale));
         }
     }
-    Ok((careful(plan, lane, median, deviation, scale)?, scale))
+    Ok((general_center(plan, lane, median, deviation, scale)?, scale))
 }
 
 /// Where the center goes as the scale goes to 0.
-fn limit_center(plan: &Plan<'_>, lane: &mut impl Lane, median: f64) -> Flow<f64> {
+fn limit_center(plan: &Plan<'_>, lane: &mut impl Lane, median: f64) -> LaneResult<f64> {
     match plan.limit_quantile() {
         0.5 => Ok(median),
         q => lane.quantile(Key::Value, q),
@@ -80,7 +80,7 @@ fn limit_center(plan: &Plan<'_>, lane: &mut impl Lane, median: f64) -> Flow<f64>
 }
 
 /// The center of a long lane's sample, and a length that is almost surely below the lane's MAD.
-fn pilot(plan: &Plan<'_>, lane: &impl Lane, scale: Scale) -> Flow<Option<(f64, f64)>> {
+fn pilot(plan: &Plan<'_>, lane: &impl Lane, scale: Scale) -> LaneResult<Option<(f64, f64)>> {
     let Some(samples) = lane.drawn() else { return Ok(None) };
     let mut sample =
         Resident { plan, samples, selector: &mut Selector::default(), weight_unit: 1.0 };
@@ -91,18 +91,18 @@ fn pilot(plan: &Plan<'_>, lane: &impl Lane, scale: Scale) -> Flow<Option<(f64, f
     let resolution = sample.quantile(Key::Distance(median), 0.4)?;
     // The sample's own error is far above this tolerance.
     let rough = 1e6 * scale.resolution(resolution, f64::INFINITY);
-    let start = quick(plan, &mut sample, median, scale, rough)?.unwrap_or(median);
+    let start = convex_root(plan, &mut sample, median, scale, rough)?.unwrap_or(median);
     Ok(Some((start, if resolution.is_finite() { resolution } else { 0.0 })))
 }
 
 /// The center of a convex loss, unless rounding could hide it.
-fn quick(
+fn convex_root(
     plan: &Plan<'_>,
     lane: &mut impl Lane,
     start: f64,
     scale: Scale,
     resolution: f64,
-) -> Flow<Option<f64>> {
+) -> LaneResult<Option<f64>> {
     let tolerance = TOLERANCE * resolution;
     if tolerance == 0.0 {
         return Ok(None);
@@ -110,26 +110,29 @@ fn quick(
     if let Form::Tanh { rate } = plan.form {
         return series::solve(lane, start, scale.length(rate.recip()), tolerance);
     }
-    let mut descent = Descent::new(plan.form, start, scale, tolerance);
+    let mut newton = BracketedNewton::new(plan.form, start, scale, tolerance);
     loop {
-        let sums = lane.run(&Sums { frame: descent.frame(), extra: plan.unclipped_weight() })?;
-        if !sums.is_trustworthy(scale, descent.tolerance()) {
+        let sums = lane.run(&PsiPass {
+            standardizer: newton.standardizer(),
+            extra: plan.unclipped_weight(),
+        })?;
+        if !sums.is_trustworthy(scale, newton.tolerance()) {
             return Ok(None);
         }
-        if let Some(center) = descent.advance(sums.probe()) {
+        if let Some(center) = newton.advance(sums.probe()) {
             return Ok(Some(center));
         }
     }
 }
 
 /// Serves infinities, extreme ranges, saturated losses and losses that are not convex.
-fn careful(
+fn general_center(
     plan: &Plan<'_>,
     lane: &mut impl Lane,
     median: f64,
     deviation: f64,
     scale: Scale,
-) -> Flow<f64> {
+) -> LaneResult<f64> {
     let span = lane.run(&Extent)?;
     if span.least > span.greatest || (plan.is_unbounded() && span.has_infinity) {
         return Ok(median);
@@ -147,16 +150,16 @@ fn careful(
     }
     let scale = scale.for_reach(plan, span.half_range());
     let tolerance = TOLERANCE * scale.resolution(deviation, span.range());
-    let center = match &plan.profile {
+    let center = match &plan.bounds {
         None => balance::solve(plan, lane, span, start, scale, tolerance)?,
-        Some(profile) => {
+        Some(bounds) => {
             // Minima are compared by their values, so each has to be found well within its width.
-            let tolerance = tolerance.min(scale.length(1e-9 * profile.knee));
+            let tolerance = tolerance.min(scale.length(1e-9 * bounds.knee));
             let local = descend(plan, start, scale, tolerance, |sums| lane.run(sums))?;
             match plan.search {
                 Search::Local => local.center,
                 Search::Global => {
-                    global::search(plan, profile, lane, span, local, scale, tolerance)?
+                    global::search(plan, bounds, lane, span, local, scale, tolerance)?
                 }
             }
         }
@@ -165,7 +168,7 @@ fn careful(
 }
 
 /// Whether all residuals are so small that ψ is a straight line, and may underflow.
-fn is_quadratic_throughout(plan: &Plan<'_>, span: Span, scale: Scale) -> Flow<bool> {
+fn is_quadratic_throughout(plan: &Plan<'_>, span: Span, scale: Scale) -> LaneResult<bool> {
     let (mut slope, mut curvature) = ([0.0], [0.0]);
     plan.loss.evaluate_at(
         &[scale.residual(span.range())],
@@ -180,7 +183,7 @@ fn standard_error(
     lane: &mut impl Lane,
     center: f64,
     mut scale: Scale,
-) -> Flow<f64> {
+) -> LaneResult<f64> {
     if !center.is_finite() || matches!(plan.form, Form::Quantile(_)) {
         return Ok(f64::NAN);
     }
@@ -191,6 +194,7 @@ fn standard_error(
     if scale.is_zero() || !scale.is_finite() {
         return Ok(f64::NAN);
     }
-    let sums = lane.run(&Sums { frame: scale.frame(center), extra: plan.squares() })?;
+    let sums =
+        lane.run(&PsiPass { standardizer: scale.standardizer(center), extra: plan.squares() })?;
     Ok(sums.standard_error(plan, scale, lane.weight_unit()))
 }

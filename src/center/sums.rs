@@ -4,33 +4,36 @@ use super::descent::Probe;
 use super::plan::Plan;
 use super::scale::Scale;
 use crate::Result;
-use crate::kernel::{Extra, Frame, Pass, Penalty, Reduction, Samples, Summed};
+use crate::kernel::{DynResidualLoss, Extra, Pass, PsiSums, Reduction, Samples, Standardizer};
 use crate::loss::Form;
 
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Sums {
-    pub(super) frame: Frame<f64>,
+pub(super) struct PsiPass {
+    pub(super) standardizer: Standardizer<f64>,
     pub(super) extra: Extra,
 }
 
-impl Pass for Sums {
-    type Summary = Summed<f64>;
+impl Pass for PsiPass {
+    type Summary = PsiSums<f64>;
 
-    fn summarize(&self, loss: &dyn Penalty, samples: Samples<'_>) -> Result<Summed<f64>> {
-        loss.reduce(Reduction::Slopes { frame: self.frame, extra: self.extra }, samples)
+    fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<PsiSums<f64>> {
+        loss.reduce(
+            Reduction::Slopes { standardizer: self.standardizer, extra: self.extra },
+            samples,
+        )
     }
 }
 
 impl Plan<'_> {
-    /// The extra sum that [`Summed::is_trustworthy`] needs.
+    /// The extra sum that [`PsiSums::is_trustworthy`] needs.
     pub(super) fn unclipped_weight(&self) -> Extra {
         let can_be_flat = self.form == Form::General;
         let limit = if can_be_flat { self.limits[0].min(self.limits[1]) } else { f64::INFINITY };
         Extra::WeightBelow(limit * (1.0 - 1e-6))
     }
 
-    /// The extra sum that [`Summed::standard_error`] needs.
+    /// The extra sum that [`PsiSums::standard_error`] needs.
     pub(super) fn squares(&self) -> Extra {
         Extra::Squares { gain: self.slope_gain() }
     }
@@ -40,7 +43,7 @@ impl Plan<'_> {
     }
 }
 
-impl Summed<f64> {
+impl PsiSums<f64> {
     /// Whether rounding in Σψ moves the root by less than `tolerance`. It does not where ψ has
     /// saturated, overflowed or underflowed. With every sample clipped, the root may be only one
     /// end of a flat minimum.
@@ -56,7 +59,7 @@ impl Summed<f64> {
         Probe { slope, curvature: self.curvature, reach: f64::INFINITY }
     }
 
-    /// The sandwich estimate s·√Σwψ²/Σwψ′, which reads weights as repeat counts.
+    /// Huber's sandwich estimate (1967), s·√Σwψ²/Σwψ′, which reads weights as repeat counts.
     pub(super) fn standard_error(&self, plan: &Plan<'_>, scale: Scale, weight_unit: f64) -> f64 {
         let curvature = self.curvature * plan.slope_gain();
         let error = scale.length(self.extra.sqrt() / curvature) * weight_unit.sqrt();

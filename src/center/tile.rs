@@ -3,13 +3,15 @@
 //! A lane's result does not depend on its neighbors. A lane that the vector code cannot vouch for
 //! is solved again on its own.
 
-use super::descent::Descent;
+use super::descent::BracketedNewton;
 use super::lane::Workspace;
 use super::plan::{Fit, Goal, Plan};
 use super::scale::{Scale, TOLERANCE, with_columns};
 use super::series::{Trials, is_in_range, solve_strip};
 use crate::Result;
-use crate::kernel::{BLOCK, Buffer, Extra, Frame, Summed, Tally, largest_weight, weight_unit};
+use crate::kernel::{
+    BLOCK, Buffer, Extra, PsiSums, Standardizer, Tally, largest_weight, weight_unit,
+};
 use crate::loss::Form;
 use crate::select::{MAX_DEPTH, Order, Strip, order_statistics};
 use crate::simd::{MAX_WIDTH, Mask, Vector, dispatch};
@@ -97,8 +99,8 @@ impl Tiles {
             let numbers = order.count[lane] as usize;
             let present = if is_weighted { self.present[lane] as usize } else { len(lane) };
             let tally = Tally { numbers, nans: present - numbers };
-            if let Err(halt) = plan.admit(tally) {
-                *fit = plan.conclude(Err(halt), tally)?;
+            if let Err(exit) = plan.admit(tally) {
+                *fit = plan.conclude(Err(exit), tally)?;
                 continue;
             }
             *fit = Fit { center: median, scale: scale.value(), stderr: f64::NAN, count: numbers };
@@ -179,7 +181,7 @@ impl Tiles {
     }
 }
 
-/// Runs one [`Descent`] per lane, with their passes shared. `trials` is as in [`solve_strip`].
+/// Runs one [`BracketedNewton`] per lane, with their passes shared. `trials` is as in [`solve_strip`].
 fn descend_strip(
     plan: &Plan<'_>,
     strip: Strip<'_>,
@@ -188,23 +190,26 @@ fn descend_strip(
     scale_of: impl Fn(usize) -> Scale,
 ) -> Result<()> {
     for first in (0..lanes).step_by(TILE) {
-        let mut descents: [_; TILE] = std::array::from_fn(|slot| {
+        let mut newtons: [_; TILE] = std::array::from_fn(|slot| {
             let lane = first + slot;
             let start = std::mem::replace(&mut trials.centers[lane], f64::NAN);
-            (!trials.knees[lane].is_nan())
-                .then(|| Descent::new(plan.form, start, scale_of(lane), trials.tolerances[lane]))
+            (!trials.knees[lane].is_nan()).then(|| {
+                BracketedNewton::new(plan.form, start, scale_of(lane), trials.tolerances[lane])
+            })
         });
-        while descents.iter().any(Option::is_some) {
-            let frames = descents.each_ref().map(|descent| descent.as_ref().map(Descent::frame));
-            for (slot, sums) in sum_tile(plan, plan.unclipped_weight(), strip, first, frames)?
-                .into_iter()
-                .enumerate()
+        while newtons.iter().any(Option::is_some) {
+            let standardizers =
+                newtons.each_ref().map(|newton| newton.as_ref().map(BracketedNewton::standardizer));
+            for (slot, sums) in
+                sum_tile(plan, plan.unclipped_weight(), strip, first, standardizers)?
+                    .into_iter()
+                    .enumerate()
             {
-                let Some(descent) = &mut descents[slot] else { continue };
-                if !sums.is_trustworthy(scale_of(first + slot), descent.tolerance()) {
-                    descents[slot] = None;
-                } else if let Some(center) = descent.advance(sums.probe()) {
-                    (trials.centers[first + slot], descents[slot]) = (center, None);
+                let Some(newton) = &mut newtons[slot] else { continue };
+                if !sums.is_trustworthy(scale_of(first + slot), newton.tolerance()) {
+                    newtons[slot] = None;
+                } else if let Some(center) = newton.advance(sums.probe()) {
+                    (trials.centers[first + slot], newtons[slot]) = (center, None);
                 }
             }
         }
@@ -220,12 +225,14 @@ fn standard_errors(
     weight_unit: impl Fn(usize) -> f64,
 ) -> Result<()> {
     for (first, fits) in (0..).step_by(TILE).zip(fits.chunks_mut(TILE)) {
-        let frames = std::array::from_fn(|slot| {
+        let standardizers = std::array::from_fn(|slot| {
             let fit = fits.get(slot).filter(|fit| fit.center.is_finite() && fit.scale > 0.0)?;
-            Some(scale_of(first + slot).frame(fit.center))
+            Some(scale_of(first + slot).standardizer(fit.center))
         });
-        let sums = sum_tile(plan, plan.squares(), strip, first, frames)?;
-        for (slot, fit) in fits.iter_mut().enumerate().filter(|(slot, _)| frames[*slot].is_some()) {
+        let sums = sum_tile(plan, plan.squares(), strip, first, standardizers)?;
+        for (slot, fit) in
+            fits.iter_mut().enumerate().filter(|(slot, _)| standardizers[*slot].is_some())
+        {
             fit.stderr =
                 sums[slot].standard_error(plan, scale_of(first + slot), weight_unit(first + slot));
         }
@@ -233,26 +240,28 @@ fn standard_errors(
     Ok(())
 }
 
-/// The sums of the [`TILE`] lanes from `first` on. Those without a frame get meaningless ones.
+/// The sums of the [`TILE`] lanes from `first` on. Those without a standardizer get meaningless ones.
 fn sum_tile(
     plan: &Plan<'_>,
     extra: Extra,
     strip: Strip<'_>,
     first: usize,
-    frames: [Option<Frame<f64>>; TILE],
-) -> Result<[Summed<f64>; TILE]> {
-    let frames = frames.map(|frame| frame.unwrap_or(Frame { center: 0.0, unit: 0.0, gain: 0.0 }));
-    let frames = Frame {
-        center: frames.map(|frame| frame.center),
-        unit: frames.map(|frame| frame.unit),
-        gain: frames.map(|frame| frame.gain),
+    standardizers: [Option<Standardizer<f64>>; TILE],
+) -> Result<[PsiSums<f64>; TILE]> {
+    let standardizers = standardizers.map(|standardizer| {
+        standardizer.unwrap_or(Standardizer { center: 0.0, unit: 0.0, gain: 0.0 })
+    });
+    let standardizers = Standardizer {
+        center: standardizers.map(|standardizer| standardizer.center),
+        unit: standardizers.map(|standardizer| standardizer.unit),
+        gain: standardizers.map(|standardizer| standardizer.gain),
     };
     with_columns(strip.depth * TILE, |[u, slope, curvature]| {
-        dispatch!(f64, zero => write_residuals(zero, strip, first, frames, u));
+        dispatch!(f64, zero => write_residuals(zero, strip, first, standardizers, u));
         plan.loss.evaluate_at(u, [None, Some(slope), Some(curvature)])?;
         let totals =
             dispatch!(f64, zero => add_columns(zero, strip, first, extra, [u, slope, curvature]));
-        Ok(std::array::from_fn(|slot| Summed::from_array(totals.map(|total| total[slot]))))
+        Ok(std::array::from_fn(|slot| PsiSums::from_array(totals.map(|total| total[slot]))))
     })
 }
 
@@ -261,17 +270,18 @@ fn write_residuals<V: Vector<Real = f64>>(
     zero: V,
     strip: Strip<'_>,
     first: usize,
-    frames: Frame<[f64; TILE]>,
+    standardizers: Standardizer<[f64; TILE]>,
     out: &mut [f64],
 ) {
     for slot in (0..TILE).step_by(V::WIDTH) {
-        let frame = Frame {
-            center: zero.load(&frames.center[slot..]),
-            unit: zero.load(&frames.unit[slot..]),
-            gain: zero.load(&frames.gain[slot..]),
+        let standardizer = Standardizer {
+            center: zero.load(&standardizers.center[slot..]),
+            unit: zero.load(&standardizers.unit[slot..]),
+            gain: zero.load(&standardizers.gain[slot..]),
         };
         for row in 0..strip.depth {
-            let u = frame.residual(zero.load(&strip.values[row * strip.width + first + slot..]));
+            let u =
+                standardizer.residual(zero.load(&strip.values[row * strip.width + first + slot..]));
             u.is_nan().select(0.0, u).store(&mut out[row * TILE + slot..]);
         }
     }
@@ -287,7 +297,7 @@ fn add_columns<V: Vector<Real = f64>>(
 ) -> [[f64; TILE]; 4] {
     let mut totals = [[0.0; TILE]; 4];
     for slot in (0..TILE).step_by(V::WIDTH) {
-        let mut sums = Summed::from_array([zero; 4]);
+        let mut sums = PsiSums::from_array([zero; 4]);
         for row in 0..strip.depth {
             let at = row * TILE + slot;
             let terms = [zero.load(&u[at..]), zero.load(&slope[at..]), zero.load(&curvature[at..])];

@@ -72,6 +72,6 @@ fn match_slopes<V: Vector<Real = f64>>(
 fn log_slope<V: Vector>(gamma: Gamma, margin: V) -> (V, Chance<V>) {
     let (chance, log_total) = Chance::at_margin(margin, decay(-margin.abs()).0);
     // q^γ joins as a logarithm, since it may underflow.
-    let (pull, _) = gamma.pull_and_bend(chance, margin.splat(1.0));
+    let (pull, _) = gamma.derivative_factors(chance, margin.splat(1.0));
     (pull.ln() + chance.surprise - (margin.max(0.0) + log_total) * gamma.0, chance)
 }

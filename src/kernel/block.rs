@@ -3,10 +3,10 @@
 //! Only the loops in this file and in `reduce` are compiled per loss and instruction set.
 
 use super::Domain;
-use super::{Reduction, Samples, Summed};
+use super::{PsiSums, Reduction, Samples};
 use crate::Result;
 use crate::loss::{Form, Pointwise, Residual, ResidualLoss};
-use crate::simd::{MAX_WIDTH, Real, Twin, Vector, dispatch, prefetch};
+use crate::simd::{Interleaved, MAX_WIDTH, Real, Vector, dispatch, prefetch};
 
 /// Samples per block: few enough that a block's buffers stay in the first-level cache.
 pub(crate) const BLOCK: usize = 1024;
@@ -46,7 +46,7 @@ pub trait BlockLoss: Sync {
 }
 
 /// A residual loss that can be chosen at run time. The methods mirror [`ResidualLoss`].
-pub(crate) trait Penalty: BlockLoss {
+pub(crate) trait DynResidualLoss: BlockLoss {
     fn is_convex(&self) -> bool;
     #[cfg(feature = "python")]
     fn offset(&self) -> f64;
@@ -59,7 +59,7 @@ pub(crate) trait Penalty: BlockLoss {
     }
 
     /// Sums the terms of up to [`BLOCK`] samples.
-    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<Summed<f64>> {
+    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<PsiSums<f64>> {
         reduction
             .run(samples, &mut |values, weights| reduction.sum_in_two_sweeps(self, values, weights))
     }
@@ -90,7 +90,7 @@ impl<L: ResidualLoss> BlockLoss for L {
     }
 }
 
-impl<L: ResidualLoss> Penalty for L {
+impl<L: ResidualLoss> DynResidualLoss for L {
     fn is_convex(&self) -> bool {
         ResidualLoss::is_convex(self)
     }
@@ -108,7 +108,7 @@ impl<L: ResidualLoss> Penalty for L {
         dispatch!(f64, zero => tails(zero, self, r, log_gap, decay))
     }
 
-    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<Summed<f64>> {
+    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<PsiSums<f64>> {
         reduction
             .run(samples, &mut |values, weights| Ok(reduction.sum(&mut &*self, values, weights)))
     }
@@ -134,7 +134,7 @@ fn tails<V: Vector<Real = f64>>(
 pub(crate) fn apply<T: Real>(loss: &impl Pointwise, block: Block<'_, T>) {
     in_whole_vectors(
         block,
-        &|block| dispatch!(T, zero => apply_vectors(Twin::of(zero), loss, block)),
+        &|block| dispatch!(T, zero => apply_vectors(Interleaved::of(zero), loss, block)),
     );
 }
 
@@ -189,7 +189,7 @@ fn apply_vectors<V: Vector>(zero: V, loss: &impl Pointwise, block: Block<'_, V::
     }
 }
 
-/// Loads a twin, and asks for the same one of the next block, whose domain check would otherwise
+/// Loads an interleaved pair, and asks for the same one of the next block, whose domain check would otherwise
 /// wait for memory with nothing else to do.
 #[inline(always)]
 fn load_in_turn<V: Vector>(zero: V, values: &[V::Real]) -> V {

@@ -1,7 +1,7 @@
 //! Losses as a booster needs them. A leaf moves by −Σgradient/Σcurvature, so where the true
 //! curvature vanishes or turns negative, these adapters give a positive one in its place.
 
-use super::{BLOCK, Block, BlockLoss, Domain, Penalty, ResidualWeight, RowLoss};
+use super::{BLOCK, Block, BlockLoss, Domain, DynResidualLoss, ResidualWeight, RowLoss};
 use crate::error::require_positive;
 use crate::loss::other::tile::Tile;
 use crate::{Focal, Logistic, Result, SoftmaxFocal};
@@ -9,16 +9,16 @@ use crate::{Focal, Logistic, Result, SoftmaxFocal};
 /// An infinite residual is taken to be this many scales away, where it has its limiting pull.
 const FARTHEST: f64 = 1e300;
 
-/// A residual loss at u = r/s, as reweighted least squares. The value is ρ(u), the slope r·w and
+/// A residual loss at u = r/s, as one step of IRLS. The value is ρ(u), the slope r·w and
 /// the curvature w, where w is ψ(u)/u as a share of its limit at 0.
 pub(crate) struct Reweighted<'a> {
-    loss: &'a dyn Penalty,
+    loss: &'a dyn DynResidualLoss,
     scale: f64,
     curvature_at_zero: f64,
 }
 
 impl<'a> Reweighted<'a> {
-    pub(crate) fn new(loss: &'a dyn Penalty, scale: f64) -> Result<Self> {
+    pub(crate) fn new(loss: &'a dyn DynResidualLoss, scale: f64) -> Result<Self> {
         let mut curvature = [0.0];
         loss.evaluate_at(&[0.0], [None, None, Some(&mut curvature)])?;
         Ok(Self { loss, scale: require_positive("scale", scale)?, curvature_at_zero: curvature[0] })

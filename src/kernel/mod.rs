@@ -16,14 +16,14 @@ pub(crate) mod scores;
 mod stream;
 mod weights;
 
-pub(crate) use block::{BLOCK, Block, BlockLoss, Outputs, Penalty, apply};
+pub(crate) use block::{BLOCK, Block, BlockLoss, DynResidualLoss, Outputs, apply};
 pub(crate) use domain::Domain;
 pub(crate) use elementwise::{Pairs, require_weight};
 #[cfg(feature = "python")]
 pub(crate) use pass::Wire;
-pub(crate) use pass::{Flow, Halt, Pass, Samples, Summary};
+pub(crate) use pass::{EarlyExit, LaneResult, Pass, Samples, Summary};
 pub use precision::Float;
-pub(crate) use reduce::{Extra, Frame, Reduction, Summed};
+pub(crate) use reduce::{Extra, PsiSums, Reduction, Standardizer};
 #[cfg(feature = "python")]
 pub(crate) use residual_weight::ResidualWeight;
 pub(crate) use rows::{

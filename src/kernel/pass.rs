@@ -3,7 +3,7 @@
 //! Solvers see their data only through passes. The same solver therefore serves a lane in cache, a
 //! lane shared among threads, and a lane spread over a cluster.
 
-use super::{BLOCK, Penalty};
+use super::{BLOCK, DynResidualLoss};
 use crate::simd::{Mask, Vector, prefetch};
 use crate::{Error, Result};
 
@@ -61,7 +61,7 @@ impl Samples<'_> {
     }
 
     /// Runs a pass over these samples, on this thread.
-    pub(crate) fn run<P: Pass>(self, pass: &P, loss: &dyn Penalty) -> Result<P::Summary> {
+    pub(crate) fn run<P: Pass>(self, pass: &P, loss: &dyn DynResidualLoss) -> Result<P::Summary> {
         let mut summary = pass.summarize(loss, self.part(0..self.len().min(P::BLOCK)))?;
         for block in crate::runner::pieces(P::BLOCK..self.len(), P::BLOCK) {
             summary.merge(pass.summarize(loss, self.part(block))?);
@@ -86,7 +86,7 @@ pub(crate) trait Pass: Sync + Wire {
     type Summary: Summary;
 
     /// A block may hold NaN or zero weights on a first try, whose summary is then thrown away.
-    fn summarize(&self, loss: &dyn Penalty, samples: Samples<'_>) -> Result<Self::Summary>;
+    fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Self::Summary>;
 }
 
 /// The default is the summary of no samples.
@@ -101,7 +101,7 @@ pub(crate) trait Summary: Default + Send + Wire {
 }
 
 /// Why the work on a lane ended early.
-pub(crate) enum Halt {
+pub(crate) enum EarlyExit {
     /// The lane is empty, or has a NaN that propagates. Its center is NaN.
     Undefined,
     /// The lane is on a cluster, which has yet to make the next pass.
@@ -110,9 +110,9 @@ pub(crate) enum Halt {
     Failed(Error),
 }
 
-pub(crate) type Flow<T> = Result<T, Halt>;
+pub(crate) type LaneResult<T> = Result<T, EarlyExit>;
 
-impl From<Error> for Halt {
+impl From<Error> for EarlyExit {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }

@@ -1,15 +1,15 @@
 //! The loops that sum a loss's terms over a block, for the center's solver.
 
 use crate::loss::Terms;
-use crate::simd::{MAX_WIDTH, Mask, Twin, Vector, dispatch};
+use crate::simd::{Interleaved, MAX_WIDTH, Mask, Vector, dispatch};
 use crate::{ResidualLoss, Result};
 
-use super::{BLOCK, Penalty, Samples, Summary};
+use super::{BLOCK, DynResidualLoss, Samples, Summary};
 
 /// Computes (c − x)/s without overflow, for one lane or for a vector of lanes.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Frame<N> {
+pub(crate) struct Standardizer<N> {
     /// c, times `unit`.
     pub(crate) center: N,
     /// A power of two.
@@ -18,17 +18,17 @@ pub(crate) struct Frame<N> {
     pub(crate) gain: N,
 }
 
-impl<V: Vector> Frame<V> {
+impl<V: Vector> Standardizer<V> {
     #[inline(always)]
     pub(crate) fn residual(self, x: V) -> V {
         x.mul_add(-self.unit, self.center) * self.gain
     }
 }
 
-impl Frame<f64> {
+impl Standardizer<f64> {
     #[inline(always)]
-    pub(crate) fn splat<V: Vector>(self, zero: V) -> Frame<V> {
-        Frame {
+    pub(crate) fn splat<V: Vector>(self, zero: V) -> Standardizer<V> {
+        Standardizer {
             center: zero.splat(self.center),
             unit: zero.splat(self.unit),
             gain: zero.splat(self.gain),
@@ -36,7 +36,7 @@ impl Frame<f64> {
     }
 }
 
-/// Which optional sums [`Summed`] takes.
+/// Which optional sums [`PsiSums`] takes.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Extra {
@@ -51,7 +51,7 @@ pub(crate) enum Extra {
 /// Weighted sums over the samples, of one lane or of a vector of lanes.
 #[derive(Clone, Copy, Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Summed<N> {
+pub(crate) struct PsiSums<N> {
     pub(crate) slope: N,
     pub(crate) curvature: N,
     /// Σ|ψ|, which sets the rounding error of Σψ.
@@ -59,7 +59,7 @@ pub(crate) struct Summed<N> {
     pub(crate) extra: N,
 }
 
-impl<N: Copy> Summed<N> {
+impl<N: Copy> PsiSums<N> {
     #[inline(always)]
     pub(crate) fn from_array([slope, curvature, magnitude, extra]: [N; 4]) -> Self {
         Self { slope, curvature, magnitude, extra }
@@ -71,7 +71,7 @@ impl<N: Copy> Summed<N> {
     }
 }
 
-impl<V: Vector> Summed<V> {
+impl<V: Vector> PsiSums<V> {
     #[inline(always)]
     pub(crate) fn add(&mut self, extra: Extra, [u, slope, curvature]: [V; 3], weight: V) {
         let pull = slope * weight;
@@ -87,7 +87,7 @@ impl<V: Vector> Summed<V> {
     }
 }
 
-impl Summary for Summed<f64> {
+impl Summary for PsiSums<f64> {
     fn merge(&mut self, next: Self) {
         let (ours, next) = (self.to_array(), next.to_array());
         *self = Self::from_array(std::array::from_fn(|index| ours[index] + next[index]));
@@ -97,11 +97,11 @@ impl Summary for Summed<f64> {
 /// What to sum over a block.
 #[derive(Clone, Copy)]
 pub(crate) enum Reduction {
-    /// The sums of [`Summed`].
-    Slopes { frame: Frame<f64>, extra: Extra },
-    /// With each residual taken to the nearest point from the frame's center up to `end`: Σ(ρ −
+    /// The sums of [`PsiSums`].
+    Slopes { standardizer: Standardizer<f64>, extra: Extra },
+    /// With each residual taken to the nearest point from the standardizer's center up to `end`: Σ(ρ −
     /// `level`) in place of the slope, Σmax(ψ′, 0), the size of the first sum's terms, and Σw.
-    Values { frame: Frame<f64>, end: f64, level: f64 },
+    Values { standardizer: Standardizer<f64>, end: f64, level: f64 },
 }
 
 /// Gives the terms of the vector that starts at `at`.
@@ -110,16 +110,20 @@ pub(super) trait Formula {
 }
 
 /// Sums whole vectors of values under their weights.
-type SumVectors<'a> = dyn FnMut(&[f64], &[f64]) -> Result<Summed<f64>> + 'a;
+type SumVectors<'a> = dyn FnMut(&[f64], &[f64]) -> Result<PsiSums<f64>> + 'a;
 
 impl Reduction {
     /// Runs `sum` on whole vectors, and then on the padded rest.
-    pub(super) fn run(self, samples: Samples<'_>, sum: &mut SumVectors<'_>) -> Result<Summed<f64>> {
+    pub(super) fn run(
+        self,
+        samples: Samples<'_>,
+        sum: &mut SumVectors<'_>,
+    ) -> Result<PsiSums<f64>> {
         static ONES: [f64; BLOCK] = [1.0; BLOCK];
         let (values, weights) = (samples.values, samples.weights.unwrap_or(&ONES[..samples.len()]));
         let whole = samples.len() / MAX_WIDTH * MAX_WIDTH;
         let mut total =
-            if whole > 0 { sum(&values[..whole], &weights[..whole])? } else { Summed::default() };
+            if whole > 0 { sum(&values[..whole], &weights[..whole])? } else { PsiSums::default() };
         if whole < samples.len() {
             let (mut last_values, mut last_weights) =
                 ([values[whole]; MAX_WIDTH], [0.0; MAX_WIDTH]);
@@ -135,8 +139,8 @@ impl Reduction {
         formula: &mut impl Formula,
         values: &[f64],
         weights: &[f64],
-    ) -> Summed<f64> {
-        dispatch!(f64, zero => self.sum_vectors(Twin::of(zero), formula, values, weights))
+    ) -> PsiSums<f64> {
+        dispatch!(f64, zero => self.sum_vectors(Interleaved::of(zero), formula, values, weights))
     }
 
     #[inline(always)]
@@ -146,22 +150,23 @@ impl Reduction {
         formula: &mut impl Formula,
         values: &[f64],
         weights: &[f64],
-    ) -> Summed<f64> {
-        let mut sums = Summed::from_array([zero; 4]);
+    ) -> PsiSums<f64> {
+        let mut sums = PsiSums::from_array([zero; 4]);
         let vectors = values.chunks_exact(V::WIDTH).zip(weights.chunks_exact(V::WIDTH)).enumerate();
         match self {
-            Self::Slopes { frame, extra } => {
-                let frame = frame.splat(zero);
+            Self::Slopes { standardizer, extra } => {
+                let standardizer = standardizer.splat(zero);
                 for (index, (x, weight)) in vectors {
-                    let u = frame.residual(zero.load(x));
+                    let u = standardizer.residual(zero.load(x));
                     let terms = formula.terms(index * V::WIDTH, u);
                     sums.add(extra, [u, terms.slope, terms.curvature], zero.load(weight));
                 }
             }
-            Self::Values { frame, end, level } => {
+            Self::Values { standardizer, end, level } => {
                 for (index, (x, weight)) in vectors {
-                    let (x, weight) = (zero.load(x) * frame.unit, zero.load(weight));
-                    let u = (x.max(frame.center).min(end * frame.unit) - x) * frame.gain;
+                    let (x, weight) = (zero.load(x) * standardizer.unit, zero.load(weight));
+                    let u = (x.max(standardizer.center).min(end * standardizer.unit) - x)
+                        * standardizer.gain;
                     let Terms { value, curvature, .. } = formula.terms(index * V::WIDTH, u);
                     sums.slope = (value - level).mul_add(weight, sums.slope);
                     sums.curvature = curvature.max(0.0).mul_add(weight, sums.curvature);
@@ -172,7 +177,7 @@ impl Reduction {
                 }
             }
         }
-        Summed::from_array([
+        PsiSums::from_array([
             sums.slope.sum(),
             sums.curvature.sum(),
             sums.magnitude.sum(),
@@ -182,12 +187,12 @@ impl Reduction {
 
     /// For a loss that only evaluates whole blocks: one sweep records the residuals, and a second
     /// one reads their terms back.
-    pub(super) fn sum_in_two_sweeps<P: Penalty + ?Sized>(
+    pub(super) fn sum_in_two_sweeps<P: DynResidualLoss + ?Sized>(
         self,
         loss: &P,
         values: &[f64],
         weights: &[f64],
-    ) -> Result<Summed<f64>> {
+    ) -> Result<PsiSums<f64>> {
         let mut tape = Tape([(); 4].map(|()| vec![0.0; values.len()]));
         self.sum(&mut tape, values, weights);
         let [u, value, slope, curvature] = &mut tape.0;

@@ -1,11 +1,11 @@
-//! The weight ψ(r)/r that a residual gets in reweighted least squares.
+//! The weight ψ(r)/r that a residual gets in iteratively reweighted least squares (IRLS).
 
-use super::{BLOCK, Block, BlockLoss, Penalty};
+use super::{BLOCK, Block, BlockLoss, DynResidualLoss};
 use crate::Result;
 use crate::loss::Form;
 
 /// Stands in for a loss, and gives ψ(r)/r as its value.
-pub(crate) struct ResidualWeight<'a>(pub(crate) &'a dyn Penalty);
+pub(crate) struct ResidualWeight<'a>(pub(crate) &'a dyn DynResidualLoss);
 
 impl BlockLoss for ResidualWeight<'_> {
     fn evaluate(&self, block: Block<'_, f64>) -> Result<()> {

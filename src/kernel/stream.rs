@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Flow, Pass, Penalty, Samples, Summary};
+use super::{DynResidualLoss, LaneResult, Pass, Samples, Summary};
 use crate::Result;
 use crate::runner::{Runner, pieces};
 use crate::simd::{Bits, MAX_WIDTH, Vector, dispatch};
@@ -99,8 +99,8 @@ pub(crate) trait Source {
     /// The length, counting samples that passes leave out.
     fn len(&self) -> usize;
     /// About `size` samples, spread evenly and the same on every run. It comes before any pass.
-    fn draw(&mut self, size: usize) -> Flow<Buffer>;
-    fn run<P: Pass>(&mut self, pass: &P) -> Flow<(Tally, P::Summary)>;
+    fn draw(&mut self, size: usize) -> LaneResult<Buffer>;
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<(Tally, P::Summary)>;
     /// The factor that the weights in a pass have been multiplied by.
     fn weight_unit(&self) -> f64;
 }
@@ -112,7 +112,7 @@ pub(crate) struct Stream<'a> {
     pub(crate) weights: Option<&'a dyn Table>,
     pub(crate) lane: usize,
     pub(crate) weight_unit: f64,
-    pub(crate) loss: &'a dyn Penalty,
+    pub(crate) loss: &'a dyn DynResidualLoss,
     pub(crate) runner: Runner<'a>,
 }
 
@@ -185,11 +185,11 @@ impl Source for Stream<'_> {
         self.values.samples()
     }
 
-    fn draw(&mut self, size: usize) -> Flow<Buffer> {
+    fn draw(&mut self, size: usize) -> LaneResult<Buffer> {
         Ok(self.sample(size)?)
     }
 
-    fn run<P: Pass>(&mut self, pass: &P) -> Flow<(Tally, P::Summary)> {
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<(Tally, P::Summary)> {
         Ok(self.summarize(pass)?)
     }
 

@@ -99,10 +99,10 @@ pub enum Form {
     Tanh {
         rate: f64,
     },
-    /// Convex, with |ψ″| ≤ `bend`·ψ′ and |ψ‴| ≤ 4·`bend`²·ψ′ everywhere. That bounds the error of
-    /// a step.
+    /// Convex, with |ψ″| ≤ `concordance`·ψ′ and |ψ‴| ≤ 4·`concordance`²·ψ′ everywhere.
+    /// This generalized self-concordance (Bach, 2010) bounds the error of a step.
     Smooth {
-        bend: f64,
+        concordance: f64,
     },
     General,
     /// ψ′ underflows at every residual, so no sum can place a center.

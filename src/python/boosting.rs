@@ -50,7 +50,7 @@ fn scaled_mean(
     scale: f64,
     operands: Operands<'_>,
 ) -> PyResult<f64> {
-    let scaled = Reweighted::new(loss.penalty()?, scale)?;
+    let scaled = Reweighted::new(loss.residual_loss()?, scale)?;
     with_pairs(py, &scaled, |samples| loss.load(samples), operands, |pairs| pairs.mean::<f64>())
 }
 
@@ -73,7 +73,7 @@ fn boost_residual(
     operands: Operands<'_>,
     out: Derivatives<'_>,
 ) -> PyResult<()> {
-    let scaled = Reweighted::new(loss.penalty()?, scale)?;
+    let scaled = Reweighted::new(loss.residual_loss()?, scale)?;
     write(py, &scaled, |samples| loss.load(samples), operands, out)
 }
 

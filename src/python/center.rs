@@ -9,7 +9,7 @@ use super::pool::run;
 use crate::center::axes::{Fits, Lanes, reading_order};
 use crate::center::groups::Groups;
 use crate::center::{Goal, Plan, paper};
-use crate::kernel::{Penalty, locate_bad_weight};
+use crate::kernel::{DynResidualLoss, locate_bad_weight};
 use crate::runner::Runner;
 use crate::table::Table;
 use crate::{Error, NanPolicy, Result, Search, Window};
@@ -47,13 +47,15 @@ impl Options<'_> {
                 format!("must be 'global' or 'local', not '{other}'"),
             ))?,
         };
-        let penalty = loss.get().penalty()?;
-        let load = loss.get().load(samples.saturating_mul(if penalty.is_convex() {
+        let residual_loss = loss.get().residual_loss()?;
+        let load = loss.get().load(samples.saturating_mul(if residual_loss.is_convex() {
             1
         } else {
             SEARCH_COST
         }));
-        run(loss.py(), load, |runner| work(&Plan::new(penalty, goal, nan_policy, search, runner)?))
+        run(loss.py(), load, |runner| {
+            work(&Plan::new(residual_loss, goal, nan_policy, search, runner)?)
+        })
     }
 }
 
@@ -171,10 +173,10 @@ fn fit_windows(
 fn run_algorithm<R: Send>(
     loss: &Bound<'_, NativeLoss>,
     x: &Input<'_>,
-    algorithm: impl FnOnce(&dyn Table, &dyn Penalty, Runner<'_>) -> Result<R> + Send,
+    algorithm: impl FnOnce(&dyn Table, &dyn DynResidualLoss, Runner<'_>) -> Result<R> + Send,
 ) -> PyResult<R> {
-    let (x, penalty) = (&*x.flat(), loss.get().penalty()?);
-    run(loss.py(), loss.get().load(x.samples()), |runner| algorithm(x, penalty, runner))
+    let (x, residual_loss) = (&*x.flat(), loss.get().residual_loss()?);
+    run(loss.py(), loss.get().load(x.samples()), |runner| algorithm(x, residual_loss, runner))
 }
 
 #[pyfunction]

@@ -6,11 +6,11 @@ use super::array::{Input, Results, slices};
 use super::pool::{Load, run};
 use super::softmax;
 use crate::constant::{FitConstant, Truths};
-use crate::kernel::{BlockLoss, Pairs, Penalty, ResidualWeight};
+use crate::kernel::{BlockLoss, DynResidualLoss, Pairs, ResidualWeight};
 use crate::{Error, Result, SoftmaxFocal, SoftmaxLoss};
 
 enum Kind {
-    Residual(Box<dyn Penalty + Send>),
+    Residual(Box<dyn DynResidualLoss + Send>),
     Other { loss: Box<dyn FitConstant + Send>, is_convex: bool },
     Softmax(SoftmaxFocal),
 }
@@ -22,7 +22,7 @@ pub(super) struct NativeLoss {
 }
 
 impl NativeLoss {
-    pub(super) fn residual(loss: Box<dyn Penalty + Send>, calls_python: bool) -> Self {
+    pub(super) fn residual(loss: Box<dyn DynResidualLoss + Send>, calls_python: bool) -> Self {
         Self { kind: Kind::Residual(loss), calls_python }
     }
 
@@ -34,7 +34,7 @@ impl NativeLoss {
         Self { kind: Kind::Softmax(loss), calls_python: false }
     }
 
-    pub(super) fn penalty(&self) -> Result<&dyn Penalty> {
+    pub(super) fn residual_loss(&self) -> Result<&dyn DynResidualLoss> {
         match &self.kind {
             Kind::Residual(loss) => Ok(&**loss),
             _ => Err(Error::invalid("loss", "must be a residual loss")),
@@ -95,7 +95,7 @@ impl NativeLoss {
     }
 
     fn offset(&self) -> Result<f64> {
-        Ok(self.penalty()?.offset())
+        Ok(self.residual_loss()?.offset())
     }
 
     fn mean(&self, py: Python<'_>, operands: Operands<'_>, single: bool) -> PyResult<f64> {
@@ -154,7 +154,7 @@ impl NativeLoss {
         operands: Operands<'_>,
         out: Results<'_, 3>,
     ) -> PyResult<()> {
-        self.write_with(py, &ResidualWeight(self.penalty()?), operands, out)
+        self.write_with(py, &ResidualWeight(self.residual_loss()?), operands, out)
     }
 }
 

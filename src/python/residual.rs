@@ -5,13 +5,13 @@ mod callables;
 use pyo3::prelude::*;
 
 use super::loss::NativeLoss;
-use crate::kernel::Penalty;
+use crate::kernel::DynResidualLoss;
 use crate::loss::residual::*;
 use crate::{Error, Result};
 
 #[pyfunction]
 fn residual_loss(name: &str, parameters: Vec<f64>) -> Result<NativeLoss> {
-    let loss: Box<dyn Penalty + Send> = match (name, &parameters[..]) {
+    let loss: Box<dyn DynResidualLoss + Send> = match (name, &parameters[..]) {
         ("Absolute", []) => Box::new(Absolute),
         ("AsymmetricLogExp", &[a, b, left, right]) => {
             Box::new(AsymmetricLogExp::new(a, b, left, right)?)

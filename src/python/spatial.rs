@@ -22,9 +22,9 @@ fn fit_points<'py>(
 ) -> PyResult<Option<Bound<'py, PyArray1<f64>>>> {
     let method = if whiten { Method::Whitened } else { Method::Spatial { scale } };
     let (points, weights) = (&*x.table(&[1]), weights.as_ref().map(Input::flat));
-    let (weights, penalty) = (weights.as_deref(), loss.get().penalty()?);
+    let (weights, residual_loss) = (weights.as_deref(), loss.get().residual_loss()?);
     let load = loss.get().load((points.lanes() * points.samples()).saturating_mul(PASSES));
-    let center = run(loss.py(), load, |runner| method.fit(points, weights, penalty, runner))?;
+    let center = run(loss.py(), load, |runner| method.fit(points, weights, residual_loss, runner))?;
     Ok(center.map(|center| center.into_pyarray(loss.py())))
 }
 

@@ -51,7 +51,7 @@ pub(crate) fn order_statistics(strip: Strip<'_>, order: &mut Order) {
     }
 }
 
-/// The pairs that Batcher's merge exchange compares, to sort `len` rows.
+/// The pairs that Batcher's merge exchange (1968) compares, to sort `len` rows.
 fn network(len: usize) -> &'static [[u8; 2]] {
     static NETWORKS: [OnceLock<Vec<[u8; 2]>>; MAX_DEPTH / BLOCK_ROWS + 1] =
         [const { OnceLock::new() }; _];

@@ -1,6 +1,7 @@
-//! Selection among samples that fit in cache: weigh against a pivot, keep one side, repeat.
+//! Hoare's quickselect (1961), for samples that fit in cache: weigh against a pivot, keep one side,
+//! repeat.
 
-use super::rank::{Heft, Key, Middle, Rank, Side};
+use super::rank::{Key, QuantileInterval, Rank, Side, WeightTally};
 use crate::kernel::{Buffer, Samples, jitter};
 use crate::simd::{Bits, Compensated, MAX_WIDTH, Vector, dispatch};
 
@@ -10,7 +11,7 @@ pub(crate) struct Selector(Buffer);
 
 impl Selector {
     /// The `q`-quantile of the keys of `samples`, which are not empty.
-    pub(crate) fn quantile(&mut self, samples: Samples<'_>, key: Key, q: f64) -> Middle {
+    pub(crate) fn quantile(&mut self, samples: Samples<'_>, key: Key, q: f64) -> QuantileInterval {
         let Buffer { values: keys, weights } = &mut self.0;
         keys.resize(samples.len() + MAX_WIDTH, 0.0);
         weights.clear();
@@ -41,7 +42,7 @@ fn write_keys<V: Vector<Real = f64>>(
 }
 
 /// Finds `rank` among `keys`, which it destroys. `floor` is the weight that lies below them all.
-pub(super) fn select(keys: &mut Buffer, rank: Rank, floor: Compensated) -> Middle {
+pub(super) fn select(keys: &mut Buffer, rank: Rank, floor: Compensated) -> QuantileInterval {
     let Buffer { values: keys, weights } = keys;
     let len = keys.len();
     // NaN is on neither side of any pivot, so loops may run on into it.
@@ -61,11 +62,11 @@ fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
     mut len: usize,
     rank: Rank,
     mut floor: Compensated,
-) -> Middle {
+) -> QuantileInterval {
     loop {
         let pivot = choose_pivot(&keys[..len]);
         let padded = len.next_multiple_of(V::WIDTH);
-        let (mut before, mut through) = (Heft::new(zero), Heft::new(zero));
+        let (mut before, mut through) = (WeightTally::new(zero), WeightTally::new(zero));
         for (index, key) in keys[..padded].chunks_exact(V::WIDTH).enumerate() {
             let key = zero.load(key);
             let weight = if WEIGHTED { zero.load(&weights[index * V::WIDTH..]) } else { zero };
@@ -83,13 +84,13 @@ fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
             }
             Side::JustBelow => {
                 let lower = others.filter(|&key| key < pivot).reduce(f64::max);
-                return Middle { lower: lower.unwrap_or(pivot), upper: pivot };
+                return QuantileInterval { lower: lower.unwrap_or(pivot), upper: pivot };
             }
             Side::JustAbove => {
                 let upper = others.filter(|&key| key > pivot).reduce(f64::min);
-                return Middle { lower: pivot, upper: upper.unwrap_or(pivot) };
+                return QuantileInterval { lower: pivot, upper: upper.unwrap_or(pivot) };
             }
-            _ => return Middle::at(pivot),
+            _ => return QuantileInterval::at(pivot),
         };
 
         len = 0;

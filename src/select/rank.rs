@@ -25,12 +25,12 @@ impl Key {
 
 /// The keys on the two sides of a quantile. They differ only where the weight splits exactly.
 #[derive(Clone, Copy)]
-pub(crate) struct Middle {
+pub(crate) struct QuantileInterval {
     pub(crate) lower: f64,
     pub(crate) upper: f64,
 }
 
-impl Middle {
+impl QuantileInterval {
     pub(crate) fn at(key: f64) -> Self {
         Self { lower: key, upper: key }
     }
@@ -94,13 +94,13 @@ impl Rank {
 
 /// How many keys were chosen, and their weight: that count, or a sum that loses nothing.
 #[derive(Clone, Copy)]
-pub(super) struct Heft<V> {
+pub(super) struct WeightTally<V> {
     /// Integers in the bits, which add in one cycle.
     count: V,
     weight: Compensated<V>,
 }
 
-impl<V: Vector<Real = f64>> Heft<V> {
+impl<V: Vector<Real = f64>> WeightTally<V> {
     #[inline(always)]
     pub(super) fn new(zero: V) -> Self {
         Self { count: zero, weight: Compensated::starting_at(zero) }

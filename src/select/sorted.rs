@@ -1,8 +1,8 @@
 //! Order statistics of values that are already sorted, and not empty.
 
-use super::rank::{Middle, Rank, Side};
+use super::rank::{QuantileInterval, Rank, Side};
 
-pub(crate) fn sorted_quantile(sorted: &[f64], q: f64) -> Middle {
+pub(crate) fn sorted_quantile(sorted: &[f64], q: f64) -> QuantileInterval {
     let last = sorted.len() - 1;
     let at = ((sorted.len() as f64 * q) as usize).min(last);
     let rank = Rank::new((sorted.len() as f64).into(), q);
@@ -11,7 +11,7 @@ pub(crate) fn sorted_quantile(sorted: &[f64], q: f64) -> Middle {
         Side::JustAbove => (at, last.min(at + 1)),
         _ => (at, at),
     };
-    Middle { lower: sorted[lower], upper: sorted[upper] }
+    QuantileInterval { lower: sorted[lower], upper: sorted[upper] }
 }
 
 /// The median distance from the finite `median`, in O(log n).

@@ -1,24 +1,25 @@
-//! Selection in a lane that is too long to copy, after Floyd and Rivest.
+//! Selection in a lane that is too long to copy, after Floyd and Rivest ("Expected time bounds for
+//! selection", 1975).
 //!
 //! A sample gives two pivots that almost surely enclose the quantile. One pass weighs the lane
 //! against them and collects the few keys in between, and the selection ends among those.
 
 use super::quickselect::{Selector, select};
-use super::rank::{Heft, Key, Middle, Rank, Side};
+use super::rank::{Key, QuantileInterval, Rank, Side, WeightTally};
 use crate::Result;
-use crate::kernel::{BLOCK, Buffer, Flow, Pass, Penalty, Samples, Summary};
+use crate::kernel::{BLOCK, Buffer, DynResidualLoss, LaneResult, Pass, Samples, Summary};
 use crate::runner::pieces;
 use crate::simd::{Bits, Compensated, MAX_WIDTH, Mask, Vector, dispatch};
 
-/// How many standard errors the pivots keep from the quantile. One window in 2,000 misses.
+/// How many standard errors the pivots keep from the quantile. One bracket in 2,000 misses.
 const STANDARD_ERRORS: f64 = 3.5;
 
-/// The samples that a window looks at before it moves its few keys out of a fixed buffer.
+/// The samples that a bracket looks at before it moves its few keys out of a fixed buffer.
 const STAGE: usize = 2 * BLOCK;
 
 /// Whatever runs passes over a lane.
 pub(crate) trait Passes {
-    fn run<P: Pass>(&mut self, pass: &P) -> Flow<P::Summary>;
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary>;
 }
 
 /// The `q`-quantile of a lane of `len` samples, of which `drawn` is a fair sample.
@@ -28,7 +29,7 @@ pub(crate) fn streamed_quantile(
     drawn: Samples<'_>,
     key: Key,
     q: f64,
-) -> Flow<Middle> {
+) -> LaneResult<QuantileInterval> {
     let budget = (len / 16).clamp(1 << 14, 1 << 23);
     let thinning = |count: f64| ((count / budget as f64).ceil() as usize).max(1);
     // The quantile is known to lie strictly between these keys, unless it is infinite.
@@ -38,44 +39,46 @@ pub(crate) fn streamed_quantile(
     // How many keys lie up to the region's lower end, and below its upper end.
     let mut counts = [0, len];
     for round in 0.. {
-        let mut seen = lane.run(&Window { key, pivots, every })?;
-        let rank = Rank::new(seen.total, q);
-        let sides = [0, 1].map(|end| rank.side(seen.before[end].1, seen.through[end].1));
+        let mut summary = lane.run(&PivotBracket { key, pivots, every })?;
+        let rank = Rank::new(summary.total, q);
+        let sides = [0, 1].map(|end| rank.side(summary.before[end].1, summary.through[end].1));
         for (end, side) in sides.iter().enumerate() {
             let pivot = pivots[end];
             match side {
                 Side::Below if pivot > region[0] => {
-                    (region[1], counts[1]) = (pivot, seen.before[end].0);
+                    (region[1], counts[1]) = (pivot, summary.before[end].0);
                     break;
                 }
                 Side::Above if pivot < region[1] => {
-                    (region[0], counts[0]) = (pivot, seen.through[end].0)
+                    (region[0], counts[0]) = (pivot, summary.through[end].0)
                 }
                 Side::JustBelow | Side::JustAbove => {
                     let Nearest([below, above]) = lane.run(&Neighbors { key, pivot })?;
                     return Ok(match side {
-                        Side::JustBelow => Middle { lower: below.unwrap_or(pivot), upper: pivot },
-                        _ => Middle { lower: pivot, upper: above.unwrap_or(pivot) },
+                        Side::JustBelow => {
+                            QuantileInterval { lower: below.unwrap_or(pivot), upper: pivot }
+                        }
+                        _ => QuantileInterval { lower: pivot, upper: above.unwrap_or(pivot) },
                     });
                 }
-                _ => return Ok(Middle::at(pivot)),
+                _ => return Ok(QuantileInterval::at(pivot)),
             }
         }
         let count = counts[1].saturating_sub(counts[0]) as f64;
-        let (floor, ceiling) = (seen.through[0].1, seen.before[1].1);
-        if sides != [Side::Above, Side::Below] || seen.inside.values.is_empty() {
-            // The window missed, so the next one collects from the side that holds the quantile.
+        let (floor, ceiling) = (summary.through[0].1, summary.before[1].1);
+        if sides != [Side::Above, Side::Below] || summary.inside.values.is_empty() {
+            // The bracket missed, so the next one collects from the side that holds the quantile.
             if count == 0.0 {
-                return Ok(Middle { lower: region[0], upper: region[1] });
+                return Ok(QuantileInterval { lower: region[0], upper: region[1] });
             }
             (pivots, every) = (region, thinning(count));
         } else if every == 1 {
-            return Ok(select(&mut seen.inside, rank, floor));
+            return Ok(select(&mut summary.inside, rank, floor));
         } else {
             // Wild weights can mislead every sample. Cutting by count in between bounds the rounds.
             let (sample, fraction) = match round % 3 {
-                2 => (Samples { weights: None, ..seen.inside.samples() }, 0.5),
-                _ => (seen.inside.samples(), rank.fraction(floor, ceiling)),
+                2 => (Samples { weights: None, ..summary.inside.samples() }, 0.5),
+                _ => (summary.inside.samples(), rank.fraction(floor, ceiling)),
             };
             let (chosen, share) = choose_pivots(sample, Key::Value, fraction, region);
             (pivots, every) =
@@ -109,7 +112,7 @@ fn choose_pivots(sample: Samples<'_>, key: Key, q: f64, region: [f64; 2]) -> ([f
 
 /// Weighs the keys against two pivots, and collects one in `every` of those strictly between them.
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Window {
+pub(crate) struct PivotBracket {
     key: Key,
     pivots: [f64; 2],
     every: usize,
@@ -117,7 +120,7 @@ pub(crate) struct Window {
 
 #[derive(Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Seen {
+pub(crate) struct BracketSummary {
     /// For each pivot, the count and the weight of the keys below it.
     before: [(usize, Compensated); 2],
     /// The same with the keys at it. Ties are only counted, so they take no memory.
@@ -127,7 +130,7 @@ pub(crate) struct Seen {
     may_hold_nan: bool,
 }
 
-impl Window {
+impl PivotBracket {
     /// Collects every finite sample.
     pub(crate) const ALL: Self =
         Self { key: Key::Value, pivots: [f64::NEG_INFINITY, f64::INFINITY], every: 1 };
@@ -144,7 +147,8 @@ impl Window {
         let (key, [low, high]) = (self.key, self.pivots);
         let keys = &mut stage.values[..STAGE + MAX_WIDTH];
         let weights = &mut stage.weights[..if WEIGHTED { STAGE + MAX_WIDTH } else { 0 }];
-        let (mut below, mut total, mut kept) = (Heft::new(zero), Compensated::starting_at(zero), 0);
+        let (mut below, mut total, mut kept) =
+            (WeightTally::new(zero), Compensated::starting_at(zero), 0);
         samples.for_each_vector::<V, WEIGHTED>(
             zero,
             f64::NAN,
@@ -168,7 +172,7 @@ impl Window {
 
         // Few keys are left, so NaN and the ties with the pivots are sorted out here.
         zero.splat(f64::NAN).store(&mut keys[kept..]);
-        let ([mut at_low, mut between, mut at_high], mut inside) = ([Heft::new(zero); 3], 0);
+        let ([mut at_low, mut between, mut at_high], mut inside) = ([WeightTally::new(zero); 3], 0);
         for at in (0..kept).step_by(V::WIDTH) {
             let key = zero.load(&keys[at..]);
             let weight = if WEIGHTED { zero.load(&weights[at..]) } else { zero };
@@ -189,11 +193,11 @@ impl Window {
     }
 }
 
-impl Pass for Window {
+impl Pass for PivotBracket {
     const BLOCK: usize = 16 * STAGE;
-    type Summary = Seen;
+    type Summary = BracketSummary;
 
-    fn summarize(&self, _: &dyn Penalty, samples: Samples<'_>) -> Result<Seen> {
+    fn summarize(&self, _: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<BracketSummary> {
         let column = || vec![0.0; STAGE + MAX_WIDTH];
         let mut stage =
             Buffer { values: column(), weights: samples.weights.map_or(Vec::new(), |_| column()) };
@@ -216,7 +220,7 @@ impl Pass for Window {
         let [below, at_low, between, at_high, (numbers, total)] = sums;
         let through_low = add(below, at_low);
         let before_high = add(through_low, between);
-        Ok(Seen {
+        Ok(BracketSummary {
             before: [below, if self.pivots[0] < self.pivots[1] { before_high } else { below }],
             through: [through_low, add(before_high, at_high)],
             total,
@@ -230,7 +234,7 @@ fn add(first: (usize, Compensated), second: (usize, Compensated)) -> (usize, Com
     (first.0 + second.0, first.1 + second.1)
 }
 
-impl Summary for Seen {
+impl Summary for BracketSummary {
     fn merge(&mut self, next: Self) {
         let ours = self.before.iter_mut().chain(&mut self.through);
         for (ours, next) in ours.zip(next.before.into_iter().chain(next.through)) {
@@ -278,7 +282,7 @@ impl Neighbors {
 impl Pass for Neighbors {
     type Summary = Nearest;
 
-    fn summarize(&self, _: &dyn Penalty, samples: Samples<'_>) -> Result<Nearest> {
+    fn summarize(&self, _: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Nearest> {
         Ok(dispatch!(f64, zero => self.look(zero, samples.values)))
     }
 }

@@ -4,20 +4,20 @@
 
 mod compensated;
 mod dispatch;
+mod interleaved;
 mod math;
 mod pack;
-mod twin;
 mod vector;
 
 pub(crate) use compensated::Compensated;
 #[cfg(feature = "python")]
 pub(crate) use dispatch::level_name;
 pub(crate) use dispatch::{backend, dispatch, prefetch};
+pub(crate) use interleaved::Interleaved;
 pub(crate) use math::{
     LIFTED_ONE, ReducedTanh, TANH_GAIN, atanh_excess_plus, decay, lifted_decay, ln_1p_finite,
     scaled_tanh, unlift,
 };
 pub(crate) use pack::{Pack, Real};
-pub(crate) use twin::Twin;
 pub(crate) use vector::{Bits, MAX_WIDTH, Register};
 pub use vector::{Mask, Vector};

@@ -4,7 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 use super::{Real, math};
 
-/// The most elements that a vector holds at any level. Only a twin of `f32` holds twice as many.
+/// The most elements that a vector holds at any level. Only an interleaved pair of `f32` holds twice as many.
 pub(crate) const MAX_WIDTH: usize = 16;
 
 /// A SIMD vector of floats. Write a formula once against this trait, and it runs on every

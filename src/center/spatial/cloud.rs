@@ -8,7 +8,7 @@ use crate::center::plan::{Goal, NanPolicy, Plan, Search};
 use crate::error::try_filled;
 use crate::kernel::{Samples, largest_weight, weight_unit};
 use crate::runner::Runner;
-use crate::select::{Key, Middle, Selector};
+use crate::select::{Key, QuantileInterval, Selector};
 use crate::table::{Grid, Table};
 use crate::{Absolute, Error, Result};
 
@@ -98,7 +98,7 @@ impl<'a> Cloud<'a> {
     }
 
     /// The weighted median of one value for each point.
-    pub(super) fn median(&self, values: &[f64], key: Key) -> Middle {
+    pub(super) fn median(&self, values: &[f64], key: Key) -> QuantileInterval {
         Selector::default().quantile(Samples { values, weights: self.weights.as_deref() }, key, 0.5)
     }
 
@@ -142,23 +142,25 @@ impl<'a> Cloud<'a> {
 
     /// Moves the origin to the middle point, and brings the typical distance near 1. A `scale` that
     /// is larger takes its place, because the center may then move that far.
-    pub(super) fn normalize(&mut self, survey: &Survey, scale: f64) -> Result<Frame> {
+    pub(super) fn normalize(&mut self, survey: &Survey, scale: f64) -> Result<Normalization> {
         let largest = survey.distances[survey.farthest];
         let unit = weight_unit(survey.typical.max(scale.min(largest)));
         let origin = self.row(survey.middle);
-        let frame = Frame { origin, unit, has_drawn_in: largest * unit > HORIZON };
-        self.points.update(|axis, value| frame.coordinate(axis, value))?;
+        let normalization = Normalization { origin, unit, has_drawn_in: largest * unit > HORIZON };
+        self.points.update(|axis, value| normalization.coordinate(axis, value))?;
 
         let steps = self.points.steps();
         for (point, &distance) in survey.distances.iter().enumerate() {
             if distance * unit > HORIZON {
-                for (axis, (x, origin)) in self.row(point).iter().zip(&frame.origin).enumerate() {
+                for (axis, (x, origin)) in
+                    self.row(point).iter().zip(&normalization.origin).enumerate()
+                {
                     self.points.values[point * steps.lane + axis * steps.sample] =
                         (x / 2.0 - origin / 2.0) / distance * (2.0 * HORIZON);
                 }
             }
         }
-        Ok(frame)
+        Ok(normalization)
     }
 }
 
@@ -180,13 +182,13 @@ pub(super) fn index_of_least(values: impl IntoIterator<Item = f64>) -> usize {
 }
 
 /// The coordinates (x − `origin`)·`unit`, where `unit` is a power of two.
-pub(super) struct Frame {
+pub(super) struct Normalization {
     origin: Vec<f64>,
     pub(super) unit: f64,
     has_drawn_in: bool,
 }
 
-impl Frame {
+impl Normalization {
     /// Shrinking before the subtraction, and growing after it, keeps either from overflowing.
     fn coordinate(&self, axis: usize, x: f64) -> f64 {
         let (shrink, grow) = (self.unit.min(1.0), self.unit.max(1.0));

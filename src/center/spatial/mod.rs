@@ -16,7 +16,7 @@ use self::cloud::{Cloud, Contents};
 use self::probe::Objective;
 use super::plan::{Goal, NanPolicy, Plan, Search};
 use crate::error::{require_positive, require_shape, try_filled};
-use crate::kernel::{Float, Penalty};
+use crate::kernel::{DynResidualLoss, Float};
 use crate::loss::Form;
 use crate::runner::Runner;
 use crate::select::Key;
@@ -82,7 +82,7 @@ impl Method {
     fn fit_view<T: Float>(
         self,
         x: ArrayView2<'_, T>,
-        loss: &dyn Penalty,
+        loss: &dyn DynResidualLoss,
         weights: Option<&[T]>,
     ) -> Result<Array1<T>> {
         let weights = weights.map(|weights| Grid::flat(aview1(weights).into_dyn()));
@@ -97,7 +97,7 @@ impl Method {
         self,
         x: &dyn Table,
         weights: Option<&dyn Table>,
-        loss: &dyn Penalty,
+        loss: &dyn DynResidualLoss,
         runner: Runner<'_>,
     ) -> Result<Option<Vec<f64>>> {
         let search = match self {
@@ -127,7 +127,7 @@ impl Method {
 }
 
 /// Neither a distance nor a principal axis has a sign that could tell the two sides apart.
-fn require_symmetric(loss: &dyn Penalty) -> Result<()> {
+fn require_symmetric(loss: &dyn DynResidualLoss) -> Result<()> {
     let sizes = [1e-6, 0.01, 0.3, 1.0, 3.0, 100.0, 1e6, f64::INFINITY];
     let (mut left, mut right) = ([0.0; 8], [0.0; 8]);
     loss.evaluate_at(&sizes.map(|size| -size), [None, Some(&mut left), None])?;
@@ -150,11 +150,12 @@ fn spatial(plan: &Plan<'_>, mut cloud: Cloud<'_>, given: Option<f64>) -> Result<
         return Ok(cloud.row(survey.middle));
     }
 
-    let frame = cloud.normalize(&survey, given.unwrap_or(0.0))?;
-    let objective = |loss, scale| Objective::new(&cloud, loss, scale, survey.typical * frame.unit);
-    let mut spot = cloud.points.spot(survey.middle, frame.inward(&survey.medians))?;
-    let mut scale = given.map_or(f64::NAN, |scale| scale * frame.unit);
-    if given.is_none() || plan.profile.is_some() {
+    let normalization = cloud.normalize(&survey, given.unwrap_or(0.0))?;
+    let objective =
+        |loss, scale| Objective::new(&cloud, loss, scale, survey.typical * normalization.unit);
+    let mut spot = cloud.points.spot(survey.middle, normalization.inward(&survey.medians))?;
+    let mut scale = given.map_or(f64::NAN, |scale| scale * normalization.unit);
+    if given.is_none() || plan.bounds.is_some() {
         let median = newton::minimize(&objective(&Absolute, 1.0), None, spot)?;
         if given.is_none() {
             scale = cloud.median(&median.distances, Key::Value).midpoint();
@@ -163,10 +164,10 @@ fn spatial(plan: &Plan<'_>, mut cloud: Cloud<'_>, given: Option<f64>) -> Result<
     }
     if !is_median && (scale > 0.0 || given.is_some()) {
         let objective = objective(plan.loss, scale);
-        frame.require_level_pull(plan, objective.scale)?;
-        let knee = plan.profile.as_ref().map(|profile| profile.knee * objective.scale);
+        normalization.require_level_pull(plan, objective.scale)?;
+        let knee = plan.bounds.as_ref().map(|bounds| bounds.knee * objective.scale);
         spot = newton::minimize(&objective, knee, spot)?.settled(&cloud)?;
     }
     let is_sample = spot.offset.iter().all(|&offset| offset == 0.0);
-    Ok(if is_sample { cloud.row(spot.anchor) } else { frame.outward(spot.position()) })
+    Ok(if is_sample { cloud.row(spot.anchor) } else { normalization.outward(spot.position()) })
 }

@@ -1,4 +1,5 @@
-//! Newton's method with conjugate gradients, a line search, and visits to nearby samples.
+//! Newton's method with conjugate gradients (Dembo and Steihaug, 1983), a line search, and visits
+//! to nearby samples.
 //!
 //! Where the loss has a corner, or a scale so small that it acts as one, the objective has a cone
 //! at each sample. Newton steps can spiral into a cone that is not the minimum, and never quite
@@ -61,21 +62,21 @@ pub(super) fn minimize(objective: &Objective<'_>, knee: Option<f64>, start: Spot
 /// A unit vector that leads downhill, and how far to try along it.
 fn propose(objective: &Objective<'_>, here: &Probe, knee: Option<f64>) -> Result<(Vec<f64>, f64)> {
     let downhill: Vec<_> = here.gradient.iter().map(|slope| -slope / here.steepness).collect();
-    // Reweighted least squares would go this far.
-    let cautious = here.steepness / here.stiffness;
+    // Weiszfeld's step (1937), which is IRLS for points, would go this far.
+    let weiszfeld = here.steepness / here.stiffness;
     if here.is_on_sample() {
         // The stiffness leaves this sample out, so the step knows nothing of the pit around it.
-        let length = knee.map_or(cautious, |knee| cautious.min(knee / 4.0));
+        let length = knee.map_or(weiszfeld, |knee| weiszfeld.min(knee / 4.0));
         return Ok((downhill, length.max(2.0 * here.resolution)));
     }
     let mut direction = solve_newton(objective, here, downhill)?;
     let stretch = norm(&direction);
     direction.iter_mut().for_each(|value| *value /= stretch);
     let reach = match knee {
-        Some(knee) => cautious.max(knee.max(here.clearance()) / 4.0),
+        Some(knee) => weiszfeld.max(knee.max(here.clearance()) / 4.0),
         None => 4.0 * (here.pull / here.stiffness + objective.typical),
     };
-    Ok((direction, (cautious * stretch).min(reach)))
+    Ok((direction, (weiszfeld * stretch).min(reach)))
 }
 
 /// Solves (Hessian/stiffness)·step = `residual`, a unit vector, and more exactly near the minimum.

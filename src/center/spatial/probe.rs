@@ -4,7 +4,7 @@ use super::cloud::{Cloud, index_of_least};
 use super::matrix::{Spot, add_multiple, dot, norm};
 use crate::Result;
 use crate::error::try_filled;
-use crate::kernel::{BLOCK, Penalty};
+use crate::kernel::{BLOCK, DynResidualLoss};
 use crate::runner::pieces;
 
 /// Points in one parallel task.
@@ -12,7 +12,7 @@ const TASK: usize = 16 * BLOCK;
 
 pub(super) struct Objective<'a> {
     pub(super) cloud: &'a Cloud<'a>,
-    loss: &'a dyn Penalty,
+    loss: &'a dyn DynResidualLoss,
     pub(super) scale: f64,
     /// The distance that accuracy is measured against.
     pub(super) typical: f64,
@@ -25,20 +25,20 @@ pub(super) struct Probe {
     /// Distances up to this are rounding error.
     pub(super) resolution: f64,
     /// The shortest gradient that the samples within `resolution` allow. They resist a pull in any
-    /// direction, which is how a geometric median comes to rest on a sample.
+    /// direction, which is how a geometric median comes to rest on a sample (Vardi and Zhang, 2000).
     pub(super) gradient: Vec<f64>,
     pub(super) steepness: f64,
     /// Σwψ, which the gradient's rounding error is proportional to.
     pub(super) pull: f64,
-    /// Σwψ/r. The Hessian is this times the identity, plus Σ bendₙ·(c − xₙ)(c − xₙ)ᵀ.
+    /// Σwψ/r. The Hessian is this times the identity, plus Σ radial_termₙ·(c − xₙ)(c − xₙ)ᵀ.
     pub(super) stiffness: f64,
-    bends: Vec<f64>,
+    radial_terms: Vec<f64>,
 }
 
 impl<'a> Objective<'a> {
     pub(super) fn new(
         cloud: &'a Cloud<'a>,
-        loss: &'a dyn Penalty,
+        loss: &'a dyn DynResidualLoss,
         scale: f64,
         typical: f64,
     ) -> Self {
@@ -51,15 +51,15 @@ impl<'a> Objective<'a> {
         let resolution = 2.0 * f64::EPSILON * (norm(&spot.offset) + self.typical);
         let mut distances =
             points.per_point(&spot, &spot.offset, |gap, _| gap * gap, |sum, term| sum + term)?;
-        let (mut shares, mut bends) =
+        let (mut shares, mut radial_terms) =
             (try_filled(0.0, points.rows)?, try_filled(0.0, points.rows)?);
 
         let outputs = distances.chunks_mut(TASK).zip(shares.chunks_mut(TASK));
-        let tasks = (0..).step_by(TASK).zip(outputs).zip(bends.chunks_mut(TASK));
+        let tasks = (0..).step_by(TASK).zip(outputs).zip(radial_terms.chunks_mut(TASK));
         let [mut pull, mut stiffness, mut hold] = [0.0; 3];
         points.runner.run(
             tasks,
-            |((first, (distances, shares)), bends)| {
+            |((first, (distances, shares)), radial_terms)| {
                 let [mut pull, mut stiffness, mut hold] = [0.0; 3];
                 for block in pieces(0..distances.len(), BLOCK) {
                     let residuals = &mut [0.0; BLOCK][..block.len()];
@@ -67,20 +67,21 @@ impl<'a> Objective<'a> {
                         *r = r.sqrt();
                         *residual = r.max(resolution) * gain;
                     }
-                    let (slopes, curvatures) = (&mut shares[block.clone()], &mut bends[block]);
+                    let (slopes, curvatures) =
+                        (&mut shares[block.clone()], &mut radial_terms[block]);
                     self.loss.evaluate_at(residuals, [None, Some(slopes), Some(curvatures)])?;
                 }
-                for (point, ((&r, share), bend)) in
-                    (first..).zip(distances.iter().zip(shares).zip(bends))
+                for (point, ((&r, share), radial_term)) in
+                    (first..).zip(distances.iter().zip(shares).zip(radial_terms))
                 {
                     let weight = self.cloud.weight(point);
-                    let (slope, curvature) = (weight * *share, weight * *bend * gain);
+                    let (slope, curvature) = (weight * *share, weight * *radial_term * gain);
                     if r > resolution {
                         let inverse = r.recip();
                         *share = slope * inverse;
-                        *bend = (curvature - *share) * inverse * inverse;
+                        *radial_term = (curvature - *share) * inverse * inverse;
                     } else {
-                        (*share, *bend) = (0.0, 0.0);
+                        (*share, *radial_term) = (0.0, 0.0);
                         hold += slope;
                     }
                     pull += slope;
@@ -107,14 +108,17 @@ impl<'a> Objective<'a> {
             steepness,
             pull,
             stiffness,
-            bends,
+            radial_terms,
         })
     }
 
     /// The Hessian times `vector`, without the d × d matrix.
     pub(super) fn curve(&self, probe: &Probe, vector: &[f64]) -> Result<Vec<f64>> {
         let mut factors = self.cloud.points.project(&probe.spot, vector)?;
-        factors.iter_mut().zip(&probe.bends).for_each(|(factor, bend)| *factor *= bend);
+        factors
+            .iter_mut()
+            .zip(&probe.radial_terms)
+            .for_each(|(factor, radial_term)| *factor *= radial_term);
         let mut product = self.cloud.points.combine(&probe.spot, &factors)?;
         add_multiple(&mut product, probe.stiffness, vector);
         Ok(product)

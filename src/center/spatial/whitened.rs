@@ -18,10 +18,10 @@ pub(super) fn center(plan: &Plan<'_>, mut cloud: Cloud<'_>) -> Result<Vec<f64>> 
         // Most of the weight is on one point, so along any axis it is the median and the MAD is 0.
         return Ok(cloud.row(survey.middle));
     }
-    let frame = cloud.normalize(&survey, 0.0)?;
-    frame.require_level_pull(plan, 1.0)?;
+    let normalization = cloud.normalize(&survey, 0.0)?;
+    normalization.require_level_pull(plan, 1.0)?;
     if cloud.points.is_tall() {
-        return Ok(frame.outward(along_principal_axes(plan, &cloud)?.iter().copied()));
+        return Ok(normalization.outward(along_principal_axes(plan, &cloud)?.iter().copied()));
     }
 
     // n points span at most n dimensions, so the work moves to an orthonormal basis of those.
@@ -29,7 +29,7 @@ pub(super) fn center(plan: &Plan<'_>, mut cloud: Cloud<'_>) -> Result<Vec<f64>> 
     let (basis, coordinates) = DMatrix::from_vec(columns, rows, values).qr().unpack();
     let values = coordinates.transpose().data.into();
     cloud.points = Matrix { values, rows, columns: rows, runner };
-    Ok(frame.outward((basis * along_principal_axes(plan, &cloud)?).iter().copied()))
+    Ok(normalization.outward((basis * along_principal_axes(plan, &cloud)?).iter().copied()))
 }
 
 /// The points are tall, and one of the central ones is at the origin. They are rotated about that

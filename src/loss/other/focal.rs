@@ -61,8 +61,8 @@ impl MarginLoss for Focal {
         let odds = decay(lifted.select(LIFT, 0.0) - margin.abs()).0;
         let (chance, log_total) = Chance::at_margin(margin, odds);
         let focus = self.gamma.focus(chance.q, margin.max(0.0), log_total);
-        let (pull, bend) = self.gamma.pull_and_bend(chance, focus);
-        let curvature = pull.mul_add(chance.p, bend) * chance.q;
+        let (pull, c_term) = self.gamma.derivative_factors(chance, focus);
+        let curvature = pull.mul_add(chance.p, c_term) * chance.q;
         Terms {
             value: focus * chance.surprise,
             slope: -pull * chance.q,
@@ -136,7 +136,7 @@ impl Gamma {
     /// G and C such that, in the margin, the slope is −q·G and the curvature is q·(p·G + C).
     /// Neither has the textbook factor q^(γ − 1), which is infinite at p = 1 for γ < 1.
     #[inline(always)]
-    pub(crate) fn pull_and_bend<V: Vector>(self, chance: Chance<V>, focus: V) -> (V, V) {
+    pub(crate) fn derivative_factors<V: Vector>(self, chance: Chance<V>, focus: V) -> (V, V) {
         if self.is_zero() {
             return (focus, focus.splat(0.0));
         }

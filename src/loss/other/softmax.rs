@@ -81,7 +81,7 @@ impl SoftmaxFocal {
         row: usize,
     ) {
         let softmax = Softmax::of(zero, tile, row);
-        let mut sums = Sums { value: zero, pull: [zero; 2], bend: [zero; 2] };
+        let mut sums = ClassSums { value: zero, pull: [zero; 2], c_term: [zero; 2] };
         if tile.has_indices {
             // Only the true class has a term, so its logarithms are taken once and not k times.
             let label = tile.y_true.get(zero, row, 0);
@@ -92,15 +92,15 @@ impl SoftmaxFocal {
                 share = is_true.select(tile.scratch.get(zero, row, class), share);
                 weight = is_true.select(self.class_weight(class), weight);
             }
-            let (pull, bend) = self.add_class(&mut sums, &softmax, label, logit, share, weight);
+            let (pull, c_term) = self.add_class(&mut sums, &softmax, label, logit, share, weight);
             for class in (0..tile.classes).filter(|_| tile.wants_derivatives) {
                 let is_true = label.eq(class as f64);
                 tile.slope.set(row, class, is_true.select(pull, 0.0));
-                tile.curvature.set(row, class, is_true.select(bend, 0.0));
+                tile.curvature.set(row, class, is_true.select(c_term, 0.0));
             }
         } else {
             for class in 0..tile.classes {
-                let (pull, bend) = self.add_class(
+                let (pull, c_term) = self.add_class(
                     &mut sums,
                     &softmax,
                     zero.splat(class as f64),
@@ -110,7 +110,7 @@ impl SoftmaxFocal {
                 );
                 if tile.wants_derivatives {
                     tile.slope.set(row, class, pull);
-                    tile.curvature.set(row, class, bend);
+                    tile.curvature.set(row, class, c_term);
                 }
             }
         }
@@ -120,11 +120,11 @@ impl SoftmaxFocal {
         }
     }
 
-    /// Adds one class's term to `sums`, and returns its pull and bend as they were added.
+    /// Adds one class's term to `sums`, and returns its G and C as they were added.
     #[inline(always)]
     fn add_class<V: Vector>(
         &self,
-        sums: &mut Sums<V>,
+        sums: &mut ClassSums<V>,
         softmax: &Softmax<V>,
         class: V,
         logit: V,
@@ -142,16 +142,16 @@ impl SoftmaxFocal {
             is_top.select(softmax.log_total - softmax.gap.error, 0.0)
                 - ln_1p_finite(is_top.select(softmax.shares - 1.0, -p)),
         );
-        let (pull, bend) = self.gamma.pull_and_bend(chance, focus);
-        let (pull, bend) = (weight * pull, weight * bend / is_top.select(1.0, q));
+        let (pull, c_term) = self.gamma.derivative_factors(chance, focus);
+        let (pull, c_term) = (weight * pull, weight * c_term / is_top.select(1.0, q));
         let focused = weight * focus;
         let value = weighted(focused, half_distance).mul_add(2.0, focused * softmax.log_total);
         sums.value = sums.value + value;
-        for ([top, others], term) in [(&mut sums.pull, pull), (&mut sums.bend, bend)] {
+        for ([top, others], term) in [(&mut sums.pull, pull), (&mut sums.c_term, c_term)] {
             *top = is_top.select(term, *top);
             *others = *others + is_top.select(0.0, term);
         }
-        (pull, bend)
+        (pull, c_term)
     }
 }
 
@@ -213,37 +213,38 @@ impl<V: Vector> Softmax<V> {
 }
 
 /// Sums of the classes' weighted terms: the top class's first, then all the others'.
-struct Sums<V> {
+struct ClassSums<V> {
     value: V,
-    /// G of [`Gamma::pull_and_bend`].
+    /// G of [`Gamma::derivative_factors`].
     pull: [V; 2],
     /// C for the top class, whose q may be 0, and C/q for the others.
-    bend: [V; 2],
+    c_term: [V; 2],
 }
 
-/// Turns each class's own pull and bend, which the tile holds, into its derivatives:
+/// Turns each class's own G and C, which the tile holds, into its derivatives:
 ///
 /// gᵢ = pᵢ·Σⱼ≠ᵢ Gⱼ − qᵢ·Gᵢ and hᵢ = pᵢ·qᵢ·Σⱼ Gⱼ + qᵢ·Cᵢ + pᵢ²·Σⱼ≠ᵢ Cⱼ/qⱼ.
 #[inline(always)]
 fn differentiate<V: Vector<Real = f64>>(
     zero: V,
     softmax: &Softmax<V>,
-    sums: &Sums<V>,
+    sums: &ClassSums<V>,
     tile: &mut Tile,
     row: usize,
 ) {
-    let ([top_pull, other_pulls], [top_bend, other_bends]) = (sums.pull, sums.bend);
+    let ([top_pull, other_pulls], [top_c_term, other_c_terms]) = (sums.pull, sums.c_term);
     // The top class's pᵢ/q is a ratio of shares, which stays finite when both underflow.
-    let top_bend_per_share = top_bend / softmax.shares;
+    let top_c_term_per_share = top_c_term / softmax.shares;
     for class in 0..tile.classes {
         let (is_top, share) = (softmax.top.eq(class as f64), tile.scratch.get(zero, row, class));
         let (p, q) = softmax.probability(is_top, share);
-        let (pull, bend) = (tile.slope.get(zero, row, class), tile.curvature.get(zero, row, class));
+        let (pull, c_term) =
+            (tile.slope.get(zero, row, class), tile.curvature.get(zero, row, class));
         let pulls = is_top.select(other_pulls, other_pulls - pull + top_pull);
-        let bends = is_top.select(other_bends, other_bends - bend);
+        let c_terms = is_top.select(other_c_terms, other_c_terms - c_term);
         let shared =
-            q.mul_add(top_pull + other_pulls, p.mul_add(bends, share * top_bend_per_share));
+            q.mul_add(top_pull + other_pulls, p.mul_add(c_terms, share * top_c_term_per_share));
         tile.slope.set(row, class, p * pulls - q * pull);
-        tile.curvature.set(row, class, p.mul_add(shared, q * is_top.select(bend, bend * q)));
+        tile.curvature.set(row, class, p.mul_add(shared, q * is_top.select(c_term, c_term * q)));
     }
 }

@@ -172,7 +172,7 @@ impl ResidualLoss for AsymmetricLogExp {
 
     /// ψ is a sum of rising sigmoids, and |σ″| ≤ σ′.
     fn form(&self) -> Form {
-        Form::Smooth { bend: self.a }
+        Form::Smooth { concordance: self.a }
     }
 
     /// The gap is limit·e·Σ share/(P + Qe).

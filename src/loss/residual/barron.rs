@@ -144,7 +144,7 @@ impl ResidualLoss for Barron {
             2.0 => Form::Mean,
             _ if self.c > 1e150 => Form::Underflowing,
             // In u = √z, |d log ψ′/du| = ku/(1 + u²)·(1 + 2/(1 + (α − 1)u²)) ≤ 3k/2.
-            1.0.. => Form::Smooth { bend: 1.5 * (2.0 - self.alpha).sqrt() / self.c },
+            1.0.. => Form::Smooth { concordance: 1.5 * (2.0 - self.alpha).sqrt() / self.c },
             _ => Form::General,
         }
     }

@@ -96,7 +96,7 @@ impl ResidualLoss for Hyperbola {
 
     /// |ψ″|/ψ′ = 3|r|/(δ² + r²), which peaks at δ.
     fn form(&self) -> Form {
-        Form::Smooth { bend: 1.5 / self.delta }
+        Form::Smooth { concordance: 1.5 / self.delta }
     }
 
     #[inline(always)]

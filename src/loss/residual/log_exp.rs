@@ -116,8 +116,8 @@ impl ResidualLoss for LogExp {
         // Remark 1, multiplied through by powers of e.
         let inverse = sum.recip();
         let slope = (m.mul_add(e, m) * inverse).copysign(r);
-        let bend = (m * m).mul_add(b / (2.0 + b), e * 2.0) * inverse;
-        Terms { value, slope, curvature: head * inverse * (bend * (rest * a)) }
+        let factor = (m * m).mul_add(b / (2.0 + b), e * 2.0) * inverse;
+        Terms { value, slope, curvature: head * inverse * (factor * (rest * a)) }
     }
 
     fn is_convex(&self) -> bool {
@@ -133,7 +133,7 @@ impl ResidualLoss for LogExp {
             0.0 => Form::Tanh { rate: self.a },
             // 2 + 2·cosh(v) = 4·cosh²(v/2)
             2.0 => Form::Tanh { rate: self.a / 2.0 },
-            0.0.. => Form::Smooth { bend: 2.0 * self.a },
+            0.0.. => Form::Smooth { concordance: 2.0 * self.a },
             _ => Form::General,
         }
     }

@@ -2,11 +2,11 @@
 //! suite in Python holds those two to mpmath.
 
 use super::*;
-use crate::kernel::Penalty;
+use crate::kernel::DynResidualLoss;
 use crate::loss::Form;
 use crate::simd::MAX_WIDTH;
 
-fn smooth_losses() -> crate::Result<Vec<Box<dyn Penalty>>> {
+fn smooth_losses() -> crate::Result<Vec<Box<dyn DynResidualLoss>>> {
     Ok(vec![
         Box::new(LogExp::new(0.7, 0.0)?),
         Box::new(LogExp::new(0.7, 1e-3)?),
@@ -21,14 +21,14 @@ fn smooth_losses() -> crate::Result<Vec<Box<dyn Penalty>>> {
 }
 
 /// ψ and ψ′.
-fn derivatives(loss: &dyn Penalty, r: f64) -> (f64, f64) {
+fn derivatives(loss: &dyn DynResidualLoss, r: f64) -> (f64, f64) {
     let (mut slope, mut curvature) = ([0.0], [0.0]);
     loss.evaluate_at(&[r], [None, Some(&mut slope), Some(&mut curvature)]).unwrap();
     (slope[0], curvature[0])
 }
 
 /// The logarithm of the gap, and its decay.
-fn tail(loss: &dyn Penalty, r: f64) -> (f64, f64) {
+fn tail(loss: &dyn DynResidualLoss, r: f64) -> (f64, f64) {
     let (mut log_gap, mut decay) = ([0.0; MAX_WIDTH], [0.0; MAX_WIDTH]);
     assert!(loss.tails(&[r; MAX_WIDTH], &mut log_gap, &mut decay));
     (log_gap[0], decay[0])
@@ -70,20 +70,20 @@ fn a_tail_goes_on_falling_where_the_gap_underflows() -> crate::Result<()> {
 }
 
 #[test]
-fn the_bend_bounds_how_fast_the_curvature_changes() -> crate::Result<()> {
+fn the_concordance_bounds_how_fast_the_curvature_changes() -> crate::Result<()> {
     let mut losses = smooth_losses()?;
     for alpha in [1.01, 1.5, 1.999] {
         losses.push(Box::new(Barron::new(alpha, 0.6)?));
     }
     for (index, loss) in losses.iter().enumerate() {
-        let bend = match loss.form() {
-            Form::Smooth { bend } => bend,
+        let concordance = match loss.form() {
+            Form::Smooth { concordance } => concordance,
             Form::Tanh { rate } => 2.0 * rate,
             form => panic!("loss {index} is {form:?}"),
         };
         for r in (-1000..1000).map(|step| f64::from(step) * 0.01) {
             let change = derivatives(&**loss, r + 0.01).1 / derivatives(&**loss, r).1;
-            assert!(change.ln().abs() <= bend * 0.01 + 1e-13, "loss {index} at {r}");
+            assert!(change.ln().abs() <= concordance * 0.01 + 1e-13, "loss {index} at {r}");
         }
     }
     Ok(())

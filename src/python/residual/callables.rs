@@ -4,7 +4,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::error::require_shape;
-use crate::kernel::{Block, BlockLoss, Penalty};
+use crate::kernel::{Block, BlockLoss, DynResidualLoss};
 use crate::loss::residual::generalized::{Construction, Function, Functions};
 use crate::loss::{Form, Terms};
 use crate::python::loss::NativeLoss;
@@ -51,7 +51,7 @@ impl BlockLoss for CallableLoss {
     }
 }
 
-impl Penalty for CallableLoss {
+impl DynResidualLoss for CallableLoss {
     fn is_convex(&self) -> bool {
         self.construction.is_convex
     }

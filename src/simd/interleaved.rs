@@ -1,7 +1,7 @@
 //! Two vectors that act as one.
 //!
 //! A formula such as exp is one long chain of dependent operations, and the processor cannot look
-//! far enough ahead to overlap one loop iteration with the next. A twin interleaves two chains.
+//! far enough ahead to overlap one loop iteration with the next. A pair interleaves two chains.
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
@@ -9,12 +9,12 @@ use super::vector::{Bits, Mask, Operand, Register, Vector};
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(crate) struct Twin<V>(V, V);
+pub(crate) struct Interleaved<V>(V, V);
 
 #[derive(Clone, Copy)]
-pub(crate) struct TwinMask<V: Vector>(V::Mask, V::Mask, V);
+pub(crate) struct InterleavedMask<V: Vector>(V::Mask, V::Mask, V);
 
-impl<V: Vector> Twin<V> {
+impl<V: Vector> Interleaved<V> {
     #[inline(always)]
     pub(crate) fn of(vector: V) -> Self {
         Self(vector, vector)
@@ -35,16 +35,16 @@ macro_rules! halves {
 macro_rules! comparisons {
     ($($method:ident),*) => {$(
         #[inline(always)]
-        fn $method(self, other: impl Operand<Self>) -> TwinMask<V> {
+        fn $method(self, other: impl Operand<Self>) -> InterleavedMask<V> {
             let other = other.like(self);
-            TwinMask(self.0.$method(other.0), self.1.$method(other.1), self.0)
+            InterleavedMask(self.0.$method(other.0), self.1.$method(other.1), self.0)
         }
     )*};
 }
 
 macro_rules! operators {
     ($($operator:ident $method:ident),*; $($logic:ident $gate:ident),*) => {
-        $(impl<V: Vector, R: Operand<Self>> $operator<R> for Twin<V> {
+        $(impl<V: Vector, R: Operand<Self>> $operator<R> for Interleaved<V> {
             type Output = Self;
 
             #[inline(always)]
@@ -54,7 +54,7 @@ macro_rules! operators {
             }
         })*
 
-        $(impl<V: Vector> $logic for TwinMask<V> {
+        $(impl<V: Vector> $logic for InterleavedMask<V> {
             type Output = Self;
 
             #[inline(always)]
@@ -66,14 +66,14 @@ macro_rules! operators {
 }
 operators!(Add add, Sub sub, Mul mul, Div div; BitAnd bitand, BitOr bitor);
 
-impl<V: Vector> Neg for Twin<V> {
+impl<V: Vector> Neg for Interleaved<V> {
     type Output = Self;
 
     halves!(neg(););
 }
 
-impl<V: Vector> Vector for Twin<V> {
-    type Mask = TwinMask<V>;
+impl<V: Vector> Vector for Interleaved<V> {
+    type Mask = InterleavedMask<V>;
 
     halves!(abs(); sqrt(); min(other); max(other); mul_add(factor, term););
     comparisons!(lt, le, eq);
@@ -89,7 +89,7 @@ impl<V: Vector> Vector for Twin<V> {
     }
 }
 
-impl<V: Vector> Register for Twin<V> {
+impl<V: Vector> Register for Interleaved<V> {
     type Real = V::Real;
     const WIDTH: usize = 2 * V::WIDTH;
 
@@ -138,22 +138,27 @@ impl<V: Vector> Register for Twin<V> {
     }
 }
 
-impl<V: Vector> Mask<Twin<V>> for TwinMask<V> {
+impl<V: Vector> Mask<Interleaved<V>> for InterleavedMask<V> {
     #[inline(always)]
-    fn select(self, if_true: impl Operand<Twin<V>>, if_false: impl Operand<Twin<V>>) -> Twin<V> {
-        let (yes, no) = (if_true.like(Twin::of(self.2)), if_false.like(Twin::of(self.2)));
-        Twin(self.0.select(yes.0, no.0), self.1.select(yes.1, no.1))
+    fn select(
+        self,
+        if_true: impl Operand<Interleaved<V>>,
+        if_false: impl Operand<Interleaved<V>>,
+    ) -> Interleaved<V> {
+        let (yes, no) =
+            (if_true.like(Interleaved::of(self.2)), if_false.like(Interleaved::of(self.2)));
+        Interleaved(self.0.select(yes.0, no.0), self.1.select(yes.1, no.1))
     }
 }
 
-impl<V: Vector> Bits for TwinMask<V> {
+impl<V: Vector> Bits for InterleavedMask<V> {
     #[inline(always)]
     fn bits(self) -> u64 {
         self.0.bits() | self.1.bits() << V::WIDTH
     }
 }
 
-impl<V: Vector> Not for TwinMask<V> {
+impl<V: Vector> Not for InterleavedMask<V> {
     type Output = Self;
 
     #[inline(always)]
