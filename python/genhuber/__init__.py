@@ -1,23 +1,17 @@
 """Robust losses and robust centers."""
 
 from . import _genhuber, impurity, metrics
-from ._algorithms import bisect_center, centralizing_pair
-from ._center import Estimate, center, estimate, mad
+from ._centers.axes import Estimate, center, estimate, mad
+from ._centers.groups import group_center
+from ._centers.paper import bisect_center, centralizing_pair
+from ._centers.rolling import rolling_center
+from ._centers.spatial import spatial_center, whitened_center
 from ._config import get_num_threads, set_num_threads, show_config
-from ._generalized import GeneralizedHuber
-from ._groups import group_center
-from ._loss import Loss, ResidualLoss
-from ._other_losses import (
-    AbsolutePercentage,
-    CrossEntropy,
-    Exponential,
-    Focal,
-    Hinge,
-    Logistic,
-    SoftmaxFocal,
-    SquaredLog,
-)
-from ._residual_losses import (
+from ._losses.base import Loss, ResidualLoss
+from ._losses.generalized import GeneralizedHuber
+from ._losses.multiclass import CrossEntropy, SoftmaxFocal
+from ._losses.pointwise import AbsolutePercentage, Exponential, Focal, Hinge, Logistic, SquaredLog
+from ._losses.residual import (
     Absolute,
     AsymmetricLogExp,
     Barron,
@@ -33,8 +27,6 @@ from ._residual_losses import (
     Squared,
     Tukey,
 )
-from ._rolling import rolling_center
-from ._spatial import spatial_center, whitened_center
 
 __version__: str = _genhuber.VERSION
 

@@ -4,7 +4,7 @@ import abc
 import contextlib
 
 from . import _genhuber
-from ._arrays import as_count
+from ._input.arrays import as_count
 
 
 def set_num_threads(n: int) -> None:

@@ -6,24 +6,16 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Array, Operands, as_array
-from ._center import center, mad
+from ._centers.axes import center, mad
+from ._centers.options import DEFAULT_LOSS
 from ._genhuber import boost_focal, boost_residual, boost_softmax, scaled_mean
-from ._labels import pair_rows, weights_of_shape
-from ._lanes import DEFAULT_LOSS
-from ._loss import Loss, ResidualLoss
-from ._other_losses import (
-    AbsolutePercentage,
-    CrossEntropy,
-    Exponential,
-    Focal,
-    Hinge,
-    Logistic,
-    SoftmaxFocal,
-    SquaredLog,
-)
-from ._residual_losses import Absolute, AsymmetricLogExp, Quantile, Squared
-from ._scales import fixed_scale, has_curvature, typical_error
+from ._input.arrays import Array, as_array
+from ._input.operands import Operands, pair_rows, weights_of_shape
+from ._learning.scales import fixed_scale, has_curvature, typical_error
+from ._losses.base import Loss, ResidualLoss
+from ._losses.multiclass import CrossEntropy, SoftmaxFocal
+from ._losses.pointwise import AbsolutePercentage, Exponential, Focal, Hinge, Logistic, SquaredLog
+from ._losses.residual import Absolute, AsymmetricLogExp, Quantile, Squared
 
 __all__ = ["Objective"]
 

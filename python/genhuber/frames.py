@@ -5,12 +5,13 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ._arrays import Array, as_array
+from ._centers.groups import group_center
+from ._centers.options import DEFAULT_LOSS, Search
 from ._extras import needs_extra
-from ._foreign import decode_arrow
-from ._groups import group_center
-from ._lanes import DEFAULT_LOSS, Scale, Search
-from ._loss import ResidualLoss
+from ._input.arrays import Array, as_array
+from ._input.foreign import decode_arrow
+from ._input.lanes import Scale
+from ._losses.base import ResidualLoss
 
 with needs_extra("frames"):
     import narwhals as nw

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _genhuber
-from ._arrays import as_array
-from ._codes import Labels, encode
-from ._labels import weights_of_shape
+from ._input.arrays import as_array
+from ._input.codes import Labels, encode
+from ._input.operands import weights_of_shape
 
 __all__ = [
     "best_split",

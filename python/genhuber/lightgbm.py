@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_array
+from ._centers.options import DEFAULT_LOSS
 from ._extras import needs_extra
-from ._lanes import DEFAULT_LOSS
-from ._loss import Loss
+from ._input.arrays import Array, as_array
+from ._losses.base import Loss
 from .boosting import Objective, _weights_of
 
 with needs_extra("lightgbm"):

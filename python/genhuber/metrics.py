@@ -7,10 +7,10 @@ and `y_pred` have equal shapes or one is a scalar, `weights` has that shape, and
 from numpy.typing import ArrayLike
 
 from . import _genhuber
-from ._arrays import SINGLE, as_array, as_real, pair_up
-from ._labels import as_class_weights, pair_rows
-from ._other_losses import AbsolutePercentage, SquaredLog
-from ._residual_losses import Absolute, LogCosh, Squared
+from ._input.arrays import SINGLE, as_array, as_real
+from ._input.operands import as_class_weights, pair_rows, pair_up
+from ._losses.pointwise import AbsolutePercentage, SquaredLog
+from ._losses.residual import Absolute, LogCosh, Squared
 
 __all__ = ["focal_loss", "log_cosh", "log_loss", "mae", "mape", "mse", "msle", "rmse"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ._extras import needs_extra
-from ._loss import ResidualLoss
+from ._losses.base import ResidualLoss
 
 with needs_extra("plot"):
     from matplotlib import pyplot

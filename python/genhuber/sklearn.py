@@ -8,19 +8,19 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Array, as_array, as_count, as_real
+from ._centers.options import DEFAULT_LOSS, native
 from ._extras import needs_extra
-from ._lanes import DEFAULT_LOSS, native
-from ._loss import ResidualLoss
-from ._scales import fixed_scale, has_curvature
+from ._input.arrays import Array, as_array, as_count, as_real
+from ._learning.scales import fixed_scale, has_curvature
+from ._losses.base import ResidualLoss
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, RegressorMixin
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.utils.validation import check_is_fitted, validate_data
 
-    from ._design import Design
-    from ._regression import Regression
+    from ._learning.design import Design
+    from ._learning.regression import Regression
 
 __all__ = ["RobustRegressor"]
 

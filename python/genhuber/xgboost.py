@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ._centers.options import DEFAULT_LOSS
 from ._extras import needs_extra
-from ._lanes import DEFAULT_LOSS
-from ._loss import Loss
+from ._losses.base import Loss
 from .boosting import Objective, _weights_of
 
 with needs_extra("xgboost"):

@@ -148,7 +148,9 @@ def test_import_loads_nothing_heavy():
 
 @pytest.mark.parametrize("cap", ["avx2", "baseline"])
 def test_accuracy_holds_at_the_lower_simd_levels(cap):
-    files = [str(HERE / name) for name in ("test_center_accuracy.py", "test_conformance.py")]
+    files = [
+        str(HERE / name) for name in ("centers/test_accuracy.py", "losses/test_conformance.py")
+    ]
     code = f"""
         import pytest
         gh.show_config()

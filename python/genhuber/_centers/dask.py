@@ -15,21 +15,21 @@ from dask.base import compute
 from dask.delayed import delayed
 from dask.graph_manipulation import checkpoint
 
-from ._arrays import Array, as_weights, split_mask
-from ._fit import ESTIMATE, Request, fit_array
-from ._genhuber import advance_lane, reply_for_chunk
-from ._lanes import (
+from .._genhuber import advance_lane, reply_for_chunk
+from .._input.arrays import Array, as_weights, split_mask
+from .._input.lanes import (
     Axis,
     Scale,
     Shape,
     as_axes,
     as_scales,
     pack_data,
-    pack_options,
     reduced_shape,
     warn_of_empty,
     weights_shape,
 )
+from .fit import ESTIMATE, Request, fit_array
+from .options import pack_options
 
 # A lane of n samples sends about 8·n^(2/3) numbers to the task that steers it. That task takes its
 # lanes in batches of about this many numbers.

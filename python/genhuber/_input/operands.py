@@ -1,9 +1,41 @@
-"""Turns the operands of the losses over labels and classes into arrays for the kernels."""
+"""Turns the operands of a loss into arrays for the kernels."""
+
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import DOUBLE, SINGLE, Array, Paired, as_array, as_weights, pair_up, split_mask
+from .arrays import DOUBLE, SINGLE, Array, as_array, as_weights, split_mask
+
+# The truths, the predictions and the weights, and with them the type of the result.
+Operands: TypeAlias = tuple[Array, Array, Array | None]
+Paired: TypeAlias = tuple[Operands, np.dtype[Any]]
+
+
+def pair_up(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
+    """Brings a loss's operands to one shape, and finds the type of its result."""
+    truth, prediction = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
+    # As in NumPy, a Python scalar takes the other operand's type.
+    typed = [
+        array
+        for array, given in ((truth, y_true), (prediction, y_pred))
+        if type(given) not in (bool, int, float)
+    ]
+    dtype = SINGLE if typed and all(array.dtype == SINGLE for array in typed) else DOUBLE
+    if truth.shape != prediction.shape:
+        if truth.ndim and prediction.ndim:
+            raise ValueError(
+                "y_true and y_pred must have equal shapes, or one must be a scalar, "
+                f"not {truth.shape} and {prediction.shape}"
+            )
+        shape = truth.shape or prediction.shape
+        truth, prediction = np.broadcast_to(truth, shape), np.broadcast_to(prediction, shape)
+    weights = as_weights(weights)
+    if weights is not None and weights.shape != truth.shape:
+        if weights.ndim:
+            raise ValueError(f"weights must have shape {truth.shape}, not {weights.shape}")
+        weights = np.broadcast_to(weights, truth.shape)
+    return (truth, prediction, weights), dtype
 
 
 def _holds_labels(given: ArrayLike, array: Array) -> bool:

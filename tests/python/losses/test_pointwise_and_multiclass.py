@@ -7,7 +7,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from other_references import focal, softmax_focal
+from pointwise_and_multiclass_references import focal, softmax_focal
 from reference import TERMS
 from scipy.special import log_softmax, softmax
 

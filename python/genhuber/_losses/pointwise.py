@@ -1,16 +1,14 @@
-"""The losses of ratios, labels and classes. Their formulas are in Rust, under the same names."""
+"""The losses of ratios and labels. Their formulas are in Rust, under the same names."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Paired, as_real, float_type
-from ._genhuber import NativeLoss, focal_loss, plain_loss, softmax_loss
-from ._labels import as_class_weights, pair_labels, pair_rows, weigh_truths
-from ._loss import Loss
+from .._genhuber import NativeLoss, focal_loss, plain_loss
+from .._input.arrays import as_real, float_type
+from .._input.operands import Paired, pair_labels, weigh_truths
+from .base import Loss
 
 
 class _PairLoss(Loss):
@@ -30,25 +28,6 @@ class _LabelLoss(_PairLoss):
 
     def _pair_up(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
         return pair_labels(y_true, y_pred, weights)
-
-
-class _SoftmaxLoss(Loss):
-    """A loss of a row of logits."""
-
-    def _pair_up(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
-        return pair_rows(y_true, y_pred, weights)
-
-    def _value_shape(self, y_pred: Array) -> tuple[int, ...]:
-        return y_pred.shape[:1]
-
-    def _best_constant(self, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
-        truth, weights = weigh_truths(y_true, weights, 1)
-        if truth.ndim not in (1, 2):
-            raise ValueError(
-                f"y_true must have shape (samples,) or (samples, classes), not {truth.shape}"
-            )
-        logits = self._native.best_constant(truth, weights)
-        return np.array(logits, float_type(truth))
 
 
 @dataclass(frozen=True)
@@ -149,53 +128,3 @@ class Focal(_LabelLoss):
         alpha = None if self.alpha is None else as_real(self.alpha, "alpha")
         vars(self).update(gamma=as_real(self.gamma, "gamma"), alpha=alpha)
         return focal_loss(self.gamma, self.alpha)
-
-
-@dataclass(frozen=True)
-class CrossEntropy(_SoftmaxLoss):
-    """−Σⱼ yⱼ·log pⱼ, where p is the softmax of a row of logits.
-
-    `y_pred` has shape (n, k). `y_true` is n class indices, or (n, k) probabilities whose rows sum
-    to 1 within 1e-4. `weights` and `value` have shape (n,). `gradient` and `hessian` have shape
-    (n, k), and the Hessian is the diagonal. Where a gradient pⱼ − yⱼ nearly cancels, its error is
-    a few ULP of pⱼ.
-
-    The best constant is a row of logits. A class that never occurs gets −inf, and the others sum
-    to 0. With indices, the largest is taken to be the last class.
-
-    Examples
-    --------
-    >>> gh.CrossEntropy().gradient([2], [[0.0, 0.0, 0.0, 0.0]])
-    array([[ 0.25,  0.25, -0.75,  0.25]])
-    """
-
-    def _compile(self) -> NativeLoss:
-        return softmax_loss(0.0, None)
-
-
-@dataclass(frozen=True)
-class SoftmaxFocal(_SoftmaxLoss):
-    """−Σⱼ αⱼ·yⱼ·(1 − pⱼ)^γ·log pⱼ, where p is the softmax of a row of logits.
-
-    The arguments and results are those of `CrossEntropy`.
-
-    Parameters
-    ----------
-    gamma : float
-        At least 0. The larger it is, the less the easy samples count.
-    alpha : sequence of float, optional
-        A weight for each of the k classes, at least 0. Without it each has weight 1.
-
-    Examples
-    --------
-    >>> gh.SoftmaxFocal(alpha=[1, 4]).value([0, 1], np.zeros((2, 2))).round(4)
-    array([0.1733, 0.6931])
-    """
-
-    gamma: float = 2.0
-    alpha: Sequence[float] | Array | None = None
-
-    def _compile(self) -> NativeLoss:
-        alpha = as_class_weights(self.alpha)
-        vars(self).update(gamma=as_real(self.gamma, "gamma"), alpha=alpha)
-        return softmax_loss(self.gamma, alpha)

@@ -5,10 +5,11 @@ from typing import SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, as_array, as_count, float_type
-from ._genhuber import fit_windows
-from ._lanes import DEFAULT_LOSS, Scale, as_axes, as_scales, pack_options
-from ._loss import ResidualLoss
+from .._genhuber import fit_windows
+from .._input.arrays import Floats, as_array, as_count, float_type
+from .._input.lanes import Scale, as_axes, as_scales
+from .._losses.base import ResidualLoss
+from .options import DEFAULT_LOSS, pack_options
 
 
 def rolling_center(

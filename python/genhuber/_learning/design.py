@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 from scipy.linalg import lapack
 
-from ._arrays import DOUBLE, Array
+from .._input.arrays import DOUBLE, Array
 
 # Entries in a block of rows: few enough to stay in cache.
 _BLOCK = 1 << 15

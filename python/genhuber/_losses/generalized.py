@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import DOUBLE, Array, as_array
-from ._genhuber import NativeLoss, generalized_huber
-from ._loss import ResidualLoss
+from .._genhuber import NativeLoss, generalized_huber
+from .._input.arrays import DOUBLE, Array, as_array
+from .base import ResidualLoss
 
 _Function: TypeAlias = Callable[[NDArray[np.float64]], ArrayLike]
 

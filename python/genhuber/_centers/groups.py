@@ -6,21 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Floats, float_type, split_mask
-from ._codes import Labels, encode_in_order
-from ._foreign import is_masked_array, to_numpy
-from ._genhuber import fit_groups
-from ._lanes import (
-    DEFAULT_LOSS,
-    NanPolicy,
-    Scale,
-    Search,
-    as_scales,
-    pack_data,
-    pack_options,
-    warn_of_empty,
-)
-from ._loss import ResidualLoss
+from .._genhuber import fit_groups
+from .._input.arrays import Array, Floats, float_type, split_mask
+from .._input.codes import Labels, encode_in_order
+from .._input.foreign import is_masked_array, to_numpy
+from .._input.lanes import Scale, as_scales, pack_data, warn_of_empty
+from .._losses.base import ResidualLoss
+from .options import DEFAULT_LOSS, NanPolicy, Search, pack_options
 
 
 def group_center(

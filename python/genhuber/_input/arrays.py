@@ -1,21 +1,17 @@
-"""Turns what users pass into arrays that the kernels can read and write."""
+"""Turns what users pass into arrays that the kernels can read."""
 
 import decimal
 import numbers
 import sys
-from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._foreign import is_masked_array, polars_types, to_numpy
+from .foreign import is_masked_array, polars_types, to_numpy
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
-# The truths, the predictions and the weights, and with them the type of the result.
-Operands: TypeAlias = tuple[Array, Array, Array | None]
-Paired: TypeAlias = tuple[Operands, np.dtype[Any]]
 
 SINGLE = np.dtype(np.float32)
 DOUBLE = np.dtype(np.float64)
@@ -106,78 +102,3 @@ def as_count(value: object, name: str, least: int) -> int:
 def float_type(array: Array) -> np.dtype[Any]:
     """The type of a result computed from `array`."""
     return SINGLE if array.dtype == SINGLE else DOUBLE
-
-
-def pair_up(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
-    """Brings a loss's operands to one shape, and finds the type of its result."""
-    truth, prediction = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
-    # As in NumPy, a Python scalar takes the other operand's type.
-    typed = [
-        array
-        for array, given in ((truth, y_true), (prediction, y_pred))
-        if type(given) not in (bool, int, float)
-    ]
-    dtype = SINGLE if typed and all(array.dtype == SINGLE for array in typed) else DOUBLE
-    if truth.shape != prediction.shape:
-        if truth.ndim and prediction.ndim:
-            raise ValueError(
-                "y_true and y_pred must have equal shapes, or one must be a scalar, "
-                f"not {truth.shape} and {prediction.shape}"
-            )
-        shape = truth.shape or prediction.shape
-        truth, prediction = np.broadcast_to(truth, shape), np.broadcast_to(prediction, shape)
-    weights = as_weights(weights)
-    if weights is not None and weights.shape != truth.shape:
-        if weights.ndim:
-            raise ValueError(f"weights must have shape {truth.shape}, not {weights.shape}")
-        weights = np.broadcast_to(weights, truth.shape)
-    return (truth, prediction, weights), dtype
-
-
-def write_results(
-    write: Callable[[list[Floats]], None],
-    outs: Sequence[Floats | None],
-    shape: tuple[int, ...],
-    dtype: np.dtype[Any],
-    inputs: Sequence[Array | None],
-) -> list[Any]:
-    """Has `write` fill one array for each of `outs`, and returns them.
-
-    An `out` that the kernels cannot write in place, because of its layout or because it overlaps
-    an input, gets its result by way of a copy.
-    """
-    given = [out for out in outs if out is not None]
-    for out in given:
-        _check_out(out, shape, dtype)
-    if len(given) == 2 and np.shares_memory(given[0], given[1]):
-        raise ValueError("out must be two arrays that do not overlap")
-    targets = [
-        out if out is not None and _is_direct(out, inputs) else np.empty(shape, dtype)
-        for out in outs
-    ]
-    write(targets)
-    results = []
-    for wanted, target in zip(outs, targets, strict=True):
-        if wanted is not None and wanted is not target:
-            wanted[...] = target
-        results.append(wanted if wanted is not None else target if shape else target[()])
-    return results
-
-
-def _check_out(out: Floats, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-    if not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
-    if out.dtype != dtype:
-        raise TypeError(f"out must have dtype {dtype}, not {out.dtype}")
-    if out.shape != shape:
-        raise ValueError(f"out must have shape {shape}, not {out.shape}")
-    if not out.flags.writeable:
-        raise ValueError("out is read-only")
-
-
-def _is_direct(out: Floats, inputs: Sequence[Array | None]) -> bool:
-    return (
-        type(out) is np.ndarray
-        and out.flags.carray
-        and not any(np.may_share_memory(out, array) for array in inputs if array is not None)
-    )

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Array
-from ._foreign import is_masked_array, to_numpy
+from .arrays import Array
+from .foreign import is_masked_array, to_numpy
 
 Labels: TypeAlias = ArrayLike | Sequence[Any]
 Codes: TypeAlias = NDArray[np.intp]

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _genhuber
-from ._arrays import Array, as_real, float_type, split_mask
-from ._lanes import native
-from ._loss import ResidualLoss
+from .. import _genhuber
+from .._input.arrays import Array, as_real, float_type, split_mask
+from .._losses.base import ResidualLoss
+from .options import native
 
 
 def centralizing_pair(

@@ -7,7 +7,7 @@ import re
 
 import mpmath as mp
 import numpy as np
-import other_references
+import pointwise_and_multiclass_references
 import pytest
 import residual_references
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,7 +15,7 @@ from reference import PRECISION, TERMS, as_row, inaccuracies, to_mp
 
 import genhuber as gh
 
-SOURCES = (residual_references, other_references)
+SOURCES = (residual_references, pointwise_and_multiclass_references)
 CASES = [case for source in SOURCES for case in source.CASES]
 BAD_PARAMETERS = [bad for source in SOURCES for bad in source.BAD_PARAMETERS]
 BAD_INPUTS = [bad for source in SOURCES for bad in source.BAD_INPUTS]

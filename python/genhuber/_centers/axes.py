@@ -6,12 +6,13 @@ from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overlo
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Floats, split_mask
-from ._fit import CENTER, ESTIMATE, SCALE, Request, fit_array
-from ._foreign import is_instance
-from ._lanes import DEFAULT_LOSS, Axis, NanPolicy, Scale, Search
-from ._loss import ResidualLoss
-from ._residual_losses import Absolute
+from .._input.arrays import Floats, split_mask
+from .._input.foreign import is_instance
+from .._input.lanes import Axis, Scale
+from .._losses.base import ResidualLoss
+from .._losses.residual import Absolute
+from .fit import CENTER, ESTIMATE, SCALE, Request, fit_array
+from .options import DEFAULT_LOSS, NanPolicy, Search
 
 Float: TypeAlias = np.floating[Any]
 _Value = TypeVar("_Value")
@@ -207,11 +208,6 @@ def mad(
     return _fit(request, x, axis, "mad", weights, keepdims)[0]
 
 
-def best_constant(loss: ResidualLoss, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
-    request = Request(loss, "propagate", "global", CENTER)
-    return fit_array(request, split_mask(y_true, "y_true"), None, 1.0, weights, False)[0]
-
-
 def _fit(
     request: Request,
     x: ArrayLike,
@@ -221,7 +217,7 @@ def _fit(
     keepdims: bool,
 ) -> list[Any]:
     if is_instance(x, "dask.array", "Array"):
-        from ._dask import fit_lazily
+        from .dask import fit_lazily
 
         return fit_lazily(request, x, axis, scale, weights, keepdims)
     return fit_array(request, split_mask(x, "x"), axis, scale, weights, keepdims)

@@ -5,10 +5,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, as_real, as_weights, float_type, split_mask
-from ._genhuber import fit_points
-from ._lanes import DEFAULT_LOSS, native, warn_of_empty
-from ._loss import ResidualLoss
+from .._genhuber import fit_points
+from .._input.arrays import Floats, as_real, as_weights, float_type, split_mask
+from .._input.lanes import warn_of_empty
+from .._losses.base import ResidualLoss
+from .options import DEFAULT_LOSS, native
 
 
 def spatial_center(

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ._arrays import Array, as_real
-from ._genhuber import nonzero_median
-from ._loss import ResidualLoss
+from .._genhuber import nonzero_median
+from .._input.arrays import Array, as_real
+from .._losses.base import ResidualLoss
 
 
 def fixed_scale(scale: object, automatic: str) -> float | None:

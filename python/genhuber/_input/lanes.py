@@ -1,4 +1,4 @@
-"""Checks the arguments that the centers share, and packs them for Rust."""
+"""Checks the axes, weights and scales that cut an array into lanes, and packs them for Rust."""
 
 import operator
 import warnings
@@ -8,30 +8,12 @@ from typing import Literal, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Intake, as_array, as_weights
-from ._genhuber import NativeLoss
-from ._loss import ResidualLoss
-from ._residual_losses import LogExp
+from .arrays import Array, Intake, as_array, as_weights
 
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 Scale: TypeAlias = Literal["mad"] | ArrayLike
-# Written as unions, because stubtest rejects an alias of one Literal with several values.
-NanPolicy: TypeAlias = Literal["propagate", "omit"] | Literal["raise"]
-Search: TypeAlias = Literal["global"] | Literal["local"]
 Shape: TypeAlias = tuple[int, ...]
 Data: TypeAlias = tuple[Array, Shape, tuple[Array, Array] | None, Array | None]
-
-DEFAULT_LOSS = LogExp()
-
-
-def native(loss: ResidualLoss) -> NativeLoss:
-    if not isinstance(loss, ResidualLoss):
-        raise TypeError(f"loss must be a residual loss, such as LogExp(), not {loss!r}")
-    return loss._native
-
-
-def pack_options(loss: ResidualLoss, nan_policy: str, search: str) -> tuple[NativeLoss, str, str]:
-    return native(loss), str(nan_policy), str(search)
 
 
 def as_axes(axis: Axis, ndim: int) -> Shape:

@@ -5,19 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Intake, float_type
-from ._genhuber import fit_lanes
-from ._lanes import (
-    Axis,
-    Scale,
-    as_axes,
-    as_scales,
-    pack_data,
-    pack_options,
-    reduced_shape,
-    warn_of_empty,
-)
-from ._loss import ResidualLoss
+from .._genhuber import fit_lanes
+from .._input.arrays import Intake, float_type
+from .._input.lanes import Axis, Scale, as_axes, as_scales, pack_data, reduced_shape, warn_of_empty
+from .._losses.base import ResidualLoss
+from .options import pack_options
 
 # Which of the center, the scale, the standard error and the count a call wants.
 CENTER = (True, False, False, False)

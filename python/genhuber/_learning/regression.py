@@ -7,13 +7,13 @@ import numpy as np
 import scipy.linalg
 import scipy.optimize
 
-from ._arrays import Array
-from ._center import center
-from ._design import Design
-from ._genhuber import residual_scale
-from ._loss import ResidualLoss
-from ._residual_losses import Absolute, Huber
-from ._scales import typical_error
+from .._centers.axes import center
+from .._genhuber import residual_scale
+from .._input.arrays import Array
+from .._losses.base import ResidualLoss
+from .._losses.residual import Absolute, Huber
+from .design import Design
+from .scales import typical_error
 
 _EPSILON = float(np.finfo(float).eps)
 # Steps that each take the scale anew. If it has not settled by then, it is solved for.

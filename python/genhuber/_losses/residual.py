@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ._loss import ResidualLoss
+from .base import ResidualLoss
 
 
 @dataclass(frozen=True)

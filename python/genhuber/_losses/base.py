@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Floats, Paired, as_array, as_real, pair_up, write_results
-from ._genhuber import NativeLoss, residual_loss
+from .._genhuber import NativeLoss, fit_lanes, residual_loss
+from .._input.arrays import Array, Floats, as_array, as_real, float_type, split_mask
+from .._input.lanes import as_axes, pack_data, warn_of_empty
+from .._input.operands import Paired, pair_up
+from .results import write_results
 
 _VALUE, _GRADIENT, _HESSIAN = range(3)
 
@@ -164,10 +167,12 @@ class ResidualLoss(Loss):
 
     def best_constant(self, y_true: ArrayLike, *, weights: ArrayLike | None = None) -> Any:
         """The constant prediction with the least loss: the center of `y_true` at scale 1."""
-        # The centers need this module first, for their default loss.
-        from ._center import best_constant
-
-        return best_constant(self, y_true, weights)
+        truth = split_mask(y_true, "y_true")
+        data = pack_data(truth, as_axes(None, truth.values.ndim), weights, np.ones(()))
+        center = np.empty((), float_type(truth.values))
+        empty = fit_lanes((self._native, "propagate", "global"), data, [center, None, None], None)
+        warn_of_empty(empty, "lane", stacklevel=2)
+        return center[()]
 
     @property
     def offset(self) -> float:

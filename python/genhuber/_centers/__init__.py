@@ -1,0 +1,1 @@
+"""The centers and the scales."""

@@ -1,0 +1,1 @@
+"""Turns a user's objects into arrays, masks and labels."""

@@ -1,0 +1,1 @@
+"""What the estimators and the objectives are made of."""
