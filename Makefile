@@ -19,6 +19,8 @@ lint: .venv/test.stamp install
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache --no-logo
+	$(BIN)/python tests/layers.py
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest genhuber --mypy-config-file pyproject.toml
 

@@ -1,30 +1,35 @@
 #![doc = include_str!("../docs/rust.md")]
 
+mod best_constant;
+#[cfg(feature = "python")]
+mod boosting;
 mod center;
-mod constant;
+mod data;
 mod error;
 mod evaluate;
 pub mod impurity;
 mod kernel;
 mod loss;
 pub mod metrics;
-mod multiclass;
+mod pass;
 #[cfg(feature = "python")]
 mod python;
-mod runner;
+mod scale;
 mod select;
 mod simd;
-mod table;
 
-pub use center::{
-    Center, Estimate, NanPolicy, Search, Window, bisect_center, center, centralizing_pair,
-    group_center, mad, rolling_center, spatial_center, whitened_center,
+pub use center::api::{
+    Center, Estimate, bisect_center, center, centralizing_pair, group_center, mad, rolling_center,
+    spatial_center, whitened_center,
 };
+pub use center::layout::Window;
+pub use center::solver::Search;
 pub use error::{Error, Result};
-pub use evaluate::Loss;
+pub use evaluate::{Classes, Loss, SoftmaxLoss};
 pub use kernel::Float;
-pub use loss::other::*;
+pub use loss::multiclass::{CrossEntropy, SoftmaxFocal};
+pub use loss::pointwise::{AbsolutePercentage, Exponential, Focal, Hinge, Logistic, SquaredLog};
 pub use loss::residual::*;
 pub use loss::{ResidualLoss, Terms};
-pub use multiclass::{Classes, SoftmaxLoss};
+pub use pass::NanPolicy;
 pub use simd::{Mask, Vector};

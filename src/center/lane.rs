@@ -1,127 +1,225 @@
-//! One lane as the solver sees it, wherever its samples are.
+//! Finds one lane's center: by a convex_root method that checks its own answer, and otherwise with care.
 
-use super::plan::{Fit, Plan};
-use super::solve::fit;
 use crate::Result;
-use crate::kernel::{Buffer, LaneResult, Pass, Samples, Source, Tally, weight_unit};
-use crate::select::{Key, Passes, Selector, streamed_quantile};
+use crate::center::global::global_minimum;
+use crate::center::solver::{
+    BracketedNewton, Extent, Fit, Goal, Plan, PsiPass, Search, Span, TOLERANCE, descend, mean,
+    saturated_root, series_root,
+};
+use crate::data::{Samples, Tally};
+use crate::kernel::LossPass;
+use crate::loss::Form;
+use crate::pass::{LaneResult, Source};
+use crate::scale::{Scale, median_and_deviation};
+use crate::select::{Key, Lane, Resident, Selector, Streamed, Workspace};
 
-/// The longest lane that is copied, to be solved in cache on one thread.
-pub(super) const MAX_RESIDENT: usize = 1 << 16;
-
-pub(super) trait Lane: Passes {
-    fn quantile(&mut self, key: Key, q: f64) -> LaneResult<f64>;
-
-    /// The factor that the weights in a pass have been multiplied by.
-    fn weight_unit(&self) -> f64 {
-        1.0
-    }
-
-    /// A fair sample, if the lane is long enough to be worth one.
-    fn drawn(&self) -> Option<Samples<'_>> {
-        None
-    }
-
-    /// A point that is likely nearer the center than the median is.
-    fn hint(&self) -> Option<f64> {
-        None
-    }
-}
-
-/// Clean samples in cache. They are not empty.
-pub(super) struct Resident<'a> {
-    pub(super) plan: &'a Plan<'a>,
-    pub(super) samples: Samples<'a>,
-    pub(super) selector: &'a mut Selector,
-    pub(super) weight_unit: f64,
-}
-
-impl Passes for Resident<'_> {
-    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary> {
-        self.plan.runner.check_stop()?;
-        Ok(self.samples.run(pass, self.plan.loss)?)
-    }
-}
-
-impl Lane for Resident<'_> {
-    fn quantile(&mut self, key: Key, q: f64) -> LaneResult<f64> {
-        Ok(self.selector.quantile(self.samples, key, q).midpoint())
-    }
-
-    fn weight_unit(&self) -> f64 {
-        self.weight_unit
-    }
-}
-
-/// The memory that one resident lane after another reuses.
-#[derive(Default)]
-pub(super) struct Workspace {
-    clean: Buffer,
-    selector: Selector,
-}
-
-impl Workspace {
-    /// Fits a lane that may still hold NaN and zero weights.
-    pub(super) fn fit(
-        &mut self,
-        plan: &Plan<'_>,
-        raw: Samples<'_>,
-        scale: Option<f64>,
-    ) -> Result<Fit> {
-        let largest = raw.weights.map(crate::kernel::largest_weight).transpose()?;
-        let weight_unit = largest.map_or(1.0, weight_unit);
-        let tally = self.clean.fill(raw, weight_unit);
-        let (samples, selector) = (self.clean.samples(), &mut self.selector);
-        let mut lane = Resident { plan, samples, selector, weight_unit };
-        plan.conclude(plan.admit(tally).and_then(|()| fit(plan, &mut lane, scale)), tally)
-    }
-}
-
-/// A long lane. Each pass applies the NaN policy, so that no pass is spent on that alone.
-struct Streamed<'a, S> {
-    plan: &'a Plan<'a>,
-    source: &'a mut S,
-    drawn: &'a Buffer,
-    tally: Tally,
-}
-
-impl<S: Source> Passes for Streamed<'_, S> {
-    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary> {
-        let (tally, summary) = self.source.run(pass)?;
-        self.tally = tally;
-        self.plan.admit(tally).map(|()| summary)
-    }
-}
-
-impl<S: Source> Lane for Streamed<'_, S> {
-    fn quantile(&mut self, key: Key, q: f64) -> LaneResult<f64> {
-        let (len, drawn) = (self.source.len(), self.drawn.samples());
-        Ok(streamed_quantile(self, len, drawn, key, q)?.midpoint())
-    }
-
-    fn weight_unit(&self) -> f64 {
-        self.source.weight_unit()
-    }
-
-    fn drawn(&self) -> Option<Samples<'_>> {
-        Some(self.drawn.samples()).filter(|drawn| drawn.len() > 0)
-    }
+/// Fits a lane in cache, which may still hold NaN and zero weights.
+pub(crate) fn fit_copy(
+    plan: &Plan<'_>,
+    workspace: &mut Workspace,
+    raw: Samples<'_>,
+    scale: Option<f64>,
+) -> Result<Fit> {
+    let (tally, mut lane) = workspace.load(raw, plan.runner)?;
+    plan.conclude(plan.nan_policy.admit(tally).and_then(|()| fit(plan, &mut lane, scale)), tally)
 }
 
 /// Fits a lane without copying it.
-pub(super) fn fit_streamed(
+pub(crate) fn fit_streamed(
     plan: &Plan<'_>,
     source: &mut impl Source,
     scale: Option<f64>,
 ) -> Result<Fit> {
-    // A larger sample narrows the selection's bracket. The two cost the same at about n^(2/3).
-    let size = ((source.len() as f64).cbrt().powi(2) as usize).clamp(1 << 11, 1 << 20);
-    let mut tally = Tally::default();
-    let result = source.draw(size).and_then(|drawn| {
-        let mut lane = Streamed { plan, source, drawn: &drawn, tally };
-        let result = fit(plan, &mut lane, scale);
-        tally = lane.tally;
-        result
-    });
-    plan.conclude(result, tally)
+    match Streamed::new(source, plan.nan_policy) {
+        Ok(mut lane) => plan.conclude(fit(plan, &mut lane, scale), lane.tally),
+        Err(exit) => plan.conclude(Err(exit), Tally::default()),
+    }
+}
+
+/// Fits a lane at the `given` scale, or else at its MAD.
+pub(crate) fn fit(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResult<Fit> {
+    let ignores_scale =
+        plan.goal == Goal::Scale || matches!(plan.form, Form::Mean | Form::Quantile(_));
+    let (center, scale) = if ignores_scale {
+        let needs_mad = given.is_none() && plan.goal != Goal::Center;
+        let deviation = if needs_mad { median_and_deviation(lane)?.1 } else { f64::NAN };
+        let center = match plan.form {
+            _ if plan.goal == Goal::Scale => f64::NAN,
+            Form::Quantile(q) => lane.quantile(Key::Value, q)?,
+            _ => mean(lane)?,
+        };
+        (center, Scale::new(given, deviation))
+    } else {
+        locate(plan, lane, given)?
+    };
+    let stderr = match plan.goal {
+        Goal::Estimate => standard_error(plan, lane, center, scale)?,
+        _ => f64::NAN,
+    };
+    Ok(Fit { center, scale: scale.value(), stderr, count: 0 })
+}
+
+fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResult<(f64, Scale)> {
+    let is_convex = plan.bounds.is_none();
+    // At a given scale, a long lane needs no median: its sample tells where to start.
+    if is_convex
+        && let Some(scale) = given.map(Scale::fixed)
+        && let Some((start, resolution)) = pilot(plan, lane, scale)?
+        && let Some(center) = convex_root(plan, lane, start, scale, resolution)?
+    {
+        return Ok((center, scale));
+    }
+
+    let (median, deviation) = median_and_deviation(lane)?;
+    let scale = Scale::new(given, deviation);
+    if !scale.is_finite() {
+        return Ok((median, scale));
+    }
+    if scale.is_zero() {
+        return Ok((limit_center(plan, lane, median)?, scale));
+    }
+    if is_convex && median.is_finite() {
+        let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };
+        let start = pilot(plan, lane, scale)?.map(|(start, _)| start).or(lane.hint());
+        let resolution = scale.resolution(deviation, range);
+        if let Some(center) = convex_root(plan, lane, start.unwrap_or(median), scale, resolution)? {
+            return Ok((center, scale));
+        }
+    }
+    Ok((general_center(plan, lane, median, deviation, scale)?, scale))
+}
+
+/// Where the center goes as the scale goes to 0.
+fn limit_center(plan: &Plan<'_>, lane: &mut impl Lane, median: f64) -> LaneResult<f64> {
+    match plan.limit_quantile() {
+        0.5 => Ok(median),
+        q => lane.quantile(Key::Value, q),
+    }
+}
+
+/// The center of a long lane's sample, and a length that is almost surely below the lane's MAD.
+fn pilot(plan: &Plan<'_>, lane: &impl Lane, scale: Scale) -> LaneResult<Option<(f64, f64)>> {
+    let Some(samples) = lane.drawn() else { return Ok(None) };
+    let mut sample = Resident {
+        runner: plan.runner,
+        samples,
+        selector: &mut Selector::default(),
+        weight_unit: 1.0,
+    };
+    let median = sample.quantile(Key::Value, 0.5)?;
+    if !median.is_finite() {
+        return Ok(None);
+    }
+    let resolution = sample.quantile(Key::Distance(median), 0.4)?;
+    // The sample's own error is far above this tolerance.
+    let rough = 1e6 * scale.resolution(resolution, f64::INFINITY);
+    let start = convex_root(plan, &mut sample, median, scale, rough)?.unwrap_or(median);
+    Ok(Some((start, if resolution.is_finite() { resolution } else { 0.0 })))
+}
+
+/// The center of a convex loss, unless rounding could hide it.
+fn convex_root(
+    plan: &Plan<'_>,
+    lane: &mut impl Lane,
+    start: f64,
+    scale: Scale,
+    resolution: f64,
+) -> LaneResult<Option<f64>> {
+    let tolerance = TOLERANCE * resolution;
+    if tolerance == 0.0 {
+        return Ok(None);
+    }
+    if let Form::Tanh { rate } = plan.form {
+        return series_root(lane, start, scale.length(rate.recip()), tolerance);
+    }
+    let mut newton = BracketedNewton::new(plan.form, start, scale, tolerance);
+    loop {
+        let sums = lane.run(
+            &PsiPass { standardizer: newton.standardizer(), extra: plan.unclipped_weight() }
+                .with(plan.loss),
+        )?;
+        if !sums.is_trustworthy(scale, newton.tolerance()) {
+            return Ok(None);
+        }
+        if let Some(center) = newton.advance(sums.probe()) {
+            return Ok(Some(center));
+        }
+    }
+}
+
+/// Serves infinities, extreme ranges, saturated losses and losses that are not convex.
+fn general_center(
+    plan: &Plan<'_>,
+    lane: &mut impl Lane,
+    median: f64,
+    deviation: f64,
+    scale: Scale,
+) -> LaneResult<f64> {
+    let span = lane.run(&Extent)?;
+    if span.least > span.greatest || (plan.is_unbounded() && span.has_infinity) {
+        return Ok(median);
+    }
+    let start = match limit_center(plan, lane, median)? {
+        start if start.is_finite() => start,
+        // Where an infinite sample does not pull at all, the finite ones still have a center.
+        start if plan.limits == [0.0; 2] => start.clamp(span.least, span.greatest),
+        _ => {
+            return Ok(if median.is_finite() { limit_center(plan, lane, median)? } else { median });
+        }
+    };
+    if !span.has_infinity && is_quadratic_throughout(plan, span, scale)? {
+        return if span.range() == 0.0 { Ok(start) } else { mean(lane) };
+    }
+    let scale = plan.scale_for_reach(scale, span.half_range());
+    let tolerance = TOLERANCE * scale.resolution(deviation, span.range());
+    let center = match &plan.bounds {
+        None => saturated_root(plan, lane, span, start, scale, tolerance)?,
+        Some(bounds) => {
+            // Minima are compared by their values, so each has to be found well within its width.
+            let tolerance = tolerance.min(scale.length(1e-9 * bounds.knee));
+            let local =
+                descend(plan, start, scale, tolerance, |sums| lane.run(&sums.with(plan.loss)))?;
+            match plan.search {
+                Search::Local => local.center,
+                Search::Global => {
+                    global_minimum(plan, bounds, lane, span, local, scale, tolerance)?
+                }
+            }
+        }
+    };
+    Ok(if span.has_infinity { center } else { center.clamp(span.least, span.greatest) })
+}
+
+/// Whether all residuals are so small that ψ is a straight line, and may underflow.
+fn is_quadratic_throughout(plan: &Plan<'_>, span: Span, scale: Scale) -> LaneResult<bool> {
+    let (mut slope, mut curvature) = ([0.0], [0.0]);
+    plan.loss.evaluate_at(
+        &[scale.residual(span.range())],
+        [None, Some(&mut slope), Some(&mut curvature)],
+    )?;
+    Ok(span.range() == 0.0
+        || (slope[0] < 1e-140 && curvature[0] > 0.0 && curvature[0] == plan.curvature_at_zero))
+}
+
+fn standard_error(
+    plan: &Plan<'_>,
+    lane: &mut impl Lane,
+    center: f64,
+    mut scale: Scale,
+) -> LaneResult<f64> {
+    if !center.is_finite() || matches!(plan.form, Form::Quantile(_)) {
+        return Ok(f64::NAN);
+    }
+    if plan.form == Form::Mean {
+        // Any scale gives the same error, and this one keeps the squares in range.
+        scale = Scale::fixed(lane.run(&Extent)?.half_range().max(f64::MIN_POSITIVE));
+    }
+    if scale.is_zero() || !scale.is_finite() {
+        return Ok(f64::NAN);
+    }
+    let sums = lane.run(
+        &PsiPass { standardizer: scale.standardizer(center), extra: plan.squares() }
+            .with(plan.loss),
+    )?;
+    Ok(sums.standard_error(plan, scale, lane.weight_unit()))
 }

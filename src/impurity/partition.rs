@@ -2,9 +2,9 @@
 
 use std::f64::consts::LOG2_E;
 
-use super::Criterion;
+use super::criterion::Criterion;
+use crate::data::{largest_weight, weight_unit};
 use crate::error::require_shape;
-use crate::kernel::{largest_weight, weight_unit};
 use crate::simd::Compensated;
 use crate::{Error, Result};
 

@@ -1,7 +1,7 @@
 //! The best cut of a numeric feature, from one sort and a sweep in each direction.
 
+use super::criterion::{Criterion, Split};
 use super::partition::{Cell, Partition, gather};
-use super::{Criterion, Split};
 use crate::Result;
 use crate::error::try_filled;
 use crate::simd::{Compensated, Real};

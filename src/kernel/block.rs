@@ -1,15 +1,12 @@
 //! The seam between a loss and everything that uses it: one dynamic call per block of samples.
 //!
-//! Only the loops in this file and in `reduce` are compiled per loss and instruction set.
+//! Only the loops in this file, `residual` and `reduce` are compiled per loss and instruction set.
 
-use super::Domain;
-use super::{PsiSums, Reduction, Samples};
+use super::domain::Domain;
 use crate::Result;
-use crate::loss::{Form, Pointwise, Residual, ResidualLoss};
+use crate::data::BLOCK;
+use crate::loss::Pointwise;
 use crate::simd::{Interleaved, MAX_WIDTH, Real, Vector, dispatch, prefetch};
-
-/// Samples per block: few enough that a block's buffers stay in the first-level cache.
-pub(crate) const BLOCK: usize = 1024;
 
 /// Where to write the value, the slope and the curvature. `None` skips one.
 pub(crate) type Outputs<'a, T> = [Option<&'a mut [T]>; 3];
@@ -43,91 +40,6 @@ pub trait BlockLoss: Sync {
     fn evaluate_single(&self, _block: Block<'_, f32>) -> Result<()> {
         unreachable!("this loss asks for widened data")
     }
-}
-
-/// A residual loss that can be chosen at run time. The methods mirror [`ResidualLoss`].
-pub(crate) trait DynResidualLoss: BlockLoss {
-    fn is_convex(&self) -> bool;
-    #[cfg(feature = "python")]
-    fn offset(&self) -> f64;
-    fn form(&self) -> Form;
-
-    /// Fills `log_gap` and `decay` and returns true, if the loss knows its tail. The length must be
-    /// a multiple of [`MAX_WIDTH`].
-    fn tails(&self, _r: &[f64], _log_gap: &mut [f64], _decay: &mut [f64]) -> bool {
-        false
-    }
-
-    /// Sums the terms of up to [`BLOCK`] samples.
-    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<PsiSums<f64>> {
-        reduction
-            .run(samples, &mut |values, weights| reduction.sum_in_two_sweeps(self, values, weights))
-    }
-
-    /// ρ, ψ and ψ′ at up to [`BLOCK`] residuals.
-    fn evaluate_at<'a>(&self, r: &'a [f64], outputs: Outputs<'a, f64>) -> Result<()> {
-        static ZEROS: [f64; BLOCK] = [0.0; BLOCK];
-        self.evaluate(Block { y_true: &ZEROS[..r.len()], y_pred: r, outputs })
-    }
-}
-
-impl<L: ResidualLoss> BlockLoss for L {
-    fn evaluate(&self, block: Block<'_, f64>) -> Result<()> {
-        apply(&Residual(self), block);
-        Ok(())
-    }
-
-    fn evaluates_single(&self) -> bool {
-        self.suits_single()
-    }
-
-    fn evaluate_single(&self, block: Block<'_, f32>) -> Result<()> {
-        // For most losses this is a constant, which spares compiling their `f32` loops.
-        if self.suits_single() {
-            apply(&Residual(self), block);
-        }
-        Ok(())
-    }
-}
-
-impl<L: ResidualLoss> DynResidualLoss for L {
-    fn is_convex(&self) -> bool {
-        ResidualLoss::is_convex(self)
-    }
-
-    #[cfg(feature = "python")]
-    fn offset(&self) -> f64 {
-        ResidualLoss::offset(self)
-    }
-
-    fn form(&self) -> Form {
-        ResidualLoss::form(self)
-    }
-
-    fn tails(&self, r: &[f64], log_gap: &mut [f64], decay: &mut [f64]) -> bool {
-        dispatch!(f64, zero => tails(zero, self, r, log_gap, decay))
-    }
-
-    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<PsiSums<f64>> {
-        reduction
-            .run(samples, &mut |values, weights| Ok(reduction.sum(&mut &*self, values, weights)))
-    }
-}
-
-#[inline(always)]
-fn tails<V: Vector<Real = f64>>(
-    zero: V,
-    loss: &impl ResidualLoss,
-    r: &[f64],
-    log_gap: &mut [f64],
-    decay: &mut [f64],
-) -> bool {
-    for at in (0..r.len()).step_by(V::WIDTH) {
-        let Some(tail) = loss.tail(zero.load(&r[at..])) else { return false };
-        tail.log_gap.store(&mut log_gap[at..]);
-        tail.decay.store(&mut decay[at..]);
-    }
-    true
 }
 
 /// Evaluates `loss` on a block.

@@ -1,9 +1,8 @@
 //! The values that an operand may take. NaN is in every domain, because it propagates.
 
-use super::BLOCK;
-use crate::runner::pieces;
+use crate::data::{BLOCK, Table};
+use crate::pass::pieces;
 use crate::simd::{Bits, Real, Vector, dispatch};
-use crate::table::Table;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use super::block::{Block, BlockLoss, Outputs};
 use super::domain::Domain;
 use super::precision::Precision;
-use super::{BLOCK, Block, BlockLoss, Outputs, largest_weight, weight_unit};
-use crate::runner::{Runner, pieces};
+use crate::data::{BLOCK, Borrowed, Table, largest_weight, weight_unit};
+use crate::pass::{Runner, pieces};
 use crate::simd::{Compensated, Mask, Real, Vector, dispatch};
-use crate::table::{Borrowed, Table};
 use crate::{Error, Result};
 
 /// Samples per parallel task.

@@ -1,9 +1,9 @@
 //! The two float types that results come in.
 
-use super::{Block, BlockLoss};
+use super::block::{Block, BlockLoss};
 use crate::Result;
+use crate::data::{Borrowed, Element};
 use crate::simd::Real;
-use crate::table::{Borrowed, Element};
 
 /// `f32` or `f64`. Only this crate implements it.
 pub trait Float: Precision {}

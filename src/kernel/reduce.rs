@@ -1,10 +1,11 @@
 //! The loops that sum a loss's terms over a block, for the center's solver.
 
-use crate::loss::Terms;
+use super::block::Outputs;
+use crate::Result;
+use crate::data::{BLOCK, Samples};
+use crate::loss::{ResidualLoss, Terms};
+use crate::pass::Summary;
 use crate::simd::{Interleaved, MAX_WIDTH, Mask, Vector, dispatch};
-use crate::{ResidualLoss, Result};
-
-use super::{BLOCK, DynResidualLoss, Samples, Summary};
 
 /// Computes (c − x)/s without overflow, for one lane or for a vector of lanes.
 #[derive(Clone, Copy)]
@@ -187,9 +188,9 @@ impl Reduction {
 
     /// For a loss that only evaluates whole blocks: one sweep records the residuals, and a second
     /// one reads their terms back.
-    pub(super) fn sum_in_two_sweeps<P: DynResidualLoss + ?Sized>(
+    pub(super) fn sum_in_two_sweeps(
         self,
-        loss: &P,
+        evaluate_at: impl for<'a> Fn(&'a [f64], Outputs<'a, f64>) -> Result<()>,
         values: &[f64],
         weights: &[f64],
     ) -> Result<PsiSums<f64>> {
@@ -197,7 +198,7 @@ impl Reduction {
         self.sum(&mut tape, values, weights);
         let [u, value, slope, curvature] = &mut tape.0;
         let value = matches!(self, Self::Values { .. }).then_some(&mut value[..]);
-        loss.evaluate_at(u, [value, Some(slope), Some(curvature)])?;
+        evaluate_at(u, [value, Some(slope), Some(curvature)])?;
         Ok(self.sum(&mut tape, values, weights))
     }
 }

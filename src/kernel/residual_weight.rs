@@ -1,7 +1,9 @@
 //! The weight ψ(r)/r that a residual gets in iteratively reweighted least squares (IRLS).
 
-use super::{BLOCK, Block, BlockLoss, DynResidualLoss};
+use super::block::{Block, BlockLoss};
+use super::residual::DynResidualLoss;
 use crate::Result;
+use crate::data::BLOCK;
 use crate::loss::Form;
 
 /// Stands in for a loss, and gives ψ(r)/r as its value.

@@ -6,12 +6,11 @@ use ndarray::{ArrayViewMut2, Axis, s};
 
 use super::domain::Domain;
 use super::elementwise::{WeightedMean, times_weight};
-use super::largest_weight;
+use crate::data::{Steps, Table, largest_weight};
 use crate::error::require_shape;
-use crate::loss::other::tile::{Columns, Tile};
-use crate::runner::{Runner, pieces};
+use crate::loss::multiclass::{Columns, Tile};
+use crate::pass::{Runner, pieces};
 use crate::simd::{MAX_WIDTH, Real};
-use crate::table::{Steps, Table};
 use crate::{Error, Result};
 
 /// Entries to a tile: few enough that its matrices stay in the first-level cache.

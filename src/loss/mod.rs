@@ -1,6 +1,7 @@
 //! The loss traits, and one file for each family's formula.
 
-pub(crate) mod other;
+pub(crate) mod multiclass;
+pub(crate) mod pointwise;
 pub(crate) mod residual;
 mod traits;
 

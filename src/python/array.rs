@@ -7,7 +7,7 @@ use numpy::{
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::table::{Grid, Table};
+use crate::data::{Grid, Table};
 
 /// The most axes that a view of the `numpy` crate can have.
 const MAX_AXES: usize = 32;

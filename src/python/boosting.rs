@@ -5,15 +5,18 @@ use numpy::PyReadwriteArrayDyn;
 use pyo3::prelude::*;
 
 use super::array::Input;
-use super::loss::{NativeLoss, Operands, with_pairs};
+use super::loss::NativeLoss;
+use super::pairs::{Operands, with_pairs};
 use super::pool::{Load, run};
-use super::softmax::with_rows;
-use crate::center::residual_scale::ResidualSizes;
+use super::rows::with_rows;
+use crate::Result;
+use crate::boosting::{FlooredFocal, FlooredSoftmax, Reweighted};
+use crate::data::Table;
 use crate::kernel::BlockLoss;
-use crate::kernel::boosting::{FlooredFocal, FlooredSoftmax, Reweighted};
-use crate::runner::Runner;
-use crate::table::Table;
-use crate::{Focal, Result, SoftmaxFocal};
+use crate::loss::multiclass::SoftmaxFocal;
+use crate::loss::pointwise::Focal;
+use crate::pass::Runner;
+use crate::scale::ResidualSizes;
 
 /// The gradient and the curvature. Both boosters keep them as `f32`.
 type Derivatives<'py> = [PyReadwriteArrayDyn<'py, f32>; 2];

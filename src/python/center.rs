@@ -1,18 +1,18 @@
 //! Centers of lanes, groups and windows, and the paper's algorithms.
 
+use crate::center::api::paper;
 use numpy::{PyReadonlyArray1, PyReadwriteArrayDyn};
 use pyo3::prelude::*;
 
 use super::array::{Input, Results, slices};
 use super::loss::NativeLoss;
 use super::pool::run;
-use crate::center::axes::{Fits, Lanes, reading_order};
-use crate::center::groups::Groups;
-use crate::center::{Goal, Plan, paper};
-use crate::kernel::{DynResidualLoss, locate_bad_weight};
-use crate::runner::Runner;
-use crate::table::Table;
-use crate::{Error, NanPolicy, Result, Search, Window};
+use crate::center::layout::{Fits, Groups, Lanes, Window, reading_order};
+use crate::center::solver::{Goal, Plan, Search};
+use crate::data::Table;
+use crate::kernel::DynResidualLoss;
+use crate::pass::{NanPolicy, Runner, locate_bad_weight};
+use crate::{Error, Result};
 
 /// How many passes a global search may take, for the choice of whether to use the pool.
 const SEARCH_COST: usize = 256;

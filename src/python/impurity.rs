@@ -1,5 +1,6 @@
 //! Impurity measures of labels that Python has numbered from 0. A negative number is missing.
 
+use crate::impurity::{Criterion, threshold};
 use numpy::{PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -7,7 +8,6 @@ use super::array::Input;
 use super::pool::{Load, run};
 use crate::Error;
 use crate::impurity::partition::Partition;
-use crate::impurity::{Criterion, threshold};
 
 type Codes<'py> = PyReadonlyArray1<'py, isize>;
 

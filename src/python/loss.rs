@@ -3,15 +3,17 @@
 use pyo3::prelude::*;
 
 use super::array::{Input, Results, slices};
+use super::pairs::{Operands, with_pairs};
 use super::pool::{Load, run};
-use super::softmax;
-use crate::constant::{FitConstant, Truths};
-use crate::kernel::{BlockLoss, DynResidualLoss, Pairs, ResidualWeight};
-use crate::{Error, Result, SoftmaxFocal, SoftmaxLoss};
+use crate::best_constant::{FitConstant, Truths};
+use crate::evaluate::SoftmaxLoss;
+use crate::kernel::{BlockLoss, DynResidualLoss, ResidualWeight};
+use crate::loss::multiclass::SoftmaxFocal;
+use crate::{Error, Result};
 
 enum Kind {
     Residual(Box<dyn DynResidualLoss + Send>),
-    Other { loss: Box<dyn FitConstant + Send>, is_convex: bool },
+    Pointwise { loss: Box<dyn FitConstant + Send>, is_convex: bool },
     Softmax(SoftmaxFocal),
 }
 
@@ -26,8 +28,8 @@ impl NativeLoss {
         Self { kind: Kind::Residual(loss), calls_python }
     }
 
-    pub(super) fn other(loss: Box<dyn FitConstant + Send>, is_convex: bool) -> Self {
-        Self { kind: Kind::Other { loss, is_convex }, calls_python: false }
+    pub(super) fn pointwise(loss: Box<dyn FitConstant + Send>, is_convex: bool) -> Self {
+        Self { kind: Kind::Pointwise { loss, is_convex }, calls_python: false }
     }
 
     pub(super) fn softmax(loss: SoftmaxFocal) -> Self {
@@ -67,29 +69,12 @@ impl NativeLoss {
     }
 }
 
-/// Truths, predictions and weights.
-pub(super) type Operands<'py> = (Input<'py>, Input<'py>, Option<Input<'py>>);
-
-/// Runs `work` on arrays of one shape.
-pub(super) fn with_pairs<R: Send>(
-    py: Python<'_>,
-    loss: &dyn BlockLoss,
-    load: impl FnOnce(usize) -> Load,
-    (y_true, y_pred, weights): Operands<'_>,
-    work: impl FnOnce(Pairs<'_>) -> Result<R> + Send,
-) -> PyResult<R> {
-    let (y_true, y_pred) = (&*y_true.flat(), &*y_pred.flat());
-    let weights = weights.as_ref().map(Input::flat);
-    let weights = weights.as_deref();
-    run(py, load(y_pred.samples()), |runner| work(Pairs { loss, y_true, y_pred, weights, runner }))
-}
-
 #[pymethods]
 impl NativeLoss {
     fn is_convex(&self) -> bool {
         match &self.kind {
             Kind::Residual(loss) => loss.is_convex(),
-            Kind::Other { is_convex, .. } => *is_convex,
+            Kind::Pointwise { is_convex, .. } => *is_convex,
             Kind::Softmax(loss) => loss.is_convex(),
         }
     }
@@ -101,9 +86,9 @@ impl NativeLoss {
     fn mean(&self, py: Python<'_>, operands: Operands<'_>, single: bool) -> PyResult<f64> {
         let loss: &dyn BlockLoss = match &self.kind {
             Kind::Residual(loss) => &**loss,
-            Kind::Other { loss, .. } => &**loss,
+            Kind::Pointwise { loss, .. } => &**loss,
             Kind::Softmax(loss) => {
-                return softmax::with_rows(py, loss, operands, |rows| rows.mean());
+                return super::rows::with_rows(py, loss, operands, |rows| rows.mean());
             }
         };
         with_pairs(
@@ -122,8 +107,8 @@ impl NativeLoss {
     fn write(&self, py: Python<'_>, operands: Operands<'_>, out: Results<'_, 3>) -> PyResult<()> {
         match &self.kind {
             Kind::Residual(loss) => self.write_with(py, &**loss, operands, out),
-            Kind::Other { loss, .. } => self.write_with(py, &**loss, operands, out),
-            Kind::Softmax(loss) => softmax::write(py, loss, operands, out),
+            Kind::Pointwise { loss, .. } => self.write_with(py, &**loss, operands, out),
+            Kind::Softmax(loss) => super::rows::write(py, loss, operands, out),
         }
     }
 
@@ -136,14 +121,14 @@ impl NativeLoss {
     ) -> PyResult<Vec<f64>> {
         match &self.kind {
             Kind::Residual(_) => Err(Error::invalid("loss", "has a center as its constant").into()),
-            Kind::Other { loss, .. } => {
+            Kind::Pointwise { loss, .. } => {
                 let (values, weights) = (&*y_true.flat(), weights.as_ref().map(Input::flat));
                 let weights = weights.as_deref();
                 run(py, self.load(values.samples()), |runner| {
                     Ok(vec![loss.fit_constant(Truths { values, weights, runner })?])
                 })
             }
-            Kind::Softmax(loss) => softmax::best_constant(py, loss, &y_true, weights.as_ref()),
+            Kind::Softmax(loss) => super::rows::best_constant(py, loss, &y_true, weights.as_ref()),
         }
     }
 

@@ -6,11 +6,14 @@ mod boosting;
 mod center;
 mod impurity;
 mod loss;
-mod other;
+mod metrics;
+mod multiclass;
+mod pairs;
+mod pointwise;
 mod pool;
 mod remote;
 mod residual;
-mod softmax;
+mod rows;
 mod spatial;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
@@ -43,7 +46,8 @@ fn _genhuber(module: &Bound<'_, PyModule>) -> PyResult<()> {
     loss::register(module)?;
     residual::register(module)?;
     spatial::register(module)?;
-    other::register(module)?;
-    softmax::register(module)?;
+    metrics::register(module)?;
+    pointwise::register(module)?;
+    multiclass::register(module)?;
     pool::register(module)
 }

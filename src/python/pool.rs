@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::Result;
-use crate::runner::Runner;
+use crate::pass::Runner;
 
 static THREADS: AtomicUsize = AtomicUsize::new(1);
 

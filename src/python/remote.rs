@@ -4,8 +4,8 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::center::{Data, Options, goal};
-use crate::center::Goal;
-use crate::center::remote::{Progress, advance, reply};
+use crate::center::layout::{Progress, advance, reply};
+use crate::center::solver::Goal;
 
 /// The next request for the chunks, or else the center, scale, standard error and count.
 #[derive(IntoPyObject)]

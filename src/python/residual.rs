@@ -6,7 +6,10 @@ use pyo3::prelude::*;
 
 use super::loss::NativeLoss;
 use crate::kernel::DynResidualLoss;
-use crate::loss::residual::*;
+use crate::loss::residual::{
+    Absolute, AsymmetricLogExp, Barron, Cauchy, Huber, LogCosh, LogExp, LogLinear, Piecewise,
+    PseudoHuber, Quantile, SmoothL1, Squared, Tukey,
+};
 use crate::{Error, Result};
 
 #[pyfunction]

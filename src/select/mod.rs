@@ -1,15 +1,17 @@
 //! Exact order statistics, with or without weights.
 
+mod floyd_rivest;
+mod lane;
 mod network;
 mod quickselect;
 mod rank;
 mod sorted;
-mod window;
 
+#[cfg(feature = "python")]
+pub(crate) use floyd_rivest::Neighbors;
+pub(crate) use floyd_rivest::PivotBracket;
+pub(crate) use lane::{Lane, MAX_RESIDENT, Resident, Streamed, Workspace};
 pub(crate) use network::{MAX_DEPTH, Order, Strip, order_statistics};
 pub(crate) use quickselect::Selector;
 pub(crate) use rank::{Key, QuantileInterval};
 pub(crate) use sorted::{sorted_mad, sorted_quantile};
-#[cfg(feature = "python")]
-pub(crate) use window::Neighbors;
-pub(crate) use window::{Passes, PivotBracket, streamed_quantile};

@@ -2,7 +2,8 @@
 //! repeat.
 
 use super::rank::{Key, QuantileInterval, Rank, Side, WeightTally};
-use crate::kernel::{Buffer, Samples, jitter};
+use crate::data::{Buffer, Samples};
+use crate::pass::jitter;
 use crate::simd::{Bits, Compensated, MAX_WIDTH, Vector, dispatch};
 
 /// Work space that one selection after another can reuse.

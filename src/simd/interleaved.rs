@@ -5,6 +5,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
+use super::math::elementary_functions;
 use super::vector::{Bits, Mask, Operand, Register, Vector};
 
 #[derive(Clone, Copy)]
@@ -77,6 +78,7 @@ impl<V: Vector> Vector for Interleaved<V> {
 
     halves!(abs(); sqrt(); min(other); max(other); mul_add(factor, term););
     comparisons!(lt, le, eq);
+    elementary_functions!();
 
     #[inline(always)]
     fn splat(self, value: f64) -> Self {

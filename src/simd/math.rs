@@ -233,6 +233,20 @@ pub(super) fn ln<V: Vector>(x: V) -> V {
     with_log_edges(x, join_log(k, (normal * power).mul_add(0.25, -1.0)))
 }
 
+/// The elementary functions of [`Vector`], which are the same for each implementation.
+macro_rules! elementary_functions {
+    () => {
+        elementary_functions!(exp, exp_m1, ln, ln_1p);
+    };
+    ($($function:ident),*) => {$(
+        #[inline(always)]
+        fn $function(self) -> Self {
+            $crate::simd::math::$function(self)
+        }
+    )*};
+}
+pub(super) use elementary_functions;
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,6 +7,7 @@ mod dispatch;
 mod interleaved;
 mod math;
 mod pack;
+mod real;
 mod vector;
 
 pub(crate) use compensated::Compensated;
@@ -18,6 +19,7 @@ pub(crate) use math::{
     LIFTED_ONE, ReducedTanh, TANH_GAIN, atanh_excess_plus, decay, lifted_decay, ln_1p_finite,
     scaled_tanh, unlift,
 };
-pub(crate) use pack::{Pack, Real};
+pub(crate) use pack::Pack;
+pub(crate) use real::Real;
 pub(crate) use vector::{Bits, MAX_WIDTH, Register};
 pub use vector::{Mask, Vector};

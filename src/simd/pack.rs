@@ -2,47 +2,11 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use fearless_simd::{
-    Bytes, ExtractToken, Select, Simd, SimdBase, SimdFloat, SimdFloatElement, SimdMask,
-};
+use fearless_simd::{Bytes, ExtractToken, Select, Simd, SimdBase, SimdFloat, SimdMask};
 
+use super::math::elementary_functions;
+use super::real::Real;
 use super::vector::{Bits, Mask, Operand, Register, Vector};
-
-/// `f32` or `f64`.
-pub trait Real: SimdFloatElement + Send + Sync + Into<f64> + 'static {
-    #[doc(hidden)]
-    const IS_SINGLE: bool;
-    #[doc(hidden)]
-    const MANTISSA_BITS: u32 = if Self::IS_SINGLE { 23 } else { 52 };
-
-    #[doc(hidden)]
-    fn from_f64(value: f64) -> Self;
-
-    /// The constant that suits this precision.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn pick<C>(single: C, double: C) -> C {
-        if Self::IS_SINGLE { single } else { double }
-    }
-}
-
-impl Real for f32 {
-    const IS_SINGLE: bool = true;
-
-    #[inline(always)]
-    fn from_f64(value: f64) -> Self {
-        value as f32
-    }
-}
-
-impl Real for f64 {
-    const IS_SINGLE: bool = false;
-
-    #[inline(always)]
-    fn from_f64(value: f64) -> Self {
-        value
-    }
-}
 
 /// A native-width vector of `T` on the instruction set `S`.
 #[derive(Clone, Copy)]
@@ -92,6 +56,8 @@ const MIN_MAX_KEEP_NAN: bool = cfg!(any(target_arch = "x86_64", target_arch = "a
 
 impl<S: Simd, T: Real> Vector for Pack<S, T> {
     type Mask = PackMask<S, T>;
+
+    elementary_functions!();
 
     #[inline(always)]
     fn splat(self, value: f64) -> Self {

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use super::{Real, math};
+use super::Real;
 
 /// The most elements that a vector holds at any level. Only an interleaved pair of `f32` holds twice as many.
 pub(crate) const MAX_WIDTH: usize = 16;
@@ -84,28 +84,16 @@ pub trait Vector:
     }
 
     /// eˣ.
-    #[inline(always)]
-    fn exp(self) -> Self {
-        math::exp(self)
-    }
+    fn exp(self) -> Self;
 
     /// eˣ − 1, accurate near 0.
-    #[inline(always)]
-    fn exp_m1(self) -> Self {
-        math::exp_m1(self)
-    }
+    fn exp_m1(self) -> Self;
 
     /// The natural logarithm.
-    #[inline(always)]
-    fn ln(self) -> Self {
-        math::ln(self)
-    }
+    fn ln(self) -> Self;
 
     /// log(1 + x), accurate near 0.
-    #[inline(always)]
-    fn ln_1p(self) -> Self {
-        math::ln_1p(self)
-    }
+    fn ln_1p(self) -> Self;
 }
 
 /// One truth value for each element of a [`Vector`]. Only this crate implements it.

@@ -3,14 +3,14 @@
 use ndarray::{ArrayView2, Axis, aview0, aview1};
 
 use super::matrix::{Matrix, Spot};
-use crate::center::axes::{Fits, Lanes, TASK};
-use crate::center::plan::{Goal, NanPolicy, Plan, Search};
+use crate::center::layout::{Fits, Lanes, TASK};
+use crate::center::solver::{Goal, Plan, Search};
+use crate::data::{Grid, Samples, Table, largest_weight, weight_unit};
 use crate::error::try_filled;
-use crate::kernel::{Samples, largest_weight, weight_unit};
-use crate::runner::Runner;
+use crate::loss::residual::Absolute;
+use crate::pass::{NanPolicy, Runner};
 use crate::select::{Key, QuantileInterval, Selector};
-use crate::table::{Grid, Table};
-use crate::{Absolute, Error, Result};
+use crate::{Error, Result};
 
 /// A point farther out than this many typical distances is drawn in to it, along its direction.
 const HORIZON: f64 = 1e100;

@@ -6,14 +6,15 @@ use ndarray::Axis;
 use super::cloud::{Cloud, Survey, index_of_least};
 use super::matrix::norm;
 use crate::Result;
-use crate::center::plan::Plan;
+
+use crate::center::solver::Plan;
 use crate::select::Key;
 
 /// How far off the line rounding may have put a point, relative to its coordinates.
 const SLACK: f64 = 4.0 * f64::EPSILON;
 
 /// The spatial center, if the points are on a line.
-pub(super) fn center(
+pub(super) fn center_on_line(
     plan: &Plan<'_>,
     cloud: &Cloud<'_>,
     survey: &Survey,

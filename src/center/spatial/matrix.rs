@@ -5,11 +5,11 @@ use std::ops::Range;
 use ndarray::{ArrayView2, ShapeBuilder};
 
 use crate::Result;
-use crate::center::axes::TASK;
+use crate::center::layout::TASK;
+use crate::data::Steps;
 use crate::error::try_filled;
-use crate::runner::{Runner, pieces};
+use crate::pass::{Runner, pieces};
 use crate::simd::Compensated;
-use crate::table::Steps;
 
 /// How many partial sums a long sum keeps. They fill vectors, and keep its rounding error small.
 const STRIP: usize = 256;

@@ -3,9 +3,10 @@
 use super::cloud::{Cloud, index_of_least};
 use super::matrix::{Spot, add_multiple, dot, norm};
 use crate::Result;
+use crate::data::BLOCK;
 use crate::error::try_filled;
-use crate::kernel::{BLOCK, DynResidualLoss};
-use crate::runner::pieces;
+use crate::kernel::DynResidualLoss;
+use crate::pass::pieces;
 
 /// Points in one parallel task.
 const TASK: usize = 16 * BLOCK;

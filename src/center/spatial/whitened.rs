@@ -5,14 +5,14 @@ use ndarray::{ArrayView2, ShapeBuilder};
 
 use super::cloud::Cloud;
 use super::matrix::Matrix;
-use crate::center::plan::Plan;
+use crate::center::solver::Plan;
 use crate::error::try_filled;
 use crate::{Error, Result};
 
 /// The decomposition needs about two for each axis.
 const MAX_SWEEPS_PER_AXIS: usize = 100;
 
-pub(super) fn center(plan: &Plan<'_>, mut cloud: Cloud<'_>) -> Result<Vec<f64>> {
+pub(super) fn whitened(plan: &Plan<'_>, mut cloud: Cloud<'_>) -> Result<Vec<f64>> {
     let survey = cloud.survey()?;
     if survey.typical == 0.0 {
         // Most of the weight is on one point, so along any axis it is the median and the MAD is 0.

@@ -10,8 +10,6 @@ mod numerics;
 mod power;
 mod quantile;
 mod redescending;
-#[cfg(test)]
-mod tests;
 
 pub use asymmetric::AsymmetricLogExp;
 pub use barron::Barron;

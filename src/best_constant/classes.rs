@@ -1,0 +1,50 @@
+//! The best constant row of logits.
+
+use super::focal::best_log_probabilities;
+use super::totals::class_totals;
+use crate::Result;
+use crate::data::{BLOCK, Table};
+use crate::error::require_shape;
+use crate::kernel::{Targets, require_classes};
+use crate::loss::multiclass::SoftmaxFocal;
+use crate::pass::{Runner, pieces};
+
+/// The most classes that indices alone may imply. A stray huge label then gets an error, and not
+/// all of the memory.
+const MOST_IMPLIED_CLASSES: usize = 1 << 24;
+
+/// A class of no weight gets −∞, and the other logits sum to 0.
+pub(crate) fn best_logits(
+    loss: &SoftmaxFocal,
+    targets: Targets<'_>,
+    weights: Option<&dyn Table>,
+    runner: Runner<'_>,
+) -> Result<Vec<f64>> {
+    let rows = targets.rows();
+    require_shape("weights", &[weights.map_or(rows, Table::samples)], &[rows])?;
+    let classes = match (targets, &loss.alpha) {
+        (Targets::Probabilities(table), _) => table.samples(),
+        (Targets::Indices(_), Some(alpha)) => alpha.len(),
+        (Targets::Indices(table), None) => implied_classes(table),
+    };
+    require_classes("y_true", classes)?;
+    loss.require_alpha_for(classes)?;
+    let mut masses = class_totals(targets, classes, weights, runner)?;
+    // Dividing by the count first keeps a huge α from overflowing.
+    for (class, mass) in masses.iter_mut().enumerate() {
+        *mass = *mass / (4 * rows) as f64 * loss.class_weight(class);
+    }
+    let mut logits = best_log_probabilities(loss.gamma, &masses, runner)?;
+    let finite = || logits.iter().filter(|logit| logit.is_finite());
+    let mean = finite().sum::<f64>() / finite().count() as f64;
+    logits.iter_mut().for_each(|logit| *logit -= mean);
+    Ok(logits)
+}
+
+fn implied_classes(indices: &dyn Table) -> usize {
+    let (mut buffer, mut largest) = (Vec::new(), 1.0);
+    for block in pieces(0..indices.samples(), BLOCK) {
+        largest = indices.fetch(0, block, &mut buffer).iter().copied().fold(largest, f64::max);
+    }
+    (largest as usize).min(MOST_IMPLIED_CLASSES - 1) + 1
+}

@@ -1,0 +1,253 @@
+//! The options of a center, for Rust callers.
+
+use std::collections::BTreeMap;
+
+use ndarray::{ArrayD, ArrayViewD, AsArray, Axis, CowArray, Dimension, IxDyn, arr0, aview1};
+
+use crate::center::layout::{Fits, Groups, Lanes, Window, reading_order};
+use crate::center::solver::{Goal, Plan, Search};
+use crate::data::Grid;
+use crate::error::{require_shape, try_filled};
+use crate::kernel::{DynResidualLoss, Float};
+use crate::loss::ResidualLoss;
+use crate::loss::residual::Absolute;
+use crate::pass::{NanPolicy, Runner, locate_bad_weight};
+use crate::{Error, Result};
+
+/// Finds the c that minimizes Σ wₙ·ρ((c − xₙ)/s), in slices and `ndarray` views.
+///
+/// Long inputs run on the current Rayon pool, and give the same bits on any number of threads. A
+/// lane with no samples left gives NaN.
+///
+/// ```
+/// use genhuber::{Center, Huber, NanPolicy};
+/// use ndarray::{Axis, array};
+///
+/// let x = array![[1.0, 10.0], [2.0, f64::NAN], [3.0, 30.0], [900.0, 20.0]];
+/// let huber = Huber::default();
+/// let centers = Center::new(&huber)
+///     .weights(&[1.0, 1.0, 1.0, 0.0])
+///     .nan_policy(NanPolicy::Omit)
+///     .along(&x, &[Axis(0)])?;
+/// assert_eq!(centers, array![2.0, 20.0].into_dyn());
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Center<'a, T> {
+    loss: &'a dyn DynResidualLoss,
+    scales: Option<CowArray<'a, f64, IxDyn>>,
+    weights: Option<ArrayViewD<'a, T>>,
+    nan_policy: NanPolicy,
+    search: Search,
+}
+
+/// A center and what is known about it: numbers for one lane, or arrays for many.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Estimate<T, C = usize> {
+    /// The center.
+    pub center: T,
+    /// The scale s that it was found at.
+    pub scale: T,
+    /// The sandwich standard error, with weights read as repeat counts. NaN without curvature.
+    pub stderr: T,
+    /// How many samples were not left out.
+    pub count: C,
+}
+
+impl<'a, T: Float> Center<'a, T> {
+    /// Centers under `loss`, at each lane's own MAD scale.
+    pub fn new(loss: &'a impl ResidualLoss) -> Self {
+        Self {
+            loss,
+            scales: None,
+            weights: None,
+            nan_policy: NanPolicy::default(),
+            search: Search::default(),
+        }
+    }
+
+    /// Fixes s at a positive number.
+    pub fn scale(self, scale: f64) -> Self {
+        Self { scales: Some(arr0(scale).into_dyn().into()), ..self }
+    }
+
+    /// Fixes s at positive numbers that broadcast to the result.
+    pub fn scales<D: Dimension>(self, scales: impl AsArray<'a, f64, D>) -> Self {
+        Self { scales: Some(scales.into().into_dyn().into()), ..self }
+    }
+
+    /// Weights the samples. They have the shape of the data, or lie along its one reduced axis, and
+    /// are finite and at least 0. A zero weight drops its sample, even a NaN.
+    pub fn weights<D: Dimension>(self, weights: impl AsArray<'a, T, D>) -> Self {
+        Self { weights: Some(weights.into().into_dyn()), ..self }
+    }
+
+    /// Sets what a NaN sample does.
+    pub fn nan_policy(self, nan_policy: NanPolicy) -> Self {
+        Self { nan_policy, ..self }
+    }
+
+    /// Sets which minimum a loss that is not convex gives.
+    pub fn search(self, search: Search) -> Self {
+        Self { search, ..self }
+    }
+
+    /// The center of all of `x`.
+    pub fn of<'x, D: Dimension>(&self, x: impl AsArray<'x, T, D>) -> Result<T> {
+        Ok(self.fit_all(x.into().into_dyn(), Goal::Center)?.center)
+    }
+
+    /// The center of each lane that runs through `axes`. The result has the other axes.
+    pub fn along<'x, D: Dimension>(
+        &self,
+        x: impl AsArray<'x, T, D>,
+        axes: &[Axis],
+    ) -> Result<ArrayD<T>> {
+        Ok(self.fit(x.into().into_dyn(), axes, Goal::Center)?.center)
+    }
+
+    /// As [`Self::of`], with the scale and the standard error.
+    pub fn estimate<'x, D: Dimension>(&self, x: impl AsArray<'x, T, D>) -> Result<Estimate<T>> {
+        self.fit_all(x.into().into_dyn(), Goal::Estimate)
+    }
+
+    /// As [`Self::along`], with the scales and the standard errors.
+    pub fn estimate_along<'x, D: Dimension>(
+        &self,
+        x: impl AsArray<'x, T, D>,
+        axes: &[Axis],
+    ) -> Result<Estimate<ArrayD<T>, ArrayD<usize>>> {
+        self.fit(x.into().into_dyn(), axes, Goal::Estimate)
+    }
+
+    /// The MAD scale of each lane, under these weights and this NaN policy.
+    pub fn mad_along<'x, D: Dimension>(
+        &self,
+        x: impl AsArray<'x, T, D>,
+        axes: &[Axis],
+    ) -> Result<ArrayD<T>> {
+        let options = Self { loss: &Absolute, scales: None, ..self.clone() };
+        Ok(options.fit(x.into().into_dyn(), axes, Goal::Scale)?.scale)
+    }
+
+    /// The distinct labels in order, and the center of the samples that bear each.
+    pub fn by_group<K: Ord + Clone>(&self, x: &[T], labels: &[K]) -> Result<(Vec<K>, Vec<T>)> {
+        require_shape("labels", &[labels.len()], &[x.len()])?;
+        let mut codes = BTreeMap::new();
+        let mut coded = try_filled(0, labels.len())?;
+        for (code, label) in coded.iter_mut().zip(labels) {
+            let next = codes.len();
+            *code = *codes.entry(label).or_insert(next) as i64;
+        }
+        let mut ranks = try_filled(0, codes.len())?;
+        codes.values().zip(0..).for_each(|(&code, rank)| ranks[code] = rank);
+        coded.iter_mut().for_each(|code| *code = ranks[*code as usize]);
+
+        let groups = Groups { labels: &coded, first: 0, count: codes.len() };
+        let (mut centers, mut sizes) =
+            (try_filled(T::default(), groups.count)?, try_filled(0, groups.count)?);
+        self.with_lanes(
+            aview1(x).into_dyn(),
+            &[0],
+            &[groups.count],
+            Goal::Center,
+            |plan, lanes| groups.fit_into(plan, lanes, &mut centers, &mut sizes),
+        )?;
+        Ok((codes.into_keys().cloned().collect(), centers))
+    }
+
+    /// The center of the window at each position. NaN is always left out, and weights are refused.
+    pub fn rolling(&self, x: &[T], window: Window) -> Result<Vec<T>> {
+        if self.weights.is_some() {
+            return Err(Error::invalid("weights", "cannot be used with a rolling window"));
+        }
+        let mut centers = try_filled(T::default(), x.len())?;
+        self.with_lanes(aview1(x).into_dyn(), &[0], &[x.len()], Goal::Center, |plan, lanes| {
+            window.fit_into(plan, lanes, &mut centers)
+        })?;
+        Ok(centers)
+    }
+
+    pub(crate) fn fit_all(&self, x: ArrayViewD<'_, T>, goal: Goal) -> Result<Estimate<T>> {
+        let axes: Vec<_> = (0..x.ndim()).map(Axis).collect();
+        let Estimate { center, scale, stderr, count } = self.fit(x, &axes, goal)?;
+        let [center, scale, stderr] =
+            [center, scale, stderr].map(|array| array.first().copied().unwrap_or_default());
+        Ok(Estimate { center, scale, stderr, count: count.sum() })
+    }
+
+    /// The arrays that `goal` does not ask for are empty.
+    fn fit(
+        &self,
+        x: ArrayViewD<'_, T>,
+        axes: &[Axis],
+        goal: Goal,
+    ) -> Result<Estimate<ArrayD<T>, ArrayD<usize>>> {
+        let axes: Vec<_> = axes.iter().map(|axis| axis.index()).collect();
+        for (at, axis) in axes.iter().enumerate() {
+            if *axis >= x.ndim() || axes[..at].contains(axis) {
+                let reason = format!("must be distinct and below {}, not {axes:?}", x.ndim());
+                return Err(Error::invalid("axes", reason));
+            }
+        }
+        let shape: Vec<_> =
+            (0..x.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| x.shape()[axis]).collect();
+        let is_estimate = goal == Goal::Estimate;
+        let mut center = results(&shape, goal != Goal::Scale)?;
+        let mut scale = results(&shape, goal != Goal::Center)?;
+        let (mut stderr, mut count) =
+            (results(&shape, is_estimate)?, results(&shape, is_estimate)?);
+        let floats = [&mut center, &mut scale, &mut stderr].map(|array| array.as_slice_mut());
+        let out = Fits { floats, counts: count.as_slice_mut() };
+        self.with_lanes(x, &axes, &shape, goal, |plan, lanes| lanes.fit_into(plan, out))?;
+        Ok(Estimate { center, scale, stderr, count })
+    }
+
+    fn with_lanes<R>(
+        &self,
+        x: ArrayViewD<'_, T>,
+        axes: &[usize],
+        result_shape: &[usize],
+        goal: Goal,
+        work: impl FnOnce(&Plan<'_>, Lanes<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let order = reading_order(x.shape(), x.strides(), axes);
+        let mut weights = self.weights.clone();
+        if let (Some(weights), &[axis]) = (&mut weights, axes)
+            && weights.shape() == [x.shape()[axis]]
+        {
+            (axis + 1..x.ndim()).for_each(|_| weights.insert_axis_inplace(Axis(1)));
+        } else if let Some(weights) = &weights {
+            require_shape("weights", weights.shape(), x.shape())?;
+        }
+        let weights = weights.as_ref().and_then(|weights| weights.broadcast(x.shape()));
+        let weights = weights.map(|weights| Grid::new(weights, &order));
+        let scales = self.scales.as_ref().map(|scales| {
+            let (expected, found) = (result_shape.to_vec(), scales.shape().to_vec());
+            scales.broadcast(result_shape).map(Grid::flat).ok_or(Error::Shape {
+                argument: "scale",
+                expected,
+                found,
+            })
+        });
+        let scales = scales.transpose()?;
+        let lanes = Lanes {
+            values: &Grid::new(x, &order),
+            weights: weights.as_ref().map(|weights| weights as _),
+            scales: scales.as_ref().map(|scales| scales as _),
+        };
+        let plan = Plan::new(self.loss, goal, self.nan_policy, self.search, Runner::default())?;
+        work(&plan, lanes).map_err(|error| {
+            let given = self.weights.clone().map(Grid::flat);
+            locate_bad_weight(error, given.as_ref().map(|given| given as _), plan.runner)
+        })
+    }
+}
+
+fn results<E: Clone + Default>(shape: &[usize], is_wanted: bool) -> Result<ArrayD<E>> {
+    let shape = if is_wanted { shape } else { &[0] };
+    let values = try_filled(E::default(), shape.iter().product())?;
+    Ok(ArrayD::from_shape_vec(shape, values).expect("the length is the shape's product"))
+}

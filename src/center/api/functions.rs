@@ -1,0 +1,111 @@
+//! Centers with the default options, and the paper's two algorithms.
+
+use ndarray::{AsArray, Dimension, aview1};
+
+use super::builder::Center;
+use crate::Result;
+use crate::center::layout::Window;
+use crate::center::solver::Goal;
+use crate::data::Grid;
+use crate::kernel::Float;
+use crate::loss::ResidualLoss;
+use crate::loss::residual::Absolute;
+use crate::pass::Runner;
+
+/// The robust center of `x` at its own MAD scale. [`Center`] has the options.
+///
+/// ```
+/// use genhuber::{LogExp, center};
+///
+/// let c: f64 = center(&[1.0, 2.0, 3.0, 4.5, 5.0, 7.0, 30.0], &LogExp::default())?;
+/// assert!((c - 4.6204859).abs() < 1e-7);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+pub fn center<'x, T: Float, D: Dimension>(
+    x: impl AsArray<'x, T, D>,
+    loss: &impl ResidualLoss,
+) -> Result<T> {
+    Center::new(loss).of(x)
+}
+
+/// The MAD scale, median|x − median x|/Φ⁻¹(¾). For Gaussian data it is the standard deviation.
+///
+/// ```
+/// let scale: f64 = genhuber::mad(&[1.0, 2.0, 3.0, 4.0, 1e6])?;
+/// assert!((scale - 1.4826).abs() < 1e-4);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+pub fn mad<'x, T: Float, D: Dimension>(x: impl AsArray<'x, T, D>) -> Result<T> {
+    Ok(Center::new(&Absolute).fit_all(x.into().into_dyn(), Goal::Scale)?.scale)
+}
+
+/// The distinct labels in order, and the center of each one's samples. See [`Center::by_group`].
+///
+/// ```
+/// use genhuber::{LogExp, group_center};
+///
+/// let (keys, centers) = group_center(&[5.0, 1.0, 3.0], &["b", "a", "a"], &LogExp::default())?;
+/// assert_eq!((keys, centers), (vec!["a", "b"], vec![2.0, 5.0]));
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+pub fn group_center<T: Float, K: Ord + Clone>(
+    x: &[T],
+    labels: &[K],
+    loss: &impl ResidualLoss,
+) -> Result<(Vec<K>, Vec<T>)> {
+    Center::new(loss).by_group(x, labels)
+}
+
+/// The center of the [`Window`] at each position. See [`Center::rolling`].
+pub fn rolling_center<T: Float>(
+    x: &[T],
+    window: Window,
+    loss: &impl ResidualLoss,
+) -> Result<Vec<T>> {
+    Center::new(loss).rolling(x, window)
+}
+
+/// The paper's Algorithm 1: the adjacent samples around the minimizer of a convex loss at scale 1.
+/// They are equal where a sample is the minimizer.
+///
+/// ```
+/// use genhuber::{LogCosh, centralizing_pair};
+///
+/// assert_eq!(centralizing_pair(&[1003.0, 0.0, 1.0, 1000.0], &LogCosh)?, (1.0, 1000.0));
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+pub fn centralizing_pair<T: Float>(x: &[T], loss: &impl ResidualLoss) -> Result<(T, T)> {
+    let (low, high) = super::paper::centralizing_pair(
+        &Grid::flat(aview1(x).into_dyn()),
+        loss,
+        Runner::default(),
+    )?;
+    Ok((T::from_f64(low), T::from_f64(high)))
+}
+
+/// The paper's Algorithm 2: a point within `eps` of the minimizer of a convex loss at scale 1, or
+/// within one float where `eps` is finer than that. The `bracket` defaults to the range of `x`.
+///
+/// ```
+/// use genhuber::{LogCosh, bisect_center};
+///
+/// let c: f64 = bisect_center(&[0.0, 1.0, 1000.0, 1003.0], &LogCosh, 1e-9, None)?;
+/// assert!((c - 500.5311130814763).abs() <= 1e-9);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+pub fn bisect_center<T: Float>(
+    x: &[T],
+    loss: &impl ResidualLoss,
+    eps: f64,
+    bracket: Option<(T, T)>,
+) -> Result<T> {
+    let bracket = bracket.map(|(low, high)| (low.into(), high.into()));
+    super::paper::bisect_center(
+        &Grid::flat(aview1(x).into_dyn()),
+        loss,
+        eps,
+        bracket,
+        Runner::default(),
+    )
+    .map(T::from_f64)
+}

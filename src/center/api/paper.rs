@@ -1,0 +1,153 @@
+//! The paper's two algorithms, which bisect on the sign of G(c) = Σψ(c − xₙ).
+
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
+use crate::center::solver::{Goal, Plan, SaturatedPass, Search};
+use crate::data::{Grid, Samples, Table};
+use crate::error::{require_positive, try_filled};
+use crate::kernel::{DynResidualLoss, LossPass};
+use crate::loss::Form;
+use crate::pass::{NanPolicy, Runner, Stream};
+use crate::scale::Scale;
+use crate::select::{Key, QuantileInterval, Selector};
+use crate::{Error, Result};
+
+/// The samples of one problem, none of them NaN.
+struct Problem<'a> {
+    plan: Plan<'a>,
+    samples: Vec<f64>,
+    scale: Scale,
+    /// Where the minimum is known without G: for a quantile, and where infinities outweigh the rest.
+    known: Option<QuantileInterval>,
+}
+
+impl<'a> Problem<'a> {
+    fn new(x: &dyn Table, loss: &'a dyn DynResidualLoss, runner: Runner<'a>) -> Result<Self> {
+        let plan = Plan::new(loss, Goal::Center, NanPolicy::Raise, Search::Local, runner)?;
+        if plan.bounds.is_some() {
+            return Err(Error::invalid(
+                "loss",
+                "must be convex, or bisection may miss the minimum",
+            ));
+        }
+        let mut samples = try_filled(0.0, x.samples())?;
+        x.read_lane(0, 0..x.samples(), &mut samples);
+        if samples.is_empty() {
+            return Err(Error::invalid("x", "is empty"));
+        }
+        if let Some(index) = samples.iter().position(|x| x.is_nan()) {
+            return Err(Error::Domain {
+                argument: "x",
+                expected: "free of NaN",
+                index,
+                value: f64::NAN,
+            });
+        }
+        let is_quantile = matches!(plan.form, Form::Quantile(_));
+        let mut known = None;
+        if is_quantile || samples.iter().any(|x| x.is_infinite()) {
+            let all = Samples { values: &samples, weights: None };
+            let middle = Selector::default().quantile(all, Key::Value, plan.limit_quantile());
+            if !is_quantile && plan.is_unbounded() {
+                return Err(Error::invalid(
+                    "x",
+                    "has an infinity, whose pull under this loss has no limit",
+                ));
+            }
+            known = Some(middle).filter(|middle| is_quantile || !middle.midpoint().is_finite());
+        }
+        let largest = samples.iter().fold(0.0, |largest, x| x.abs().max(largest));
+        let scale = plan.scale_for_reach(Scale::fixed(1.0), largest);
+        Ok(Self { plan, samples, scale, known })
+    }
+
+    /// The exact sign of G, from one pass. In plain floats G is 0 across any wide gap.
+    fn sign(&self, at: f64) -> Result<Ordering> {
+        match self.known {
+            Some(QuantileInterval { lower, .. }) if at < lower => return Ok(Less),
+            Some(QuantileInterval { upper, .. }) => {
+                return Ok(if at > upper { Greater } else { Equal });
+            }
+            None if at.is_infinite() => return Ok(at.total_cmp(&0.0)),
+            None => {}
+        }
+        let Plan { loss, runner, .. } = self.plan;
+        let values = &Grid::flat(ndarray::aview1(&self.samples).into_dyn());
+        let stream = Stream { values, weights: None, lane: 0, weight_unit: 1.0, runner };
+        let (_, split) =
+            stream.summarize(&SaturatedPass::at(&self.plan, at, self.scale).with(loss))?;
+        Ok(split.probe(&self.plan)?.slope.partial_cmp(&0.0).unwrap_or(Equal))
+    }
+}
+
+/// Algorithm 1.
+pub(crate) fn centralizing_pair(
+    x: &dyn Table,
+    loss: &dyn DynResidualLoss,
+    runner: Runner<'_>,
+) -> Result<(f64, f64)> {
+    let mut problem = Problem::new(x, loss, runner)?;
+    if let Some(QuantileInterval { lower, upper }) = problem.known {
+        return Ok((lower, upper));
+    }
+    problem.samples.sort_unstable_by(f64::total_cmp);
+    let sorted = &problem.samples;
+    // G < 0 at the least sample and G > 0 at the greatest, unless the two are equal.
+    let (mut low, mut high) = (0, sorted.len() - 1);
+    while high > low + 1 {
+        let middle = (low + high).div_ceil(2);
+        match problem.sign(sorted[middle])? {
+            Equal => (low, high) = (middle, middle),
+            Greater => high = middle,
+            Less => low = middle,
+        }
+    }
+    Ok((sorted[low], sorted[high]))
+}
+
+/// Algorithm 2.
+pub(crate) fn bisect_center(
+    x: &dyn Table,
+    loss: &dyn DynResidualLoss,
+    eps: f64,
+    bracket: Option<(f64, f64)>,
+    runner: Runner<'_>,
+) -> Result<f64> {
+    require_positive("eps", eps)?;
+    let problem = Problem::new(x, loss, runner)?;
+    if let Some(center) =
+        problem.known.map(QuantileInterval::midpoint).filter(|center| !center.is_finite())
+    {
+        return Ok(center);
+    }
+    let (low, high) = match bracket {
+        Some((low, high))
+            if low.partial_cmp(&high).is_none_or(Ordering::is_gt)
+                || problem.sign(low)? == Greater
+                || problem.sign(high)? == Less =>
+        {
+            return Err(Error::invalid(
+                "bracket",
+                format!("must enclose the minimizer, and ({low:?}, {high:?}) does not"),
+            ));
+        }
+        Some(bracket) => bracket,
+        None => problem
+            .samples
+            .iter()
+            .fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x))),
+    };
+    let (mut low, mut high) = (low.max(f64::MIN), high.min(f64::MAX));
+    loop {
+        let middle = low.midpoint(high);
+        // The second test ends the search at adjacent floats, which may be more than 2ε apart.
+        if high.midpoint(-low) <= eps || middle <= low || middle >= high {
+            return Ok(middle);
+        }
+        match problem.sign(middle)? {
+            Equal => return Ok(middle),
+            Greater => high = middle,
+            Less => low = middle,
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The global minimum of a loss that is not convex.
+
+mod search;
+mod total_loss;
+
+pub(crate) use search::global_minimum;

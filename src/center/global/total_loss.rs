@@ -1,0 +1,165 @@
+//! The total loss, measured from a baseline so that far outliers do not drown its differences.
+
+use crate::Result;
+use crate::data::Samples;
+use crate::kernel::{DynResidualLoss, LossPass, Reduction, Standardizer, with_columns};
+use crate::pass::Summary;
+use crate::scale::Scale;
+use crate::simd::{Mask, Vector, dispatch};
+
+/// Residuals are capped here, so that sums of their losses stay finite.
+const LARGEST: f64 = 1e280;
+/// Below this relative change in a far residual, ψ·Δ is more exact than a difference of two ρ.
+const SLIGHT: f64 = 1e-7;
+
+/// What each sample's loss is measured from. Either way, it is the same for every trial.
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Baseline {
+    /// A constant. Where the loss levels off at it, samples out of reach add nothing.
+    Level(f64),
+    /// The sample's loss at `center`. Its residual counts as far beyond `far`.
+    Center { center: f64, far: f64 },
+}
+
+/// Sums each sample's loss at the nearest point between `ends`, less its baseline.
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct TotalLossPass {
+    pub(crate) ends: [f64; 2],
+    pub(crate) scale: Scale,
+    pub(crate) baseline: Baseline,
+}
+
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct LossSum {
+    pub(crate) value: f64,
+    /// Σw·max(ψ′, 0), for an interval.
+    pub(crate) curvature: f64,
+    pub(crate) weight: f64,
+    pub(crate) count: usize,
+    magnitude: f64,
+}
+
+impl LossSum {
+    /// How far rounding may have moved the value.
+    pub(crate) fn noise(self) -> f64 {
+        8.0 * f64::EPSILON * self.magnitude
+    }
+}
+
+impl Summary for LossSum {
+    fn merge(&mut self, next: Self) {
+        self.value += next.value;
+        self.curvature += next.curvature;
+        self.weight += next.weight;
+        self.count += next.count;
+        self.magnitude += next.magnitude;
+    }
+}
+
+/// One entry for each sample of a block.
+struct Columns<'a> {
+    residual: &'a mut [f64],
+    base_residual: &'a mut [f64],
+    /// The change from the base residual where it is slight, and NaN elsewhere.
+    slight_change: &'a mut [f64],
+    value: &'a mut [f64],
+    base_value: &'a mut [f64],
+    slope: &'a mut [f64],
+    curvature: &'a mut [f64],
+}
+
+impl TotalLossPass {
+    #[inline(always)]
+    fn write_residuals<V: Vector<Real = f64>>(
+        &self,
+        zero: V,
+        values: &[f64],
+        (center, far): (f64, f64),
+        columns: &mut Columns<'_>,
+    ) {
+        let standardizer =
+            self.scale.standardizer(self.ends[0].abs().max(self.ends[1].abs()).max(center.abs()));
+        let (unit, gain) = (standardizer.unit, standardizer.gain);
+        for at in (0..values.len()).step_by(V::WIDTH) {
+            let x = zero.load_padded(&values[at..], center);
+            let nearest = x.max(self.ends[0]).min(self.ends[1]) * unit;
+            let residual = (x.mul_add(-unit, nearest) * gain).max(-LARGEST).min(LARGEST);
+            let base = x.mul_add(-unit, center * unit) * gain;
+            let change = ((nearest - center * unit) * gain).max(-LARGEST).min(LARGEST);
+            let is_slight = base.abs().gt(far) & change.abs().lt(base.abs() * SLIGHT);
+            let is_slight = is_slight & (x.abs().eq(f64::INFINITY) | change.abs().lt(LARGEST));
+            is_slight
+                .select(change.mul_add(0.5, base), residual)
+                .store(&mut columns.residual[at..]);
+            base.max(-LARGEST).min(LARGEST).store(&mut columns.base_residual[at..]);
+            is_slight.select(change, f64::NAN).store(&mut columns.slight_change[at..]);
+        }
+    }
+
+    #[inline(always)]
+    fn add_up<V: Vector<Real = f64>>(
+        zero: V,
+        samples: Samples<'_>,
+        columns: &Columns<'_>,
+    ) -> LossSum {
+        let [mut value, mut magnitude, mut curvature, mut total] = [zero; 4];
+        for at in (0..samples.len()).step_by(V::WIDTH) {
+            let (weight, change) =
+                (samples.weights_at(zero, at), zero.load(&columns.slight_change[at..]));
+            let (own, base) =
+                (zero.load(&columns.value[at..]), zero.load(&columns.base_value[at..]));
+            let linear = zero.load(&columns.slope[at..]) * change;
+            value = change.is_nan().select(own - base, linear).mul_add(weight, value);
+            magnitude = change.is_nan().select(own + base, linear.abs()).mul_add(weight, magnitude);
+            curvature = zero.load(&columns.curvature[at..]).max(0.0).mul_add(weight, curvature);
+            total = total + weight;
+        }
+        let (value, curvature, weight) = (value.sum(), curvature.sum(), total.sum());
+        LossSum { value, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
+    }
+}
+
+impl LossPass for TotalLossPass {
+    type Summary = LossSum;
+
+    fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<LossSum> {
+        let (center, far) = match self.baseline {
+            Baseline::Center { center, far } => (center, far),
+            Baseline::Level(level) => {
+                let [low, end] = self.ends;
+                let standardizer = self.scale.standardizer(low.abs().max(end.abs()));
+                let standardizer = Standardizer { center: low * standardizer.unit, ..standardizer };
+                let [value, curvature, magnitude, weight] = loss
+                    .reduce(Reduction::Values { standardizer, end, level }, samples)?
+                    .to_array();
+                return Ok(LossSum { value, curvature, weight, count: samples.len(), magnitude });
+            }
+        };
+        with_columns(
+            samples.len(),
+            |[residual, base_residual, slight_change, value, base_value, slope, curvature]| {
+                let mut columns = Columns {
+                    residual,
+                    base_residual,
+                    slight_change,
+                    value,
+                    base_value,
+                    slope,
+                    curvature,
+                };
+                dispatch!(f64, zero => self.write_residuals(zero, samples.values, (center, far), &mut columns));
+                let len = samples.len();
+                let outputs = [&mut *columns.value, &mut *columns.slope, &mut *columns.curvature]
+                    .map(|column| Some(&mut column[..len]));
+                loss.evaluate_at(&columns.residual[..len], outputs)?;
+                loss.evaluate_at(
+                    &columns.base_residual[..len],
+                    [Some(&mut columns.base_value[..len]), None, None],
+                )?;
+                Ok(dispatch!(f64, zero => Self::add_up(zero, samples, &columns)))
+            },
+        )
+    }
+}

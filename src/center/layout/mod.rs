@@ -1,0 +1,14 @@
+//! The ways to cut data into lanes, and to share those out.
+
+mod axes;
+mod groups;
+#[cfg(feature = "python")]
+mod remote;
+mod rolling;
+mod tile;
+
+pub(crate) use axes::{Fits, Lanes, TASK, reading_order};
+pub(crate) use groups::Groups;
+#[cfg(feature = "python")]
+pub(crate) use remote::{Progress, advance, reply};
+pub use rolling::Window;

@@ -1,0 +1,163 @@
+//! A lane whose chunks lie on other machines.
+//!
+//! The ordinary solver runs against a log of replies. When it asks for a pass that is not in the
+//! log, it exits early, and the request goes out to every chunk. Then it runs again from the start, which
+//! is cheap, and takes the same path one pass further.
+
+use std::any::type_name;
+
+use serde::{Deserialize, Serialize};
+
+use super::axes::Lanes;
+use crate::center::lane::fit_streamed;
+use crate::center::solver::{Extent, Fit, Plan, PsiPass, SaturatedPass, Search, Series, Total};
+use crate::data::{Buffer, Tally, weight_unit};
+use crate::kernel::{DynResidualLoss, LossPass, WithLoss};
+use crate::pass::{
+    EarlyExit, LaneResult, Pass, Runner, Source, Stream, Summary, Wire, largest_in_lane,
+};
+use crate::select::{Neighbors, PivotBracket};
+use crate::{Error, Result};
+
+#[derive(Serialize, Deserialize)]
+enum Request {
+    /// This share of the samples, and the largest weight.
+    Draw {
+        share: f64,
+    },
+    Pass {
+        name: String,
+        pass: Vec<u8>,
+        weight_unit: f64,
+    },
+}
+
+fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
+    postcard::to_stdvec(message).map_err(|error| Error::Aborted(error.to_string().into()))
+}
+
+fn decode<T: Wire>(bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(bytes).map_err(|_| mismatch())
+}
+
+fn mismatch() -> Error {
+    Error::Aborted("every worker must run the same build of genhuber".into())
+}
+
+/// The replies of all chunks to one request.
+pub(crate) type Round<'a> = Vec<&'a [u8]>;
+
+pub(crate) enum Progress {
+    Request(Vec<u8>),
+    Done(Fit),
+}
+
+struct Replay<'a> {
+    len: usize,
+    rounds: std::slice::Iter<'a, Round<'a>>,
+    weight_unit: f64,
+    request: Option<Request>,
+}
+
+impl<'a> Replay<'a> {
+    fn replies(&mut self, request: Request) -> LaneResult<&'a Round<'a>> {
+        self.rounds.next().ok_or_else(|| {
+            self.request = Some(request);
+            EarlyExit::Pending
+        })
+    }
+}
+
+impl Source for Replay<'_> {
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    fn draw(&mut self, size: usize) -> LaneResult<Buffer> {
+        let (mut drawn, mut largest) = (Buffer::default(), 0.0f64);
+        for reply in self.replies(Request::Draw { share: size as f64 / self.len as f64 })? {
+            let (part, heaviest): (Buffer, f64) = decode(reply)?;
+            drawn.merge(part);
+            largest = largest.max(heaviest);
+        }
+        self.weight_unit = weight_unit(largest);
+        drawn
+            .weights
+            .iter_mut()
+            .for_each(|weight| *weight = (*weight * self.weight_unit).max(f64::MIN_POSITIVE));
+        Ok(drawn)
+    }
+
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<(Tally, P::Summary)> {
+        let request = Request::Pass {
+            name: type_name::<P>().into(),
+            pass: encode(pass)?,
+            weight_unit: self.weight_unit,
+        };
+        let mut total = <(Tally, P::Summary)>::default();
+        for reply in self.replies(request)? {
+            total.merge(decode(reply)?);
+        }
+        Ok(total)
+    }
+
+    fn weight_unit(&self) -> f64 {
+        self.weight_unit
+    }
+}
+
+/// Takes a lane of `len` samples as far as the `rounds` so far allow.
+pub(crate) fn advance(
+    plan: &Plan<'_>,
+    len: usize,
+    scale: Option<f64>,
+    rounds: &[Round<'_>],
+) -> Result<Progress> {
+    if plan.bounds.is_some() && plan.search == Search::Global {
+        let reason = "must be local for a loss that is not convex, where a lane spans many chunks";
+        return Err(Error::invalid("search", reason));
+    }
+    let mut replay = Replay { len, rounds: rounds.iter(), weight_unit: 1.0, request: None };
+    let fit = fit_streamed(plan, &mut replay, scale)?;
+    match replay.request {
+        Some(request) => encode(&request).map(Progress::Request),
+        None => Ok(Progress::Done(fit)),
+    }
+}
+
+/// One chunk's reply for one of its lanes.
+pub(crate) fn reply(
+    loss: &dyn DynResidualLoss,
+    chunk: Lanes<'_>,
+    lane: usize,
+    request: &[u8],
+    runner: Runner<'_>,
+) -> Result<Vec<u8>> {
+    let Lanes { values, weights, .. } = chunk;
+    let stream = |weight_unit| Stream { values, weights, lane, weight_unit, runner };
+    match decode(request)? {
+        Request::Draw { share } => {
+            let largest =
+                weights.map_or(Ok(1.0), |weights| largest_in_lane(weights, lane, runner))?;
+            encode(&(
+                stream(1.0).sample((share * values.samples() as f64).ceil() as usize)?,
+                largest,
+            ))
+        }
+        Request::Pass { name, pass, weight_unit } => {
+            macro_rules! run_one_of {
+                ($($kind:ty),*; $($with_loss:ty),*) => {
+                    $(if name == type_name::<$kind>() {
+                        return encode(&stream(weight_unit).summarize(&decode::<$kind>(&pass)?)?);
+                    })*
+                    $(if name == type_name::<WithLoss<'_, $with_loss>>() {
+                        let pass = decode::<$with_loss>(&pass)?.with(loss);
+                        return encode(&stream(weight_unit).summarize(&pass)?);
+                    })*
+                };
+            }
+            run_one_of!(PivotBracket, Neighbors, Extent, Total, Series; PsiPass, SaturatedPass);
+            Err(mismatch())
+        }
+    }
+}

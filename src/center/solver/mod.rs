@@ -1,0 +1,24 @@
+//! The methods that find one lane's root of Σψ.
+
+mod curvature;
+mod extent;
+mod local;
+mod newton;
+mod plan;
+mod psi;
+mod saturated;
+mod series;
+
+pub(crate) use curvature::CurvatureBounds;
+#[cfg(feature = "python")]
+pub(crate) use extent::Total;
+pub(crate) use extent::{Extent, Span, mean};
+pub(crate) use local::{Minimum, descend};
+pub(crate) use newton::BracketedNewton;
+pub use plan::Search;
+pub(crate) use plan::{Fit, Goal, Plan, TOLERANCE, not_a_number, underflow};
+pub(crate) use psi::PsiPass;
+pub(crate) use saturated::{SaturatedPass, saturated_root};
+#[cfg(feature = "python")]
+pub(crate) use series::Series;
+pub(crate) use series::{Trials, is_in_range, series_root, solve_strip};

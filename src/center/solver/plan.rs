@@ -1,0 +1,128 @@
+//! What a call asks for, and what is worked out once for all its lanes.
+
+use super::curvature::CurvatureBounds;
+use crate::data::Tally;
+use crate::kernel::DynResidualLoss;
+use crate::loss::Form;
+use crate::pass::{EarlyExit, LaneResult, NanPolicy, Runner};
+use crate::scale::Scale;
+use crate::{Error, Result};
+
+/// A quarter of the accuracy that is promised, as a share of the lane's MAD. Stopping early and
+/// rounding may each cost this much.
+pub(crate) const TOLERANCE: f64 = 2.5e-13;
+
+/// Which minimum to find, if the loss is not convex.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Search {
+    /// The lowest one, and the leftmost of those that tie.
+    #[default]
+    Global,
+    /// The one downhill from the median.
+    Local,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Goal {
+    Center,
+    /// The center, its scale and its standard error.
+    Estimate,
+    /// The MAD scale alone.
+    Scale,
+}
+
+/// One lane's results. Those that the goal does not ask for may be anything.
+#[derive(Clone, Copy)]
+pub(crate) struct Fit {
+    pub(crate) center: f64,
+    pub(crate) scale: f64,
+    pub(crate) stderr: f64,
+    pub(crate) count: usize,
+}
+
+impl Fit {
+    pub(crate) const EMPTY: Self =
+        Self { center: f64::NAN, scale: f64::NAN, stderr: f64::NAN, count: 0 };
+}
+
+pub(crate) struct Plan<'a> {
+    pub(crate) loss: &'a dyn DynResidualLoss,
+    pub(crate) runner: Runner<'a>,
+    pub(crate) goal: Goal,
+    pub(crate) nan_policy: NanPolicy,
+    pub(crate) search: Search,
+    pub(crate) form: Form,
+    /// |ψ| at −∞ and at +∞.
+    pub(crate) limits: [f64; 2],
+    pub(crate) curvature_at_zero: f64,
+    /// `None` if the loss is convex.
+    pub(crate) bounds: Option<CurvatureBounds>,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(
+        loss: &'a dyn DynResidualLoss,
+        goal: Goal,
+        nan_policy: NanPolicy,
+        search: Search,
+        runner: Runner<'a>,
+    ) -> Result<Self> {
+        if loss.form() == Form::Underflowing {
+            return Err(underflow());
+        }
+        let (mut slopes, mut curvatures) = ([0.0; 3], [0.0; 3]);
+        let outputs = [None, Some(&mut slopes[..]), Some(&mut curvatures[..])];
+        loss.evaluate_at(&[f64::NEG_INFINITY, f64::INFINITY, 0.0], outputs)?;
+        let bounds = if loss.is_convex() { None } else { CurvatureBounds::scan(loss)? };
+        let (form, limits) = (loss.form(), [slopes[0].abs(), slopes[1].abs()]);
+        let curvature_at_zero = curvatures[2];
+        Ok(Self { loss, runner, goal, nan_policy, search, form, limits, curvature_at_zero, bounds })
+    }
+
+    pub(crate) fn is_unbounded(&self) -> bool {
+        self.limits.contains(&f64::INFINITY)
+    }
+
+    /// The quantile that the center tends to as the scale goes to 0.
+    pub(crate) fn limit_quantile(&self) -> f64 {
+        let [left, right] = self.limits;
+        match (self.form, 1.0 / (1.0 + right / left)) {
+            (Form::Quantile(q), _) => q,
+            (_, q) if q > 0.0 && q < 1.0 => q,
+            _ => 0.5,
+        }
+    }
+
+    /// Keeps an unbounded ψ from overflowing within `reach`. So far out, it does not feel the scale.
+    pub(crate) fn scale_for_reach(&self, scale: Scale, reach: f64) -> Scale {
+        let least = reach * 1e-280;
+        if self.is_unbounded() && scale.value() < least { Scale::fixed(least) } else { scale }
+    }
+
+    /// Whether short lanes are worth taking many at a time.
+    pub(crate) fn suits_tiles(&self) -> bool {
+        match self.form {
+            Form::Mean => false,
+            Form::Quantile(q) => q == 0.5,
+            _ => self.bounds.is_none(),
+        }
+    }
+
+    /// Turns an early exit into the lane's NaN, or the call's error.
+    pub(crate) fn conclude(&self, result: LaneResult<Fit>, tally: Tally) -> Result<Fit> {
+        match result {
+            Ok(fit) => Ok(Fit { count: self.nan_policy.count(tally), ..fit }),
+            Err(EarlyExit::Failed(error)) => Err(error),
+            Err(_) => Ok(Fit { count: self.nan_policy.count(tally), ..Fit::EMPTY }),
+        }
+    }
+}
+
+pub(crate) fn not_a_number() -> Error {
+    Error::invalid("loss", "overflowed or gave NaN on these residuals")
+}
+
+pub(crate) fn underflow() -> Error {
+    Error::invalid("loss", "underflows: move its width into the scale")
+}

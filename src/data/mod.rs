@@ -1,0 +1,11 @@
+//! Arrays as lanes, blocks of samples, and weights.
+
+mod grid;
+mod samples;
+mod table;
+mod weights;
+
+pub(crate) use grid::Grid;
+pub(crate) use samples::{BLOCK, Buffer, Samples, Tally};
+pub(crate) use table::{Borrowed, Element, Steps, Table};
+pub(crate) use weights::{largest_weight, weight_unit};

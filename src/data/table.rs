@@ -1,0 +1,75 @@
+//! Lanes of samples, whatever their element type and layout.
+
+use std::ops::Range;
+
+/// A number that an array may hold.
+pub trait Element: Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    fn to_f64(self) -> f64;
+
+    #[doc(hidden)]
+    fn borrow(_: &[Self]) -> Borrowed<'_> {
+        Borrowed::Nothing
+    }
+}
+
+/// A lane that kernels can read where it lies, if it is contiguous and of floats.
+pub enum Borrowed<'a> {
+    Double(&'a [f64]),
+    Single(&'a [f32]),
+    Nothing,
+}
+
+macro_rules! elements {
+    ($($element:ty $(: $variant:ident)?),*) => {$(
+        impl Element for $element {
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+
+            $(fn borrow(lane: &[Self]) -> Borrowed<'_> {
+                Borrowed::$variant(lane)
+            })?
+        }
+    )*};
+}
+elements!(f64: Double, f32: Single, i64, i32, i16, u16, u8, usize);
+
+/// Where [`Table::read`] puts things: how far apart two lanes, and two samples of a lane, are.
+#[derive(Clone, Copy)]
+pub struct Steps {
+    pub(crate) lane: usize,
+    pub(crate) sample: usize,
+}
+
+/// Lanes of equal length. The element type and the strides stay behind this trait, so the code
+/// above it compiles once and never copies a whole array.
+pub trait Table: Sync {
+    fn lanes(&self) -> usize;
+    fn samples(&self) -> usize;
+    fn borrow(&self, lane: usize) -> Borrowed<'_>;
+    /// Copies a rectangle to `out`, as `f64`.
+    fn read(&self, lanes: Range<usize>, samples: Range<usize>, out: &mut [f64], steps: Steps);
+    /// Copies scattered samples of one lane.
+    fn gather(&self, lane: usize, samples: &[usize], out: &mut [f64]);
+
+    fn read_lane(&self, lane: usize, samples: Range<usize>, out: &mut [f64]) {
+        self.read(lane..lane + 1, samples, out, Steps { lane: 0, sample: 1 });
+    }
+
+    /// Part of a lane, copied to `buffer` only if it has to be.
+    fn fetch<'a>(
+        &'a self,
+        lane: usize,
+        samples: Range<usize>,
+        buffer: &'a mut Vec<f64>,
+    ) -> &'a [f64] {
+        if let Borrowed::Double(values) = self.borrow(lane) {
+            return &values[samples];
+        }
+        buffer.resize(samples.len(), 0.0);
+        self.read_lane(lane, samples, buffer);
+        buffer
+    }
+}

@@ -1,0 +1,15 @@
+//! What a pass over a lane is, and how its tasks run.
+
+mod nan_policy;
+mod runner;
+mod stream;
+mod traits;
+mod weights;
+
+pub use nan_policy::NanPolicy;
+pub(crate) use runner::{Runner, pieces};
+pub(crate) use stream::{Source, Stream, jitter};
+pub(crate) use traits::{EarlyExit, LaneResult, Pass, Passes, Summary, Wire};
+#[cfg(feature = "python")]
+pub(crate) use weights::largest_in_lane;
+pub(crate) use weights::locate_bad_weight;

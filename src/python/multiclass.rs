@@ -1,0 +1,16 @@
+//! Builds the losses of classes.
+
+use pyo3::prelude::*;
+
+use super::loss::NativeLoss;
+use crate::Result;
+use crate::loss::multiclass::SoftmaxFocal;
+
+#[pyfunction]
+fn softmax_loss(gamma: f64, alpha: Option<Vec<f64>>) -> Result<NativeLoss> {
+    SoftmaxFocal::new(gamma, alpha.as_deref()).map(NativeLoss::softmax)
+}
+
+pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(softmax_loss, module)?)
+}
