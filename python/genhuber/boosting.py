@@ -89,17 +89,20 @@ class Objective:
         `Dataset`. The results are float32, as both boosters keep them.
         """
         loss, operands = self.loss, self._operands(first, second, sample_weight)
-        out = [np.empty(operands[1].shape, np.float32, order="F") for _ in range(2)]
+        gradient, hessian = (np.empty(operands[1].shape, np.float32, order="F") for _ in range(2))
+        out = {"gradient": gradient, "hessian": hessian}
         if isinstance(loss, SoftmaxFocal):
             boost_softmax(loss.gamma, loss.alpha, operands, out)
         elif isinstance(loss, CrossEntropy):
             boost_softmax(0.0, None, operands, out)
         else:
-            for output, *columns in zip(_outputs(operands), *map(_columns, out), strict=True):
-                self._write(output, columns)
-        return out[0], out[1]
+            for output, *columns in zip(
+                _outputs(operands), *map(_columns, out.values()), strict=True
+            ):
+                self._write(output, dict(zip(out, columns, strict=True)))
+        return gradient, hessian
 
-    def _write(self, operands: Operands, out: list[Array]) -> None:
+    def _write(self, operands: Operands, out: dict[str, Array]) -> None:
         loss = self.loss
         if isinstance(loss, ResidualLoss):
             scale = _automatic_scale(*operands) if self.scale == "auto" else self.scale
@@ -107,7 +110,7 @@ class Objective:
         elif isinstance(loss, Focal):
             boost_focal(loss.gamma, loss.alpha, operands, out)
         else:
-            loss._native.write(operands, [None, *out])
+            loss._native.write(operands, **out)
 
     # The two scikit-learn APIs want different results. Only LightGBM's passes the weights (and,
     # to a function of four parameters, the groups) by position, which tells them apart.

@@ -137,7 +137,7 @@ def best_split(
         raise ValueError(f"x must have shape {classes.shape}, not {feature.shape}")
     weights = weights_of_shape(weights, classes.shape)
     split = _genhuber.best_split(feature, classes, criterion == "entropy", weights)
-    return split or (math.nan, 0.0)
+    return (split["threshold"], split["gain"]) if split else (math.nan, 0.0)
 
 
 def _of_whole(measure: str, y: Labels, weights: ArrayLike | None) -> float:

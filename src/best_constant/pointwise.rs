@@ -87,7 +87,7 @@ impl FitConstant for AbsolutePercentage {
         let shares = Grid::flat(aview1(&shares).into_dyn());
         let plan = Plan::new(&Absolute, Goal::Center, NanPolicy::Propagate, Search::Local, runner)?;
         let mut median = [0.0];
-        let out = Fits { floats: [Some(&mut median), None, None], counts: None };
+        let out = Fits::centers(&mut median);
         Lanes { values, weights: Some(&shares), scales: None }.fit_into(&plan, out)?;
         Ok(median[0])
     }

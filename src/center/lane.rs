@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::center::global::global_minimum;
 use crate::center::solver::{
-    BracketedNewton, Extent, Fit, Goal, Plan, PsiPass, Search, Span, TOLERANCE, descend, mean,
-    saturated_root, series_root,
+    BracketedNewton, Extent, Fit, Goal, Plan, PsiPass, Search, Span, TOLERANCE,
+    degenerate_quantile, descend, has_standard_error, mean, saturated_root, series_root,
 };
 use crate::data::{Samples, Tally};
 use crate::kernel::LossPass;
@@ -72,11 +72,8 @@ fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResu
 
     let (median, deviation) = median_and_deviation(lane)?;
     let scale = Scale::new(given, deviation);
-    if !scale.is_finite() {
-        return Ok((median, scale));
-    }
-    if scale.is_zero() {
-        return Ok((limit_center(plan, lane, median)?, scale));
+    if let Some(q) = degenerate_quantile(plan, scale, false) {
+        return Ok((quantile(lane, q, median)?, scale));
     }
     if is_convex && median.is_finite() {
         let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };
@@ -89,12 +86,9 @@ fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResu
     Ok((general_center(plan, lane, median, deviation, scale)?, scale))
 }
 
-/// Where the center goes as the scale goes to 0.
-fn limit_center(plan: &Plan<'_>, lane: &mut impl Lane, median: f64) -> LaneResult<f64> {
-    match plan.limit_quantile() {
-        0.5 => Ok(median),
-        q => lane.quantile(Key::Value, q),
-    }
+/// The `q`-quantile of a lane whose `median` is known.
+fn quantile(lane: &mut impl Lane, q: f64, median: f64) -> LaneResult<f64> {
+    if q == 0.5 { Ok(median) } else { lane.quantile(Key::Value, q) }
 }
 
 /// The center of a long lane's sample, and a length that is almost surely below the lane's MAD.
@@ -159,16 +153,17 @@ fn general_center(
     if span.least > span.greatest || (plan.is_unbounded() && span.has_infinity) {
         return Ok(median);
     }
-    let start = match limit_center(plan, lane, median)? {
+    if let Some(q) = degenerate_quantile(plan, scale, span.range() == 0.0) {
+        return quantile(lane, q, median);
+    }
+    let start = match quantile(lane, plan.limit_quantile(), median)? {
         start if start.is_finite() => start,
         // Where an infinite sample does not pull at all, the finite ones still have a center.
         start if plan.limits == [0.0; 2] => start.clamp(span.least, span.greatest),
-        _ => {
-            return Ok(if median.is_finite() { limit_center(plan, lane, median)? } else { median });
-        }
+        start => return Ok(if median.is_finite() { start } else { median }),
     };
     if !span.has_infinity && is_quadratic_throughout(plan, span, scale)? {
-        return if span.range() == 0.0 { Ok(start) } else { mean(lane) };
+        return mean(lane);
     }
     let scale = plan.scale_for_reach(scale, span.half_range());
     let tolerance = TOLERANCE * scale.resolution(deviation, span.range());
@@ -197,8 +192,7 @@ fn is_quadratic_throughout(plan: &Plan<'_>, span: Span, scale: Scale) -> LaneRes
         &[scale.residual(span.range())],
         [None, Some(&mut slope), Some(&mut curvature)],
     )?;
-    Ok(span.range() == 0.0
-        || (slope[0] < 1e-140 && curvature[0] > 0.0 && curvature[0] == plan.curvature_at_zero))
+    Ok(slope[0] < 1e-140 && curvature[0] > 0.0 && curvature[0] == plan.curvature_at_zero)
 }
 
 fn standard_error(
@@ -207,14 +201,11 @@ fn standard_error(
     center: f64,
     mut scale: Scale,
 ) -> LaneResult<f64> {
-    if !center.is_finite() || matches!(plan.form, Form::Quantile(_)) {
-        return Ok(f64::NAN);
-    }
-    if plan.form == Form::Mean {
+    if plan.form == Form::Mean && center.is_finite() {
         // Any scale gives the same error, and this one keeps the squares in range.
         scale = Scale::fixed(lane.run(&Extent)?.half_range().max(f64::MIN_POSITIVE));
     }
-    if scale.is_zero() || !scale.is_finite() {
+    if !has_standard_error(plan, center, scale) {
         return Ok(f64::NAN);
     }
     let sums = lane.run(

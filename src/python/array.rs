@@ -101,11 +101,34 @@ impl Input<'_> {
     }
 }
 
+/// A result for the caller to fill, unless it is not wanted.
+pub(super) type Output<'py> = Option<Bound<'py, PyUntypedArray>>;
+
 /// `N` optional results of one float type. Each is C-contiguous and overlaps nothing else.
-#[derive(FromPyObject)]
 pub(super) enum Results<'py, const N: usize> {
     Double([Option<PyReadwriteArrayDyn<'py, f64>>; N]),
     Single([Option<PyReadwriteArrayDyn<'py, f32>>; N]),
+}
+
+impl<'py, const N: usize> Results<'py, N> {
+    pub(super) fn new(outputs: [Output<'py>; N]) -> PyResult<Self> {
+        match outputs.iter().flatten().any(|array| array.dtype().itemsize() == size_of::<f32>()) {
+            true => borrow(outputs).map(Self::Single),
+            false => borrow(outputs).map(Self::Double),
+        }
+    }
+}
+
+fn borrow<T: numpy::Element, const N: usize>(
+    outputs: [Output<'_>; N],
+) -> PyResult<[Option<PyReadwriteArrayDyn<'_, T>>; N]> {
+    let mut borrowed = [const { None }; N];
+    for (slot, output) in borrowed.iter_mut().zip(outputs) {
+        if let Some(array) = output {
+            *slot = Some(array.cast::<PyArrayDyn<T>>()?.try_readwrite()?);
+        }
+    }
+    Ok(borrowed)
 }
 
 pub(super) fn slices<'a, T: numpy::Element, const N: usize>(

@@ -19,7 +19,12 @@ use crate::pass::Runner;
 use crate::scale::ResidualSizes;
 
 /// The gradient and the curvature. Both boosters keep them as `f32`.
-type Derivatives<'py> = [PyReadwriteArrayDyn<'py, f32>; 2];
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Derivatives<'py> {
+    gradient: PyReadwriteArrayDyn<'py, f32>,
+    hessian: PyReadwriteArrayDyn<'py, f32>,
+}
 
 fn measure(
     py: Python<'_>,
@@ -62,9 +67,9 @@ fn write(
     loss: &dyn BlockLoss,
     load: impl FnOnce(usize) -> Load,
     operands: Operands<'_>,
-    [mut gradient, mut curvature]: Derivatives<'_>,
+    mut out: Derivatives<'_>,
 ) -> PyResult<()> {
-    let out = [None, Some(gradient.as_slice_mut()?), Some(curvature.as_slice_mut()?)];
+    let out = [None, Some(out.gradient.as_slice_mut()?), Some(out.hessian.as_slice_mut()?)];
     with_pairs(py, loss, load, operands, |pairs| pairs.write(out))
 }
 
@@ -100,8 +105,8 @@ fn boost_softmax(
     mut out: Derivatives<'_>,
 ) -> PyResult<()> {
     let loss = FlooredSoftmax(SoftmaxFocal::new(gamma, alpha.as_deref())?);
-    let [gradient, curvature] =
-        out.each_mut().map(|array| array.as_array_mut().into_dimensionality::<Ix2>().ok());
+    let [gradient, curvature] = [&mut out.gradient, &mut out.hessian]
+        .map(|array| array.as_array_mut().into_dimensionality::<Ix2>().ok());
     with_rows(py, &loss, operands, |rows| rows.write([None, gradient, curvature]))
 }
 

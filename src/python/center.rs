@@ -1,10 +1,10 @@
 //! Centers of lanes, groups and windows, and the paper's algorithms.
 
+use super::array::{Input, Output, Results, slices};
 use crate::center::api::paper;
 use numpy::{PyReadonlyArray1, PyReadwriteArrayDyn};
 use pyo3::prelude::*;
 
-use super::array::{Input, Results, slices};
 use super::loss::NativeLoss;
 use super::pool::run;
 use crate::center::layout::{Fits, Groups, Lanes, Window, reading_order};
@@ -97,11 +97,11 @@ impl Data<'_> {
     }
 }
 
-/// `wanted` tells which of the center, the scale and the standard error the caller wants.
-pub(super) fn goal(wanted: [bool; 3]) -> Goal {
-    match wanted {
-        [false, ..] => Goal::Scale,
-        [_, false, _] => Goal::Center,
+/// The least work that gives these results.
+pub(super) fn goal(wants_center: bool, wants_scale: bool) -> Goal {
+    match (wants_center, wants_scale) {
+        (false, _) => Goal::Scale,
+        (_, false) => Goal::Center,
         _ => Goal::Estimate,
     }
 }
@@ -109,7 +109,7 @@ pub(super) fn goal(wanted: [bool; 3]) -> Goal {
 /// Runs `$body` with `$slices` bound to the results, at whichever float type they have.
 macro_rules! with_results {
     ($results:expr, $slices:pat => $body:expr) => {
-        match $results {
+        match Results::new($results)? {
             Results::Double(mut arrays) => {
                 let $slices = slices(&mut arrays)?;
                 $body
@@ -122,50 +122,55 @@ macro_rules! with_results {
     };
 }
 
-/// Fills the centers, the scales and the standard errors that `out` has arrays for. Returns how
-/// many lanes had nothing left.
+/// Fills the results that it is given arrays for. Returns how many lanes had nothing left.
 #[pyfunction]
-fn fit_lanes(
-    options: Options<'_>,
-    data: Data<'_>,
-    out: Results<'_, 3>,
-    mut counts: Option<PyReadwriteArrayDyn<'_, usize>>,
+#[pyo3(signature = (options, data, *, center=None, scale=None, stderr=None, count=None))]
+fn fit_lanes<'py>(
+    options: Options<'py>,
+    data: Data<'py>,
+    center: Output<'py>,
+    scale: Output<'py>,
+    stderr: Output<'py>,
+    mut count: Option<PyReadwriteArrayDyn<'py, usize>>,
 ) -> PyResult<usize> {
-    let counts = counts.as_mut().map(|counts| counts.as_slice_mut()).transpose()?;
-    with_results!(out, floats => {
-        let goal = goal(floats.each_ref().map(Option::is_some));
-        data.run(&options, goal, 1, |plan, lanes| lanes.fit_into(plan, Fits { floats, counts }))
+    let goal = goal(center.is_some(), scale.is_some());
+    let count = count.as_mut().map(|count| count.as_slice_mut()).transpose()?;
+    with_results!([center, scale, stderr], [center, scale, stderr] => {
+        let out = Fits { center, scale, stderr, count };
+        data.run(&options, goal, 1, |plan, lanes| lanes.fit_into(plan, out))
     })
 }
 
 /// Row i is in group `labels[i] − first`, if `sizes` has room for that.
 #[pyfunction]
+#[pyo3(signature = (options, data, labels, first, *, center, sizes))]
 fn fit_groups(
     options: Options<'_>,
     data: Data<'_>,
     labels: PyReadonlyArray1<'_, i64>,
     first: i64,
-    out: Results<'_, 1>,
+    center: Output<'_>,
     mut sizes: PyReadwriteArrayDyn<'_, usize>,
 ) -> PyResult<usize> {
     let sizes = sizes.as_slice_mut()?;
     let groups = Groups { labels: labels.as_slice()?, first, count: sizes.len() };
-    with_results!(out, [centers] => data.run(&options, Goal::Center, 2, |plan, lanes| {
+    with_results!([center], [centers] => data.run(&options, Goal::Center, 2, |plan, lanes| {
         groups.fit_into(plan, lanes, centers.unwrap_or_default(), sizes)
     }))
 }
 
 #[pyfunction]
+#[pyo3(signature = (options, data, len, min_count, centered, *, center))]
 fn fit_windows(
     options: Options<'_>,
     data: Data<'_>,
     len: usize,
     min_count: usize,
     centered: bool,
-    out: Results<'_, 1>,
+    center: Output<'_>,
 ) -> PyResult<()> {
     let window = Window::new(len).min_count(min_count).centered(centered);
-    with_results!(out, [centers] => data.run(&options, Goal::Center, len, |plan, lanes| {
+    with_results!([center], [centers] => data.run(&options, Goal::Center, len, |plan, lanes| {
         window.fit_into(plan, lanes, centers.unwrap_or_default())
     }))
 }

@@ -41,7 +41,13 @@ fn impurity(
     })
 }
 
-/// The threshold and the gain, if `x` can be cut.
+#[derive(IntoPyObject)]
+struct Cut {
+    threshold: f64,
+    gain: f64,
+}
+
+/// `None` if `x` cannot be cut.
 #[pyfunction]
 fn best_split(
     py: Python<'_>,
@@ -49,7 +55,7 @@ fn best_split(
     y: Codes<'_>,
     by_entropy: bool,
     weights: Option<Input<'_>>,
-) -> PyResult<Option<(f64, f64)>> {
+) -> PyResult<Option<Cut>> {
     let criterion = if by_entropy { Criterion::Entropy } else { Criterion::Gini };
     let (samples, single) = (y.len(), x.is_single());
     let (x, y, weights) = (&*x.flat(), y.as_slice()?, weights.as_ref().map(Input::flat));
@@ -61,9 +67,9 @@ fn best_split(
         // NumPy rounds a float to compare it with `f32` data, so the threshold must be an `f32`.
         Ok(match single {
             true => threshold::best_split(x.map(|x| x as f32), decode(y), criterion, weights)?
-                .map(|split| (split.threshold.into(), split.gain)),
+                .map(|split| Cut { threshold: split.threshold.into(), gain: split.gain }),
             false => threshold::best_split(x, decode(y), criterion, weights)?
-                .map(|split| (split.threshold, split.gain)),
+                .map(|split| Cut { threshold: split.threshold, gain: split.gain }),
         })
     })
 }

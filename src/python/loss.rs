@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use super::array::{Input, Results, slices};
+use super::array::{Input, Output, Results, slices};
 use super::pairs::{Operands, with_pairs};
 use super::pool::{Load, run};
 use crate::best_constant::{FitConstant, Truths};
@@ -103,8 +103,17 @@ impl NativeLoss {
         )
     }
 
-    /// Writes the value, the gradient and the Hessian, each where `out` has an array for it.
-    fn write(&self, py: Python<'_>, operands: Operands<'_>, out: Results<'_, 3>) -> PyResult<()> {
+    /// Fills the results that it is given arrays for.
+    #[pyo3(signature = (operands, *, value=None, gradient=None, hessian=None))]
+    fn write<'py>(
+        &self,
+        py: Python<'py>,
+        operands: Operands<'py>,
+        value: Output<'py>,
+        gradient: Output<'py>,
+        hessian: Output<'py>,
+    ) -> PyResult<()> {
+        let out = Results::new([value, gradient, hessian])?;
         match &self.kind {
             Kind::Residual(loss) => self.write_with(py, &**loss, operands, out),
             Kind::Pointwise { loss, .. } => self.write_with(py, &**loss, operands, out),
@@ -132,13 +141,15 @@ impl NativeLoss {
         }
     }
 
-    /// Writes ψ(r)/r in the place of the value.
+    /// Writes ψ(r)/r.
+    #[pyo3(signature = (operands, *, value))]
     fn write_weight(
         &self,
         py: Python<'_>,
         operands: Operands<'_>,
-        out: Results<'_, 3>,
+        value: Output<'_>,
     ) -> PyResult<()> {
+        let out = Results::new([value, None, None])?;
         self.write_with(py, &ResidualWeight(self.residual_loss()?), operands, out)
     }
 }

@@ -5,30 +5,37 @@ use pyo3::pybacked::PyBackedBytes;
 
 use super::center::{Data, Options, goal};
 use crate::center::layout::{Progress, advance, reply};
-use crate::center::solver::Goal;
+use crate::center::solver::{Fit, Goal};
 
-/// The next request for the chunks, or else the center, scale, standard error and count.
+/// The next request for the chunks, or else the results by name.
 #[derive(IntoPyObject)]
 enum Outcome {
     Request(Vec<u8>),
-    Done(f64, f64, f64, usize),
+    Done { center: f64, scale: f64, stderr: f64, count: usize },
 }
 
 /// `rounds` holds the chunks' replies to each request so far.
 #[pyfunction]
 fn advance_lane(
     options: Options<'_>,
-    wanted: [bool; 3],
+    wanted: Vec<String>,
     len: usize,
     scale: Option<f64>,
     rounds: Vec<Vec<PyBackedBytes>>,
 ) -> PyResult<Outcome> {
     let rounds: Vec<_> =
         rounds.iter().map(|round| round.iter().map(|reply| &reply[..]).collect()).collect();
-    Ok(match options.run(goal(wanted), 0, |plan| advance(plan, len, scale, &rounds))? {
-        Progress::Request(request) => Outcome::Request(request),
-        Progress::Done(fit) => Outcome::Done(fit.center, fit.scale, fit.stderr, fit.count),
-    })
+    let wants = |name| wanted.iter().any(|each| each == name);
+    Ok(
+        match options.run(goal(wants("center"), wants("scale")), 0, |plan| {
+            advance(plan, len, scale, &rounds)
+        })? {
+            Progress::Request(request) => Outcome::Request(request),
+            Progress::Done(Fit { center, scale, stderr, count }) => {
+                Outcome::Done { center, scale, stderr, count }
+            }
+        },
+    )
 }
 
 /// Takes a request for each lane of the chunk that is still being solved.

@@ -119,7 +119,8 @@ def center(
     >>> gh.center([[1, 10], [2, 20], [3, 30]], gh.Huber(), axis=0)
     array([ 2., 20.])
     """
-    return _fit(Request(loss, nan_policy, search, CENTER), x, axis, scale, weights, keepdims)[0]
+    request = Request(loss, nan_policy, search, CENTER)
+    return _fit(request, x, axis, scale, weights, keepdims)["center"]
 
 
 @overload
@@ -166,7 +167,7 @@ def estimate(
     4.62 ± 1.32 from 7 samples
     """
     request = Request(loss, nan_policy, search, ESTIMATE)
-    return Estimate(*_fit(request, x, axis, scale, weights, keepdims))
+    return Estimate(**_fit(request, x, axis, scale, weights, keepdims))
 
 
 @overload
@@ -205,7 +206,7 @@ def mad(
     1.4826
     """
     request = Request(_ABSOLUTE, nan_policy, "global", SCALE)
-    return _fit(request, x, axis, "mad", weights, keepdims)[0]
+    return _fit(request, x, axis, "mad", weights, keepdims)["scale"]
 
 
 def _fit(
@@ -215,7 +216,7 @@ def _fit(
     scale: Scale,
     weights: ArrayLike | None,
     keepdims: bool,
-) -> list[Any]:
+) -> dict[str, Any]:
     if is_instance(x, "dask.array", "Array"):
         from .dask import fit_lazily
 

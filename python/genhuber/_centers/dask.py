@@ -38,7 +38,7 @@ _SUMMARY_BUDGET = 2**25
 
 def fit_lazily(
     request: Request, x: Any, axis: Axis, scale: Scale, weights: Any, keepdims: bool
-) -> list[Any]:
+) -> dict[str, Any]:
     """As `fit_array`, for a Dask array."""
     if any(map(math.isnan, x.shape)):
         raise ValueError("x has chunks of unknown size: call x.compute_chunk_sizes() first")
@@ -58,9 +58,8 @@ def fit_lazily(
     scales = _as_chunked_scales(scale, x.shape, axes, keepdims, chunks)
 
     # The fields travel together, along one more axis.
-    meta = np.empty(
-        (0,) * (x.ndim + 1), np.float64 if request.wanted is ESTIMATE else stand_ins[0].dtype
-    )
+    dtype = np.float64 if "count" in stand_ins else np.result_type(*stand_ins.values())
+    meta = np.empty((0,) * (x.ndim + 1), dtype)
     layout = {"new_axis": x.ndim, "chunks": (*chunks, (len(stand_ins),)), "meta": meta}
     if fits_in_chunk or not x.size:
         fit_block = functools.partial(_fit_block, request, axes)
@@ -68,13 +67,16 @@ def fit_lazily(
     else:
         if request.search == "global":
             # This refuses a loss that is not convex, before anything is computed.
-            advance_lane(pack_options(*request[:3]), request.wanted[:3], length, None, [])
+            advance_lane(pack_options(*request[:3]), request.wanted, length, None, [])
         steer = _Steering(request, x, weights, axes, meta.dtype)
         blocks = da.empty(tuple(map(sum, chunks)), chunks=chunks)
         fields = da.map_blocks(steer, blocks, scales, name=f"center-{uuid.uuid4().hex}", **layout)
         fields = _holding_persisted([x, weights], fields)
     index = tuple(0 if axis in axes and not keepdims else slice(None) for axis in range(x.ndim))
-    return [fields[(*index, field)].astype(like.dtype) for field, like in enumerate(stand_ins)]
+    return {
+        name: fields[(*index, at)].astype(like.dtype)
+        for at, (name, like) in enumerate(stand_ins.items())
+    }
 
 
 def _as_chunked_weights(weights: Any, x: Any, axes: Shape) -> Any:
@@ -133,7 +135,8 @@ def _scheduler_for_passes() -> str | None:
 def _fit_block(
     request: Request, axes: Shape, x: Array, scale: Scale, weights: Array | None
 ) -> Array:
-    return np.stack(fit_array(request, split_mask(x, "x"), axes, scale, weights, True), axis=-1)
+    found = fit_array(request, split_mask(x, "x"), axes, scale, weights, True)
+    return np.stack(list(found.values()), axis=-1)
 
 
 class _Steering:
@@ -164,18 +167,18 @@ class _Steering:
         checked = as_scales(scale, [block.shape])
         scales = [None] * block.size if checked is None else checked.astype(float).ravel().tolist()
 
-        fits = np.empty((block.size, 4))
+        fits = {name: np.empty(block.size) for name in ESTIMATE}
         batch = max(1, int(_SUMMARY_BUDGET / (8 * self._length ** (2 / 3))))
         for first in range(0, block.size, batch):
             self._solve(chunks, scales, range(block.size)[first : first + batch], fits)
-        warn_of_empty(int(np.sum(fits[:, 3] == 0)), "lane", stacklevel=1)
-        wanted = fits[:, list(self._request.wanted)].astype(self._dtype)
+        warn_of_empty(int(np.sum(fits["count"] == 0)), "lane", stacklevel=1)
+        wanted = np.stack([fits[name] for name in self._request.wanted], -1).astype(self._dtype)
         return wanted.reshape(*block.shape, wanted.shape[1])
 
     def _solve(
-        self, chunks: list[tuple[Any, Any]], scales: list[Any], lanes: range, fits: Array
+        self, chunks: list[tuple[Any, Any]], scales: list[Any], lanes: range, fits: dict[str, Array]
     ) -> None:
-        options, wanted = pack_options(*self._request[:3]), self._request.wanted[:3]
+        options, wanted = pack_options(*self._request[:3]), self._request.wanted
         rounds: dict[int, list[tuple[bytes, ...]]] = {lane: [] for lane in lanes}
         while True:
             requests = []
@@ -184,7 +187,8 @@ class _Steering:
                 if isinstance(outcome, bytes):
                     requests.append((lane, outcome))
                 else:
-                    fits[lane] = outcome
+                    for name, result in outcome.items():
+                        fits[name][lane] = result
                     del rounds[lane]
             if not requests:
                 return

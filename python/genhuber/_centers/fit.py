@@ -11,10 +11,10 @@ from .._input.lanes import Axis, Scale, as_axes, as_scales, pack_data, reduced_s
 from .._losses.base import ResidualLoss
 from .options import pack_options
 
-# Which of the center, the scale, the standard error and the count a call wants.
-CENTER = (True, False, False, False)
-SCALE = (False, True, False, False)
-ESTIMATE = (True, True, True, True)
+# The results that a call wants.
+CENTER = ("center",)
+SCALE = ("scale",)
+ESTIMATE = ("center", "scale", "stderr", "count")
 
 
 class Request(NamedTuple):
@@ -23,13 +23,13 @@ class Request(NamedTuple):
     loss: ResidualLoss
     nan_policy: str
     search: str
-    wanted: tuple[bool, bool, bool, bool]
+    wanted: tuple[str, ...]
 
 
 def fit_array(
     request: Request, x: Intake, axis: Axis, scale: Scale, weights: ArrayLike | None, keepdims: bool
-) -> list[Any]:
-    """One result for each field that is wanted."""
+) -> dict[str, Any]:
+    """The results that are wanted, by name."""
     loss, nan_policy, search, wanted = request
     options, values = pack_options(loss, nan_policy, search), x.values
     axes = as_axes(axis, values.ndim)
@@ -37,8 +37,8 @@ def fit_array(
     shapes = (shape, reduced_shape(values.shape, axes, False)) if keepdims else (shape,)
     data = pack_data(x, axes, weights, as_scales(scale, shapes))
     dtype = float_type(values)
-    floats = [np.empty(shape, dtype) if is_wanted else None for is_wanted in wanted[:3]]
-    counts = np.empty(shape, np.intp) if wanted[3] else None
-    empty = fit_lanes(options, data, floats, None if counts is None else counts.view(np.uintp))
-    warn_of_empty(empty, "lane", stacklevel=4)
-    return [result if shape else result[()] for result in (*floats, counts) if result is not None]
+    out = {name: np.empty(shape, np.uintp if name == "count" else dtype) for name in wanted}
+    warn_of_empty(fit_lanes(options, data, **out), "lane", stacklevel=4)
+    if "count" in out:
+        out["count"] = out["count"].view(np.intp)
+    return out if shape else {name: result[()] for name, result in out.items()}

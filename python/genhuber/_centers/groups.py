@@ -59,7 +59,7 @@ def group_center(
     scales = as_scales(scale, [shape])
     data = pack_data(samples, (0,), weights, None if scales is None else scales.T)
     centers, sizes = np.empty(shape[::-1], float_type(values)), np.ones(shape[0], np.uintp)
-    empty = fit_groups(options, data, groups.codes, groups.first, [centers], sizes)
+    empty = fit_groups(options, data, groups.codes, groups.first, center=centers, sizes=sizes)
     warn_of_empty(empty, "group", stacklevel=2)
     present = sizes > 0
     return groups.keys[present], centers.T[present]

@@ -53,5 +53,5 @@ def rolling_center(
         scales = np.moveaxis(scales, along, -1)
     centers = np.empty(np.moveaxis(values, along, -1).shape, float_type(values))
     data = (values, (along,), None, scales)
-    fit_windows(options, data, window, min_count, bool(centered), [centers])
+    fit_windows(options, data, window, min_count, bool(centered), center=centers)
     return np.moveaxis(centers, -1, along)

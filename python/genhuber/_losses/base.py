@@ -13,8 +13,6 @@ from .._input.lanes import as_axes, pack_data, warn_of_empty
 from .._input.operands import Paired, pair_up
 from .results import write_results
 
-_VALUE, _GRADIENT, _HESSIAN = range(3)
-
 
 @dataclasses.dataclass(frozen=True)
 class Loss:
@@ -84,7 +82,7 @@ class Loss:
         out: Floats | None = None,
     ) -> Floats:
         """Each sample's loss, times its weight."""
-        return self._terms(y_true, y_pred, weights, {_VALUE: out})[0]
+        return self._terms(y_true, y_pred, weights, {"value": out})[0]
 
     def gradient(
         self,
@@ -95,7 +93,7 @@ class Loss:
         out: Floats | None = None,
     ) -> Floats:
         """Each sample's first derivative in `y_pred`, times its weight."""
-        return self._terms(y_true, y_pred, weights, {_GRADIENT: out})[0]
+        return self._terms(y_true, y_pred, weights, {"gradient": out})[0]
 
     def hessian(
         self,
@@ -106,7 +104,7 @@ class Loss:
         out: Floats | None = None,
     ) -> Floats:
         """Each sample's second derivative in `y_pred`, times its weight."""
-        return self._terms(y_true, y_pred, weights, {_HESSIAN: out})[0]
+        return self._terms(y_true, y_pred, weights, {"hessian": out})[0]
 
     def gradient_hessian(
         self,
@@ -119,7 +117,7 @@ class Loss:
         """The gradient and the Hessian from one pass. `out` is a pair of arrays."""
         if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
             raise TypeError("out must be a pair of arrays")
-        outs = dict(zip((_GRADIENT, _HESSIAN), out or (None, None), strict=True))
+        outs = dict(zip(("gradient", "hessian"), out or (None, None), strict=True))
         gradient, hessian = self._terms(y_true, y_pred, weights, outs)
         return gradient, hessian
 
@@ -138,17 +136,16 @@ class Loss:
         y_true: ArrayLike,
         y_pred: ArrayLike,
         weights: ArrayLike | None,
-        outs: dict[int, Floats | None],
+        outs: dict[str, Floats | None],
         kernel: Callable[..., None] | None = None,
     ) -> list[Floats]:
         """Computes the terms that are keys of `outs`."""
         operands, dtype = self._pair_up(y_true, y_pred, weights)
 
         def write(targets: list[Floats]) -> None:
-            by_term = dict(zip(outs, targets, strict=True))
-            (kernel or self._native.write)(operands, [by_term.get(term) for term in range(3)])
+            (kernel or self._native.write)(operands, **dict(zip(outs, targets, strict=True)))
 
-        shape = self._value_shape(operands[1]) if _VALUE in outs else operands[1].shape
+        shape = self._value_shape(operands[1]) if "value" in outs else operands[1].shape
         return write_results(write, list(outs.values()), shape, dtype, operands)
 
 
@@ -170,7 +167,7 @@ class ResidualLoss(Loss):
         truth = split_mask(y_true, "y_true")
         data = pack_data(truth, as_axes(None, truth.values.ndim), weights, np.ones(()))
         center = np.empty((), float_type(truth.values))
-        empty = fit_lanes((self._native, "propagate", "global"), data, [center, None, None], None)
+        empty = fit_lanes((self._native, "propagate", "global"), data, center=center)
         warn_of_empty(empty, "lane", stacklevel=2)
         return center[()]
 
@@ -181,19 +178,19 @@ class ResidualLoss(Loss):
 
     def rho(self, r: ArrayLike) -> Floats:
         """The loss, ρ(r)."""
-        return self._at(r, _VALUE)
+        return self._at(r, "value")
 
     def psi(self, r: ArrayLike) -> Floats:
         """The pull of a residual, ψ(r) = ρ′(r)."""
-        return self._at(r, _GRADIENT)
+        return self._at(r, "gradient")
 
     def psi_prime(self, r: ArrayLike) -> Floats:
         """The curvature, ρ″(r)."""
-        return self._at(r, _HESSIAN)
+        return self._at(r, "hessian")
 
     def weight(self, r: ArrayLike) -> Floats:
         """The weight in reweighted least squares, ψ(r)/r, and its limit at 0."""
-        return self._at(r, _VALUE, self._native.write_weight)
+        return self._at(r, "value", self._native.write_weight)
 
-    def _at(self, r: ArrayLike, term: int, kernel: Callable[..., None] | None = None) -> Floats:
+    def _at(self, r: ArrayLike, term: str, kernel: Callable[..., None] | None = None) -> Floats:
         return self._terms(0.0, as_array(r, "r"), None, {term: None}, kernel)[0]

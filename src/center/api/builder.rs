@@ -199,8 +199,12 @@ impl<'a, T: Float> Center<'a, T> {
         let mut scale = results(&shape, goal != Goal::Center)?;
         let (mut stderr, mut count) =
             (results(&shape, is_estimate)?, results(&shape, is_estimate)?);
-        let floats = [&mut center, &mut scale, &mut stderr].map(|array| array.as_slice_mut());
-        let out = Fits { floats, counts: count.as_slice_mut() };
+        let out = Fits {
+            center: center.as_slice_mut(),
+            scale: scale.as_slice_mut(),
+            stderr: stderr.as_slice_mut(),
+            count: count.as_slice_mut(),
+        };
         self.with_lanes(x, &axes, &shape, goal, |plan, lanes| lanes.fit_into(plan, out))?;
         Ok(Estimate { center, scale, stderr, count })
     }

@@ -31,10 +31,12 @@ pub(crate) struct Lanes<'a> {
 }
 
 /// Where the results go, one for each lane. `None` skips one.
+#[derive(Default)]
 pub(crate) struct Fits<'a, T> {
-    /// The centers, the scales and the standard errors.
-    pub(crate) floats: [Option<&'a mut [T]>; 3],
-    pub(crate) counts: Option<&'a mut [usize]>,
+    pub(crate) center: Option<&'a mut [T]>,
+    pub(crate) scale: Option<&'a mut [T]>,
+    pub(crate) stderr: Option<&'a mut [T]>,
+    pub(crate) count: Option<&'a mut [usize]>,
 }
 
 /// Orders the axes that a lane runs through so that reading it follows memory.
@@ -46,16 +48,12 @@ pub(crate) fn reading_order(shape: &[usize], strides: &[isize], axes: &[usize]) 
 
 impl Lanes<'_> {
     /// Returns how many lanes had nothing left in them.
-    pub(crate) fn fit_into<T: Real>(&self, plan: &Plan<'_>, out: Fits<'_, T>) -> Result<usize> {
+    pub(crate) fn fit_into<T: Real>(&self, plan: &Plan<'_>, mut out: Fits<'_, T>) -> Result<usize> {
         let len = self.values.samples();
         let unit = if len <= MAX_DEPTH { strip_lanes(len) } else { BATCH };
         let step = if len > MAX_RESIDENT { 1 } else { (TASK / len.max(4)).next_multiple_of(unit) };
-        let mut floats = out.floats.map(|floats| floats.map(|floats| floats.chunks_mut(step)));
-        let mut counts = out.counts.map(|counts| counts.chunks_mut(step));
-        let tasks = pieces(0..self.values.lanes(), step).map(|lanes| {
-            let floats = floats.each_mut().map(|chunks| chunks.as_mut()?.next());
-            (lanes, Fits { floats, counts: counts.as_mut().and_then(Iterator::next) })
-        });
+        let tasks = pieces(0..self.values.lanes(), step)
+            .map(|lanes| (lanes.clone(), out.split_off(lanes.len())));
         let work = |(lanes, out): (Range<usize>, Fits<'_, T>)| {
             let mut fits = vec![Fit::EMPTY; lanes.len()];
             self.fit(plan, lanes, &mut fits)?;
@@ -158,13 +156,33 @@ impl Lanes<'_> {
     }
 }
 
-impl<T: Real> Fits<'_, T> {
-    fn store(self, fits: &[Fit]) {
-        for (field, floats) in self.floats.into_iter().enumerate() {
-            for (slot, fit) in floats.into_iter().flatten().zip(fits) {
-                *slot = T::from_f64([fit.center, fit.scale, fit.stderr][field]);
-            }
+impl<'a, T: Real> Fits<'a, T> {
+    pub(crate) fn centers(centers: &'a mut [T]) -> Self {
+        Self { center: Some(centers), ..Self::default() }
+    }
+
+    /// Takes the first `len` results away.
+    pub(crate) fn split_off(&mut self, len: usize) -> Self {
+        let floats = |column: &mut Option<&'a mut [T]>| column.as_mut()?.split_off_mut(..len);
+        Self {
+            center: floats(&mut self.center),
+            scale: floats(&mut self.scale),
+            stderr: floats(&mut self.stderr),
+            count: self.count.as_mut().and_then(|count| count.split_off_mut(..len)),
         }
-        self.counts.into_iter().flatten().zip(fits).for_each(|(slot, fit)| *slot = fit.count);
+    }
+
+    pub(crate) fn store(self, fits: &[Fit]) {
+        fn fill<E>(column: Option<&mut [E]>, fits: &[Fit], field: impl Fn(&Fit) -> E) {
+            column
+                .unwrap_or_default()
+                .iter_mut()
+                .zip(fits)
+                .for_each(|(slot, fit)| *slot = field(fit));
+        }
+        fill(self.center, fits, |fit| T::from_f64(fit.center));
+        fill(self.scale, fits, |fit| T::from_f64(fit.scale));
+        fill(self.stderr, fits, |fit| T::from_f64(fit.stderr));
+        fill(self.count, fits, |fit| fit.count);
     }
 }

@@ -6,7 +6,8 @@
 use crate::Result;
 use crate::center::lane::fit_copy;
 use crate::center::solver::{
-    BracketedNewton, Fit, Goal, Plan, TOLERANCE, Trials, is_in_range, solve_strip,
+    BracketedNewton, Fit, Goal, Plan, TOLERANCE, Trials, degenerate_quantile, has_standard_error,
+    is_in_range, solve_strip,
 };
 use crate::data::{BLOCK, Buffer, Tally, largest_weight, weight_unit};
 use crate::kernel::{Extra, PsiSums, Standardizer, with_columns};
@@ -90,7 +91,6 @@ impl Tiles {
         trials.tolerances.resize(strip.width, 0.0);
         let knee = if let Form::Tanh { rate } = plan.form { rate.recip() } else { 1.0 };
         let wants_median = plan.goal == Goal::Scale || matches!(plan.form, Form::Quantile(_));
-        let is_symmetric = plan.limit_quantile() == 0.5;
         let mut alone = Vec::new();
         for (lane, fit) in fits.iter_mut().enumerate() {
             let (median, deviation, scale) =
@@ -103,12 +103,12 @@ impl Tiles {
                 continue;
             }
             *fit = Fit { center: median, scale: scale.value(), stderr: f64::NAN, count: numbers };
+            let degenerate = degenerate_quantile(plan, scale, order.range[lane] == 0.0);
             if !(median.is_finite() && deviation.is_finite()) {
                 alone.push(lane);
-            } else if wants_median || order.range[lane] == 0.0 || (scale.is_zero() && is_symmetric)
-            {
+            } else if plan.goal == Goal::Scale || degenerate == Some(0.5) {
                 continue;
-            } else if is_in_range(median, scale.length(knee)) {
+            } else if degenerate.is_none() && is_in_range(median, scale.length(knee)) {
                 trials.knees[lane] = scale.length(knee);
                 trials.tolerances[lane] =
                     TOLERANCE * scale.resolution(deviation, order.range[lane]);
@@ -225,8 +225,8 @@ fn standard_errors(
 ) -> Result<()> {
     for (first, fits) in (0..).step_by(TILE).zip(fits.chunks_mut(TILE)) {
         let standardizers = std::array::from_fn(|slot| {
-            let fit = fits.get(slot).filter(|fit| fit.center.is_finite() && fit.scale > 0.0)?;
-            Some(scale_of(first + slot).standardizer(fit.center))
+            let (center, scale) = (fits.get(slot)?.center, scale_of(first + slot));
+            has_standard_error(plan, center, scale).then(|| scale.standardizer(center))
         });
         let sums = sum_tile(plan, plan.squares(), strip, first, standardizers)?;
         for (slot, fit) in

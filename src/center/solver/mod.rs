@@ -1,6 +1,7 @@
 //! The methods that find one lane's root of Σψ.
 
 mod curvature;
+mod degenerate;
 mod extent;
 mod local;
 mod newton;
@@ -10,6 +11,7 @@ mod saturated;
 mod series;
 
 pub(crate) use curvature::CurvatureBounds;
+pub(crate) use degenerate::{degenerate_quantile, has_standard_error};
 #[cfg(feature = "python")]
 pub(crate) use extent::Total;
 pub(crate) use extent::{Extent, Span, mean};

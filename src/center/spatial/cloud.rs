@@ -121,7 +121,7 @@ impl<'a> Cloud<'a> {
             scales: scales.as_ref().map(|scales| scales as _),
         };
         let mut centers = try_filled(0.0, values.ncols())?;
-        lanes.fit_into(plan, Fits { floats: [Some(&mut centers), None, None], counts: None })?;
+        lanes.fit_into(plan, Fits::centers(&mut centers))?;
         Ok(centers)
     }
 
