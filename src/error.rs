@@ -100,3 +100,12 @@ pub(crate) fn try_filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     filled.resize(len, value);
     Ok(filled)
 }
+
+/// Fails now if there is no room for so many `f64`, ahead of code that would abort without it.
+pub(crate) fn ensure_room(floats: usize) -> Result<()> {
+    let mut room = Vec::<f64>::new();
+    room.try_reserve_exact(floats)?;
+    // The compiler would otherwise drop the allocation, and its failure with it.
+    std::hint::black_box(room);
+    Ok(())
+}

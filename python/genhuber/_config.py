@@ -8,7 +8,7 @@ from ._input.arrays import as_count
 
 
 def set_num_threads(n: int) -> None:
-    """Sets how many threads later calls use. Results do not depend on it.
+    """Sets how many threads later calls use, from 1 to 1,024. Results do not depend on it.
 
     Examples
     --------
@@ -18,7 +18,9 @@ def set_num_threads(n: int) -> None:
     1
     >>> gh.set_num_threads(before)
     """
-    _genhuber.set_num_threads(as_count(n, "n", least=1))
+    if as_count(n, "n", least=1) > _genhuber.MAX_THREADS:
+        raise ValueError(f"n must be at most {_genhuber.MAX_THREADS}, not {n}")
+    _genhuber.set_num_threads(int(n))
 
 
 def get_num_threads() -> int:
@@ -49,7 +51,8 @@ with contextlib.suppress(ImportError, AttributeError):
             return get_num_threads()
 
         def set_num_threads(self, num_threads: int) -> None:
-            set_num_threads(num_threads)
+            # A limit is meant for every library, and may be above ours.
+            set_num_threads(min(num_threads, _genhuber.MAX_THREADS))
 
         def get_version(self) -> str:
             return _genhuber.VERSION

@@ -10,6 +10,7 @@ _Data: TypeAlias = tuple[_Array, Sequence[int], tuple[_Array, _Array] | None, _A
 
 __all__ = [
     "IS_DEBUG_BUILD",
+    "MAX_THREADS",
     "SIMD_LEVEL",
     "VERSION",
     "NativeLoss",
@@ -44,6 +45,7 @@ __all__ = [
 VERSION: str
 SIMD_LEVEL: str
 IS_DEBUG_BUILD: bool
+MAX_THREADS: int
 
 def get_num_threads() -> int: ...
 def set_num_threads(threads: int) -> None: ...
@@ -124,5 +126,5 @@ class NativeLoss:
         gradient: _Array | None = None,
         hessian: _Array | None = None,
     ) -> None: ...
-    def best_constant(self, y_true: _Array, weights: _Array | None) -> list[float]: ...
+    def best_constant(self, y_true: _Array, weights: _Array | None) -> _Array: ...
     def write_weight(self, operands: _Operands, *, value: _Array) -> None: ...

@@ -16,6 +16,7 @@ from ._losses.base import Loss, ResidualLoss
 from ._losses.multiclass import CrossEntropy, SoftmaxFocal
 from ._losses.pointwise import AbsolutePercentage, Exponential, Focal, Hinge, Logistic, SquaredLog
 from ._losses.residual import Absolute, AsymmetricLogExp, Quantile, Squared
+from ._pickling import FORMAT, require_known_format
 
 __all__ = ["Objective"]
 
@@ -73,9 +74,10 @@ class Objective:
             vars(self)["scale"] = scale
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"format": 1, "parameters": {"loss": self.loss, "scale": self.scale}}
+        return {"format": FORMAT, "parameters": {"loss": self.loss, "scale": self.scale}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        require_known_format(state["format"], self)
         type(self).__init__(self, **state["parameters"])
 
     # LightGBM passes the weights only to a function of three parameters, and XGBoost only to one

@@ -25,7 +25,7 @@ pub(crate) fn best_logits(
     let classes = match (targets, &loss.alpha) {
         (Targets::Probabilities(table), _) => table.samples(),
         (Targets::Indices(_), Some(alpha)) => alpha.len(),
-        (Targets::Indices(table), None) => implied_classes(table),
+        (Targets::Indices(table), None) => implied_classes(table, runner)?,
     };
     require_classes("y_true", classes)?;
     loss.require_alpha_for(classes)?;
@@ -41,10 +41,11 @@ pub(crate) fn best_logits(
     Ok(logits)
 }
 
-fn implied_classes(indices: &dyn Table) -> usize {
+fn implied_classes(indices: &dyn Table, runner: Runner<'_>) -> Result<usize> {
     let (mut buffer, mut largest) = (Vec::new(), 1.0);
     for block in pieces(0..indices.samples(), BLOCK) {
+        runner.check_stop()?;
         largest = indices.fetch(0, block, &mut buffer).iter().copied().fold(largest, f64::max);
     }
-    (largest as usize).min(MOST_IMPLIED_CLASSES - 1) + 1
+    Ok((largest as usize).min(MOST_IMPLIED_CLASSES - 1) + 1)
 }

@@ -6,6 +6,8 @@
 
 use super::totals::log_odds;
 use crate::Result;
+use crate::data::BLOCK;
+use crate::error::ensure_room;
 use crate::loss::pointwise::{Chance, Gamma};
 use crate::pass::Runner;
 use crate::simd::{MAX_WIDTH, Mask, Vector, decay, dispatch};
@@ -21,6 +23,7 @@ pub(super) fn best_log_probabilities(
     masses: &[f64],
     runner: Runner<'_>,
 ) -> Result<Vec<f64>> {
+    ensure_room(masses.len() * if gamma.is_zero() { 1 } else { 3 })?;
     let top = (0..masses.len()).max_by(|&a, &b| masses[a].total_cmp(&masses[b])).unwrap_or(0);
     if masses.iter().any(|mass| mass.is_nan()) {
         return Ok(vec![f64::NAN; masses.len()]);
@@ -35,9 +38,11 @@ pub(super) fn best_log_probabilities(
     let mut logs = log_masses.clone();
     let (mut low, mut high) = (-REACH, REACH);
     for _ in 0..HALVINGS {
-        runner.check_stop()?;
         let margin = low.midpoint(high);
-        dispatch!(f64, zero => match_slopes(gamma, zero.splat(margin), &log_masses, &mut logs));
+        for (log_masses, logs) in log_masses.chunks(BLOCK).zip(logs.chunks_mut(BLOCK)) {
+            runner.check_stop()?;
+            dispatch!(f64, zero => match_slopes(gamma, zero.splat(margin), log_masses, logs));
+        }
         let others = logs.iter().enumerate().filter(|&(class, _)| class != top);
         let taken: f64 = others.map(|(_, log)| log.exp()).sum();
         *(if taken > 1.0 / (1.0 + margin.exp()) { &mut high } else { &mut low }) = margin;

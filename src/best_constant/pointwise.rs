@@ -8,7 +8,6 @@ use crate::Result;
 use crate::center::layout::{Fits, Lanes};
 use crate::center::solver::{Goal, Plan, Search};
 use crate::data::{BLOCK, Grid};
-use crate::error::try_filled;
 use crate::kernel::{Block, BlockLoss, Domain, Pairs, apply};
 use crate::loss::pointwise::{
     AbsolutePercentage, Exponential, Focal, Hinge, Logistic, MarginLoss, SquaredLog, log_ratio,
@@ -66,7 +65,8 @@ impl FitConstant for AbsolutePercentage {
     /// The median under the weights w/|y|.
     fn fit_constant(&self, truths: Truths<'_>) -> Result<f64> {
         let Truths { values, weights, runner } = truths;
-        let (mut shares, mut buffer) = (try_filled(0.0, values.samples())?, Vec::new());
+        let (mut shares, mut buffer) = (Vec::new(), Vec::new());
+        shares.try_reserve_exact(values.samples())?;
         let mut smallest = f64::INFINITY;
         for_each_block(values.samples(), BLOCK, weights, runner, |block, weights| {
             let values = values.fetch(0, block.clone(), &mut buffer);
@@ -74,10 +74,11 @@ impl FitConstant for AbsolutePercentage {
             checked.map_err(|error| error.at_offset(block.start))?;
             let counted = values.iter().zip(weights).filter(|&(_, &weight)| weight > 0.0);
             smallest = counted.fold(smallest, |smallest, (y, _)| smallest.min(y.abs()));
-            shares[block].copy_from_slice(weights);
+            shares.extend_from_slice(weights);
             Ok(())
         })?;
         for block in pieces(0..values.samples(), BLOCK) {
+            runner.check_stop()?;
             let values = values.fetch(0, block.clone(), &mut buffer);
             for (share, y) in shares[block].iter_mut().zip(values) {
                 // Relative to the smallest |y|, nothing overflows. A NaN keeps its weight.

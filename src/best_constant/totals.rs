@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::Result;
 use crate::data::{BLOCK, Table, weight_unit};
-use crate::error::try_filled;
+use crate::error::{ensure_room, try_filled};
 use crate::kernel::{Domain, Targets, read_weights, require_weight, tile_rows};
 use crate::loss::multiclass::Columns;
 use crate::pass::{Runner, pieces};
@@ -29,6 +29,7 @@ pub(super) fn for_each_block(
 ) -> Result<()> {
     let (mut buffer, mut largest) = (Vec::new(), 0.0f64);
     for block in pieces(0..samples, BLOCK) {
+        runner.check_stop()?;
         let block = read_weights(weights, block, &mut buffer)?;
         largest = largest.max(block.map_or(1.0, |(_, largest)| largest));
     }
@@ -49,7 +50,7 @@ pub(super) fn for_each_block(
 /// The weights of the negative and the positive class, up to a common factor.
 pub(super) fn label_totals(truths: Truths<'_>, domain: Domain) -> Result<[f64; 2]> {
     let Truths { values, weights, runner } = truths;
-    let (domain, mut buffer) = (domain.settle(values), Vec::new());
+    let (domain, mut buffer) = (domain.settle(values, runner)?, Vec::new());
     let mut totals = [Compensated::<f64>::default(); 2];
     for_each_block(values.samples(), BLOCK, weights, runner, |block, weights| {
         let labels = values.fetch(0, block.clone(), &mut buffer);
@@ -87,6 +88,7 @@ pub(super) fn class_totals(
         }
         Ok(())
     })?;
+    ensure_room(classes)?;
     Ok(totals.into_iter().map(Compensated::value).collect())
 }
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis, Ix2, s};
 
-use super::table::{Borrowed, Element, Steps, Table};
+use super::element::{Borrowed, Element};
+use super::table::{Steps, Table};
 
 /// An `ndarray` view as a [`Table`].
 pub(crate) struct Grid<'a, E> {

@@ -2,39 +2,7 @@
 
 use std::ops::Range;
 
-/// A number that an array may hold.
-pub trait Element: Copy + Send + Sync + 'static {
-    #[doc(hidden)]
-    fn to_f64(self) -> f64;
-
-    #[doc(hidden)]
-    fn borrow(_: &[Self]) -> Borrowed<'_> {
-        Borrowed::Nothing
-    }
-}
-
-/// A lane that kernels can read where it lies, if it is contiguous and of floats.
-pub enum Borrowed<'a> {
-    Double(&'a [f64]),
-    Single(&'a [f32]),
-    Nothing,
-}
-
-macro_rules! elements {
-    ($($element:ty $(: $variant:ident)?),*) => {$(
-        impl Element for $element {
-            #[inline(always)]
-            fn to_f64(self) -> f64 {
-                self as f64
-            }
-
-            $(fn borrow(lane: &[Self]) -> Borrowed<'_> {
-                Borrowed::$variant(lane)
-            })?
-        }
-    )*};
-}
-elements!(f64: Double, f32: Single, i64, i32, i16, u16, u8, usize);
+use super::element::Borrowed;
 
 /// Where [`Table::read`] puts things: how far apart two lanes, and two samples of a lane, are.
 #[derive(Clone, Copy)]

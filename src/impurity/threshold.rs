@@ -4,6 +4,7 @@ use super::criterion::{Criterion, Split};
 use super::partition::{Cell, Partition, gather};
 use crate::Result;
 use crate::error::try_filled;
+use crate::pass::{Runner, sort_by};
 use crate::simd::{Compensated, Real};
 
 /// Gains closer than this differ by rounding alone, and count as a tie.
@@ -15,22 +16,25 @@ pub(crate) fn best_split<T: Real>(
     classes: impl ExactSizeIterator<Item = Option<usize>>,
     criterion: Criterion,
     weights: Option<&[f64]>,
+    runner: Runner<'_>,
 ) -> Result<Option<Split<T>>> {
     let values = x.map(|x| Some(x.into()).filter(|x: &f64| !x.is_nan()));
-    let mut cells = gather(classes, values, weights)?;
-    cells.sort_unstable_by(|a, b| a.place.total_cmp(&b.place));
+    let mut cells = gather(classes, values, weights, runner)?;
+    sort_by(&mut cells, |a, b| a.place.total_cmp(&b.place), runner)?;
     let class_count = cells.iter().map(|cell| cell.class + 1).max().unwrap_or(0);
 
     // Each side only ever grows, since taking a heavy sample back out would leave its rounding.
     let mut upper = Side::new(criterion, class_count)?;
     let mut upper_costs = try_filled(0.0, cells.len())?;
-    for (cost, cell) in upper_costs.iter_mut().zip(&cells).rev() {
+    for (index, (cost, cell)) in upper_costs.iter_mut().zip(&cells).enumerate().rev() {
+        runner.check_stop_at(index)?;
         *cost = upper.add(cell);
     }
     let tie = TIE * upper.weight.value();
     let mut lower = Side::new(criterion, class_count)?;
     let (mut best, mut least) = (None, f64::INFINITY);
-    for (pair, upper_cost) in cells.windows(2).zip(&upper_costs[1..]) {
+    for (index, (pair, upper_cost)) in cells.windows(2).zip(&upper_costs[1..]).enumerate() {
+        runner.check_stop_at(index)?;
         let cost = lower.add(&pair[0]) + upper_cost;
         if pair[0].place < pair[1].place && cost < least - tie {
             (best, least) = (Some((pair[0].place, pair[1].place)), cost);
@@ -43,7 +47,7 @@ pub(crate) fn best_split<T: Real>(
         class,
         weight,
     });
-    let gain = Partition::merging(sides.collect()).gain(criterion);
+    let gain = Partition::merging(sides.collect(), runner)?.gain(criterion)?;
     Ok(Some(Split { threshold: threshold_between(below, above), gain }))
 }
 

@@ -12,6 +12,7 @@ use crate::simd::{Interleaved, MAX_WIDTH, Real, Vector, dispatch, prefetch};
 pub(crate) type Outputs<'a, T> = [Option<&'a mut [T]>; 3];
 
 /// Slices of one length, which is at most [`BLOCK`].
+#[derive(Debug)]
 pub struct Block<'a, T> {
     pub(crate) y_true: &'a [T],
     pub(crate) y_pred: &'a [T],

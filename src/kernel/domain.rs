@@ -1,7 +1,7 @@
 //! The values that an operand may take. NaN is in every domain, because it propagates.
 
 use crate::data::{BLOCK, Table};
-use crate::pass::pieces;
+use crate::pass::{Runner, pieces};
 use crate::simd::{Bits, Real, Vector, dispatch};
 use crate::{Error, Result};
 
@@ -23,15 +23,20 @@ pub enum Domain {
 impl Domain {
     /// Lets the first label other than 1 choose between the codings 0/1 and −1/+1. Each block can
     /// then be checked alone, and a mix of the two is caught however far apart they stand.
-    pub(crate) fn settle(self, labels: &dyn Table) -> Self {
+    pub(crate) fn settle(self, labels: &dyn Table, runner: Runner<'_>) -> Result<Self> {
         if !matches!(self, Self::Labels | Self::SoftLabels) {
-            return self;
+            return Ok(self);
         }
         let mut buffer = Vec::new();
-        let first = pieces(0..labels.samples(), BLOCK).find_map(|samples| {
-            labels.fetch(0, samples, &mut buffer).iter().copied().find(|&label| label < 1.0)
-        });
-        if first == Some(-1.0) { Self::Signs } else { self }
+        for block in pieces(0..labels.samples(), BLOCK) {
+            runner.check_stop()?;
+            if let Some(&first) =
+                labels.fetch(0, block, &mut buffer).iter().find(|&&label| label < 1.0)
+            {
+                return Ok(if first == -1.0 { Self::Signs } else { self });
+            }
+        }
+        Ok(self)
     }
 
     /// Names the first of `values` that lies outside.

@@ -82,9 +82,9 @@ impl<T: Precision> Inputs<'_, T> {
 }
 
 impl<'a> Pairs<'a> {
-    fn domains(&self) -> [Domain; 2] {
+    fn domains(&self) -> Result<[Domain; 2]> {
         let [y_true, y_pred] = self.loss.domains();
-        [y_true.settle(self.y_true), y_pred]
+        Ok([y_true.settle(self.y_true, self.runner)?, y_pred])
     }
 
     fn inputs<T: Precision>(&self, domains: [Domain; 2]) -> Inputs<'a, T> {
@@ -102,7 +102,7 @@ impl<'a> Pairs<'a> {
         let mut chunks = outputs.map(|output| output.map(|output| output.chunks_mut(TASK)));
         let tasks = pieces(0..self.y_pred.samples(), TASK)
             .map(|samples| (samples, chunks.each_mut().map(|chunks| chunks.as_mut()?.next())));
-        let domains = self.domains();
+        let domains = self.domains()?;
         self.runner.for_each(tasks, |(samples, outputs)| match T::is_native(self.loss) {
             true if self.weights.is_none() => {
                 Self::write_directly(self.inputs(domains), samples, outputs)
@@ -154,7 +154,7 @@ impl<'a> Pairs<'a> {
 
     /// Σwℓ/Σw, for data of type `T`.
     pub(crate) fn mean<T: Precision>(&self) -> Result<f64> {
-        let (mut mean, domains) = (WeightedMean::default(), self.domains());
+        let (mut mean, domains) = (WeightedMean::default(), self.domains()?);
         self.runner.run(
             pieces(0..self.y_pred.samples(), TASK),
             |task| match T::is_native(self.loss) {

@@ -5,5 +5,5 @@ pub(crate) mod pointwise;
 pub(crate) mod residual;
 mod traits;
 
-pub(crate) use traits::{Form, Pointwise, Residual, Tail};
+pub(crate) use traits::{Form, Pointwise, Residual, Tail, irls_weight};
 pub use traits::{ResidualLoss, Terms};

@@ -67,6 +67,19 @@ pub trait ResidualLoss: Sync {
         })
     }
 
+    /// The weight ψ(r)/r of a residual in iteratively reweighted least squares, and its limit at 0.
+    ///
+    /// ```
+    /// use genhuber::{Huber, ResidualLoss};
+    ///
+    /// assert_eq!(Huber::new(2.0)?.weight(8.0), 0.25);
+    /// # Ok::<(), genhuber::Error>(())
+    /// ```
+    fn weight(&self, r: f64) -> f64 {
+        let Terms { slope, curvature, .. } = self.at(r);
+        irls_weight(self.form(), r, slope, curvature)
+    }
+
     #[doc(hidden)]
     fn form(&self) -> Form {
         Form::General
@@ -85,6 +98,19 @@ pub trait ResidualLoss: Sync {
     #[inline(always)]
     fn suits_single(&self) -> bool {
         false
+    }
+}
+
+/// ψ(r)/r, from ψ and ψ′ at `r`.
+#[inline]
+pub(crate) fn irls_weight(form: Form, r: f64, slope: f64, curvature: f64) -> f64 {
+    // Where the quotient is 0/0 or ∞/∞, or ψ has underflowed, ψ′ is its limit.
+    let is_limit =
+        r == 0.0 || r.is_infinite() || (slope.abs() < f64::MIN_POSITIVE && curvature > 0.0);
+    match is_limit {
+        true if r == 0.0 && matches!(form, Form::Quantile(_)) => f64::INFINITY,
+        true => curvature,
+        false => slope / r,
     }
 }
 
@@ -110,6 +136,7 @@ pub enum Form {
 }
 
 /// The gap between |ψ| and its limit.
+#[derive(Debug)]
 pub struct Tail<V> {
     pub(crate) log_gap: V,
     /// How fast `log_gap` falls with |r|: ψ′ over the gap.

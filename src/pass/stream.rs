@@ -51,7 +51,7 @@ impl<'a> Stream<'a> {
     pub(crate) fn summarize<P: Pass>(&self, pass: &P) -> Result<(Tally, P::Summary)> {
         let mut total = <(Tally, P::Summary)>::default();
         let work = |task| self.run_task(pass, task);
-        self.runner.run(pieces(0..self.len(), TASK), work, |part| total.merge(part))?;
+        self.runner.try_run(pieces(0..self.len(), TASK), work, |part| total.try_merge(part))?;
         Ok(total)
     }
 
@@ -59,7 +59,7 @@ impl<'a> Stream<'a> {
         let size = size.min(self.len());
         let mut drawn = Buffer::default();
         let work = |strata| Ok(self.draw_task(strata, size));
-        self.runner.run(pieces(0..size, 4096), work, |part| drawn.merge(part))?;
+        self.runner.try_run(pieces(0..size, 4096), work, |part| drawn.try_merge(part))?;
         Ok(drawn)
     }
 

@@ -5,6 +5,7 @@
 
 use super::runner::pieces;
 use crate::data::{BLOCK, Buffer, Samples, Tally};
+use crate::simd::MAX_WIDTH;
 use crate::{Error, Result};
 
 impl Samples<'_> {
@@ -48,6 +49,15 @@ pub(crate) trait Summary: Default + Send + Wire {
     /// Takes in the summary of the samples that come next.
     fn merge(&mut self, next: Self);
 
+    /// Makes room for `merge`, in a summary that grows with the lane.
+    fn reserve(&mut self, _next: &Self) -> Result<()> {
+        Ok(())
+    }
+
+    fn try_merge(&mut self, next: Self) -> Result<()> {
+        self.reserve(&next).map(|()| self.merge(next))
+    }
+
     /// True only if the block had no NaN, which spares a search for one.
     fn rules_out_nan(&self) -> bool {
         false
@@ -60,9 +70,23 @@ impl<S: Summary> Summary for (Tally, S) {
         self.0.nans += tally.nans;
         self.1.merge(summary);
     }
+
+    fn reserve(&mut self, next: &Self) -> Result<()> {
+        self.1.reserve(&next.1)
+    }
 }
 
 impl Summary for Buffer {
+    fn reserve(&mut self, next: &Self) -> Result<()> {
+        // Selection pads what it is given by a vector.
+        let added = next.values.len() + MAX_WIDTH;
+        self.values.try_reserve(added)?;
+        if !(self.weights.is_empty() && next.weights.is_empty()) {
+            self.weights.try_reserve(self.values.len() + added - self.weights.len())?;
+        }
+        Ok(())
+    }
+
     fn merge(&mut self, next: Self) {
         // Of a masked array on a cluster, only the chunks that have a masked entry have weights.
         let is_weighted = !(self.weights.is_empty() && next.weights.is_empty());

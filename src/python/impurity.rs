@@ -1,6 +1,7 @@
 //! Impurity measures of labels that Python has numbered from 0. A negative number is missing.
 
 use crate::impurity::{Criterion, threshold};
+use crate::pass::read_whole;
 use numpy::{PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -26,18 +27,17 @@ fn impurity(
 ) -> PyResult<f64> {
     let (y, by, weights) = (y.as_slice()?, by.as_slice()?, weights.as_ref().map(Input::flat));
     let weights = weights.as_deref();
-    run(py, Load::Samples(y.len()), |_| {
-        let mut buffer = Vec::new();
-        let weights = weights.map(|weights| weights.fetch(0, 0..y.len(), &mut buffer));
-        let partition = Partition::new(decode(y), decode(by), weights)?;
-        Ok(match measure {
+    run(py, Load::Samples(y.len()), |runner| {
+        let weights = weights.map(|weights| read_whole(weights, runner)).transpose()?;
+        let partition = Partition::new(decode(y), decode(by), weights.as_deref(), runner)?;
+        match measure {
             "gini" => partition.impurity(Criterion::Gini),
             "entropy" => partition.impurity(Criterion::Entropy),
             "information_gain" => partition.gain(Criterion::Entropy),
             "gain_ratio" => partition.gain_ratio(),
             "uncertainty_coefficient" => partition.uncertainty_coefficient(),
-            _ => return Err(Error::invalid("measure", format!("{measure} is unknown"))),
-        })
+            _ => Err(Error::invalid("measure", format!("{measure} is unknown"))),
+        }
     })
 }
 
@@ -60,15 +60,17 @@ fn best_split(
     let (samples, single) = (y.len(), x.is_single());
     let (x, y, weights) = (&*x.flat(), y.as_slice()?, weights.as_ref().map(Input::flat));
     let weights = weights.as_deref();
-    run(py, Load::Samples(samples), |_| {
-        let (mut x_buffer, mut buffer) = (Vec::new(), Vec::new());
-        let x = x.fetch(0, 0..samples, &mut x_buffer).iter().copied();
-        let weights = weights.map(|weights| weights.fetch(0, 0..samples, &mut buffer));
+    run(py, Load::Samples(samples), |runner| {
+        let x = read_whole(x, runner)?;
+        let weights = weights.map(|weights| read_whole(weights, runner)).transpose()?;
+        let (x, weights) = (x.iter().copied(), weights.as_deref());
         // NumPy rounds a float to compare it with `f32` data, so the threshold must be an `f32`.
         Ok(match single {
-            true => threshold::best_split(x.map(|x| x as f32), decode(y), criterion, weights)?
-                .map(|split| Cut { threshold: split.threshold.into(), gain: split.gain }),
-            false => threshold::best_split(x, decode(y), criterion, weights)?
+            true => {
+                threshold::best_split(x.map(|x| x as f32), decode(y), criterion, weights, runner)?
+                    .map(|split| Cut { threshold: split.threshold.into(), gain: split.gain })
+            }
+            false => threshold::best_split(x, decode(y), criterion, weights, runner)?
                 .map(|split| Cut { threshold: split.threshold, gain: split.gain }),
         })
     })

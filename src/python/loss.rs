@@ -1,8 +1,11 @@
 //! The compiled half of a Python loss object.
 
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit};
 
 use super::array::{Input, Output, Results, slices};
+use super::callables::CallableLoss;
 use super::pairs::{Operands, with_pairs};
 use super::pool::{Load, run};
 use crate::best_constant::{FitConstant, Truths};
@@ -13,6 +16,7 @@ use crate::{Error, Result};
 
 enum Kind {
     Residual(Box<dyn DynResidualLoss + Send>),
+    Callable(CallableLoss),
     Pointwise { loss: Box<dyn FitConstant + Send>, is_convex: bool },
     Softmax(SoftmaxFocal),
 }
@@ -20,32 +24,40 @@ enum Kind {
 #[pyclass(frozen, module = "genhuber._genhuber")]
 pub(super) struct NativeLoss {
     kind: Kind,
-    calls_python: bool,
 }
 
 impl NativeLoss {
-    pub(super) fn residual(loss: Box<dyn DynResidualLoss + Send>, calls_python: bool) -> Self {
-        Self { kind: Kind::Residual(loss), calls_python }
+    pub(super) fn residual(loss: Box<dyn DynResidualLoss + Send>) -> Self {
+        Self { kind: Kind::Residual(loss) }
+    }
+
+    pub(super) fn callable(loss: CallableLoss) -> Self {
+        Self { kind: Kind::Callable(loss) }
     }
 
     pub(super) fn pointwise(loss: Box<dyn FitConstant + Send>, is_convex: bool) -> Self {
-        Self { kind: Kind::Pointwise { loss, is_convex }, calls_python: false }
+        Self { kind: Kind::Pointwise { loss, is_convex } }
     }
 
     pub(super) fn softmax(loss: SoftmaxFocal) -> Self {
-        Self { kind: Kind::Softmax(loss), calls_python: false }
+        Self { kind: Kind::Softmax(loss) }
     }
 
     pub(super) fn residual_loss(&self) -> Result<&dyn DynResidualLoss> {
         match &self.kind {
             Kind::Residual(loss) => Ok(&**loss),
+            Kind::Callable(loss) => Ok(loss),
             _ => Err(Error::invalid("loss", "must be a residual loss")),
         }
     }
 
     /// The load of a call that applies this loss to so many samples.
     pub(super) fn load(&self, samples: usize) -> Load {
-        if self.calls_python { Load::Callbacks } else { Load::Samples(samples) }
+        if matches!(self.kind, Kind::Callable(_)) {
+            Load::Callbacks
+        } else {
+            Load::Samples(samples)
+        }
     }
 
     fn write_with(
@@ -71,9 +83,16 @@ impl NativeLoss {
 
 #[pymethods]
 impl NativeLoss {
+    /// Shows the callables to the garbage collector, since they may lead back to this loss.
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        let Kind::Callable(loss) = &self.kind else { return Ok(()) };
+        loss.callables().iter().try_for_each(|callable| visit.call(callable))
+    }
+
     fn is_convex(&self) -> bool {
         match &self.kind {
             Kind::Residual(loss) => loss.is_convex(),
+            Kind::Callable(loss) => loss.is_convex(),
             Kind::Pointwise { is_convex, .. } => *is_convex,
             Kind::Softmax(loss) => loss.is_convex(),
         }
@@ -85,7 +104,7 @@ impl NativeLoss {
 
     fn mean(&self, py: Python<'_>, operands: Operands<'_>, single: bool) -> PyResult<f64> {
         let loss: &dyn BlockLoss = match &self.kind {
-            Kind::Residual(loss) => &**loss,
+            Kind::Residual(_) | Kind::Callable(_) => self.residual_loss()?,
             Kind::Pointwise { loss, .. } => &**loss,
             Kind::Softmax(loss) => {
                 return super::rows::with_rows(py, loss, operands, |rows| rows.mean());
@@ -115,21 +134,25 @@ impl NativeLoss {
     ) -> PyResult<()> {
         let out = Results::new([value, gradient, hessian])?;
         match &self.kind {
-            Kind::Residual(loss) => self.write_with(py, &**loss, operands, out),
+            Kind::Residual(_) | Kind::Callable(_) => {
+                self.write_with(py, self.residual_loss()?, operands, out)
+            }
             Kind::Pointwise { loss, .. } => self.write_with(py, &**loss, operands, out),
             Kind::Softmax(loss) => super::rows::write(py, loss, operands, out),
         }
     }
 
     /// The best constant: one number, or a logit for each class.
-    fn best_constant(
+    fn best_constant<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         y_true: Input<'_>,
         weights: Option<Input<'_>>,
-    ) -> PyResult<Vec<f64>> {
-        match &self.kind {
-            Kind::Residual(_) => Err(Error::invalid("loss", "has a center as its constant").into()),
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let constant = match &self.kind {
+            Kind::Residual(_) | Kind::Callable(_) => {
+                Err(Error::invalid("loss", "has a center as its constant").into())
+            }
             Kind::Pointwise { loss, .. } => {
                 let (values, weights) = (&*y_true.flat(), weights.as_ref().map(Input::flat));
                 let weights = weights.as_deref();
@@ -138,7 +161,8 @@ impl NativeLoss {
                 })
             }
             Kind::Softmax(loss) => super::rows::best_constant(py, loss, &y_true, weights.as_ref()),
-        }
+        };
+        Ok(constant?.into_pyarray(py))
     }
 
     /// Writes ψ(r)/r.

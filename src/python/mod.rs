@@ -3,6 +3,7 @@
 
 mod array;
 mod boosting;
+mod callables;
 mod center;
 mod impurity;
 mod loss;
@@ -16,6 +17,7 @@ mod residual;
 mod rows;
 mod spatial;
 
+use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -34,8 +36,17 @@ impl From<Error> for PyErr {
     }
 }
 
-#[pymodule]
+/// Fills what our dependencies would fill on first use, under a lock that a fork could inherit.
+fn initialize_dependencies(py: Python<'_>) -> PyResult<()> {
+    crossbeam_epoch::default_collector();
+    PyArray1::<f64>::zeros(py, 1, false).try_readonly()?;
+    Ok(())
+}
+
+// The pool relies on the GIL, so a free-threaded Python turns it back on.
+#[pymodule(gil_used = true)]
 fn _genhuber(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    initialize_dependencies(module.py())?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("SIMD_LEVEL", crate::simd::level_name())?;
     module.add("IS_DEBUG_BUILD", cfg!(debug_assertions))?;

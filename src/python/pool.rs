@@ -2,22 +2,24 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::mpsc::{RecvTimeoutError, sync_channel};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::Result;
-use crate::pass::Runner;
+use crate::pass::{Host, Runner};
+use crate::{Error, Result};
+
+/// Idle workers search each other for work, so the cost of a pool grows with its size squared.
+const MAX_THREADS: usize = 1024;
 
 static THREADS: AtomicUsize = AtomicUsize::new(1);
 
-/// The pool and the process that built it. Only a holder of the GIL locks this, so no `fork()`
-/// can leave it locked.
-static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+/// Only a holder of the GIL locks this, so no `fork()` can leave it locked.
+static POOL: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
 
 /// Below this many samples, waking the pool costs more than it saves.
 const POOL_THRESHOLD: usize = 1 << 16;
@@ -32,23 +34,94 @@ pub(super) enum Load {
     Callbacks,
 }
 
-fn pool(_gil: Python<'_>) -> PyResult<Arc<ThreadPool>> {
+/// The workers serve one call at a time. Rayon would make any other wait for the end of it.
+struct Pool {
+    workers: ThreadPool,
+    is_taken: AtomicBool,
+    /// The process that the workers are in.
+    process: u32,
+}
+
+fn pool(_gil: Python<'_>) -> PyResult<Arc<Pool>> {
     let (process, threads) = (std::process::id(), get_num_threads());
-    let mut slot = POOL.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     // A forked child inherits the pool without its threads. Using or dropping it could hang.
-    std::mem::forget(slot.take_if(|(owner, _)| *owner != process));
-    if let Some((_, pool)) = slot.as_ref().filter(|(_, pool)| pool.current_num_threads() == threads)
-    {
+    std::mem::forget(slot.take_if(|pool| pool.process != process));
+    if let Some(pool) = slot.as_ref().filter(|pool| pool.workers.current_num_threads() == threads) {
         return Ok(Arc::clone(pool));
     }
-    let pool = ThreadPoolBuilder::new()
+    let workers = ThreadPoolBuilder::new()
         .num_threads(threads)
         .thread_name(|index| format!("genhuber-{index}"))
         .build()
         .map_err(|error| {
             PyRuntimeError::new_err(format!("cannot start {threads} threads: {error}"))
         })?;
-    Ok(Arc::clone(&slot.insert((process, Arc::new(pool))).1))
+    Ok(Arc::clone(slot.insert(Arc::new(Pool {
+        workers,
+        is_taken: AtomicBool::new(false),
+        process,
+    }))))
+}
+
+/// A long call. While the pool serves another, it goes on in the calling thread.
+struct Call {
+    pool: Arc<Pool>,
+    is_stopped: AtomicBool,
+    /// When the calling thread last looked for signals, and what a handler raised.
+    signals: Mutex<(Instant, Option<PyErr>)>,
+}
+
+impl Call {
+    fn is_on_worker(&self) -> bool {
+        self.pool.workers.current_thread_index().is_some()
+    }
+
+    fn poll_signals(&self) {
+        let (polled, raised) = &mut *self.signals.lock().unwrap_or_else(PoisonError::into_inner);
+        if raised.is_none() && polled.elapsed() >= SIGNAL_INTERVAL {
+            *raised = Python::attach(|py| py.check_signals()).err();
+            *polled = Instant::now();
+            self.is_stopped.store(raised.is_some(), Ordering::Relaxed);
+        }
+    }
+}
+
+impl Host for Call {
+    fn try_parallel(&self, job: &mut (dyn FnMut() + Send)) -> bool {
+        if self.is_on_worker() {
+            job();
+            return true;
+        }
+        if self.pool.is_taken.swap(true, Ordering::Acquire) {
+            return false;
+        }
+        self.pool.workers.in_place_scope(|scope| {
+            let (running, watcher) = channel::<()>();
+            scope.spawn(move |_| {
+                // A panic drops it too.
+                let _running = running;
+                job();
+            });
+            // Waking a second thread now saves waiting for the first to wake it.
+            scope.spawn(|_| ());
+            while watcher.recv_timeout(SIGNAL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                self.poll_signals();
+            }
+            self.pool.is_taken.store(false, Ordering::Release);
+        });
+        true
+    }
+
+    fn check_stop(&self) -> Result<()> {
+        if !self.is_on_worker() {
+            self.poll_signals();
+        }
+        match self.is_stopped.load(Ordering::Relaxed) {
+            true => Err(Error::Aborted("interrupted".into())),
+            false => Ok(()),
+        }
+    }
 }
 
 /// Runs `work` without the GIL. A long call goes to the pool, while this thread watches for Ctrl-C.
@@ -57,33 +130,29 @@ pub(super) fn run<R: Send>(
     load: Load,
     work: impl FnOnce(Runner<'_>) -> Result<R> + Send,
 ) -> PyResult<R> {
-    let guarded = |runner: Runner<'_>| match catch_unwind(AssertUnwindSafe(|| work(runner))) {
-        Ok(result) => Ok(result?),
-        Err(_) => Err(PyRuntimeError::new_err("genhuber hit an internal error, which is a bug")),
+    let (mut work, mut result) = (Some(work), None);
+    host(py, load, &mut |runner| result = work.take().map(|work| work(runner)))?;
+    Ok(result.expect("the work runs once")?)
+}
+
+fn host(py: Python<'_>, load: Load, work: &mut (dyn FnMut(Runner<'_>) + Send)) -> PyResult<()> {
+    let call = match load {
+        Load::Samples(POOL_THRESHOLD..) => Some(Call {
+            pool: pool(py)?,
+            is_stopped: AtomicBool::new(false),
+            signals: Mutex::new((Instant::now(), None)),
+        }),
+        _ => None,
     };
-    if !matches!(load, Load::Samples(POOL_THRESHOLD..)) {
-        return py.detach(|| guarded(Runner { serial: true, stop: None }));
-    }
-    let pool = pool(py)?;
-    let stop = &AtomicBool::new(false);
-    py.detach(|| {
-        pool.in_place_scope(|scope| {
-            let (sender, receiver) = sync_channel(1);
-            scope.spawn(move |_| {
-                drop(sender.send(guarded(Runner { serial: false, stop: Some(stop) })))
-            });
-            // Waking a second thread now saves waiting for the first to wake it.
-            scope.spawn(|_| ());
-            loop {
-                match receiver.recv_timeout(SIGNAL_INTERVAL) {
-                    Ok(result) => return result,
-                    Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())
-                        .inspect_err(|_| stop.store(true, Ordering::Relaxed))?,
-                    Err(RecvTimeoutError::Disconnected) => unreachable!("the job always sends"),
-                }
-            }
-        })
-    })
+    let runner = Runner { host: call.as_ref().map(|call| call as _) };
+    let job = AssertUnwindSafe(|| {
+        if !runner.host.is_some_and(|host| host.try_parallel(&mut || work(runner))) {
+            work(runner);
+        }
+    });
+    py.detach(|| catch_unwind(job))
+        .map_err(|_| PyRuntimeError::new_err("genhuber hit an internal error, which is a bug"))?;
+    call.and_then(|call| call.signals.into_inner().ok()?.1).map_or(Ok(()), Err)
 }
 
 #[pyfunction]
@@ -93,7 +162,7 @@ fn get_num_threads() -> usize {
 
 #[pyfunction]
 fn set_num_threads(threads: usize) {
-    THREADS.store(threads.min(rayon::max_num_threads()), Ordering::Relaxed);
+    THREADS.store(threads.min(MAX_THREADS).min(rayon::max_num_threads()), Ordering::Relaxed);
 }
 
 /// The first positive count among the usual variables, or else the cores that this process may use.
@@ -108,6 +177,7 @@ fn default_threads() -> usize {
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     set_num_threads(default_threads());
+    module.add("MAX_THREADS", MAX_THREADS)?;
     module.add_function(wrap_pyfunction!(get_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(set_num_threads, module)?)
 }

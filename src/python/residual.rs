@@ -1,9 +1,8 @@
 //! Builds each residual loss from its Python class name and its parameters, in the constructor's order.
 
-mod callables;
-
 use pyo3::prelude::*;
 
+use super::callables::CallableLoss;
 use super::loss::NativeLoss;
 use crate::kernel::DynResidualLoss;
 use crate::loss::residual::{
@@ -33,10 +32,15 @@ fn residual_loss(name: &str, parameters: Vec<f64>) -> Result<NativeLoss> {
         ("Tukey", &[c]) => Box::new(Tukey::new(c)?),
         _ => return Err(Error::invalid("loss", format!("{name} is not one of genhuber's own"))),
     };
-    Ok(NativeLoss::residual(loss, false))
+    Ok(NativeLoss::residual(loss))
+}
+
+#[pyfunction]
+fn generalized_huber(callables: [Py<PyAny>; 4], convex: bool) -> Result<NativeLoss> {
+    CallableLoss::new(callables, convex).map(NativeLoss::callable)
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(callables::generalized_huber, module)?)?;
+    module.add_function(wrap_pyfunction!(generalized_huber, module)?)?;
     module.add_function(wrap_pyfunction!(residual_loss, module)?)
 }

@@ -239,6 +239,10 @@ impl Summary for BracketSummary {
         self.inside.merge(next.inside);
     }
 
+    fn reserve(&mut self, next: &Self) -> Result<()> {
+        self.inside.reserve(&next.inside)
+    }
+
     fn rules_out_nan(&self) -> bool {
         !self.may_hold_nan
     }

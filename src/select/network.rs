@@ -1,6 +1,6 @@
 //! The median and MAD of many short lanes at once: one lane per vector element, sorted by a network.
 
-use std::sync::OnceLock;
+use once_cell::race::OnceBox;
 
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
@@ -53,8 +53,8 @@ pub(crate) fn order_statistics(strip: Strip<'_>, order: &mut Order) {
 
 /// The pairs that Batcher's merge exchange (1968) compares, to sort `len` rows.
 fn network(len: usize) -> &'static [[u8; 2]] {
-    static NETWORKS: [OnceLock<Vec<[u8; 2]>>; MAX_DEPTH / BLOCK_ROWS + 1] =
-        [const { OnceLock::new() }; _];
+    static NETWORKS: [OnceBox<Vec<[u8; 2]>>; MAX_DEPTH / BLOCK_ROWS + 1] =
+        [const { OnceBox::new() }; _];
     NETWORKS[len].get_or_init(|| {
         let mut pairs = Vec::new();
         let top = len.next_power_of_two() / 2;
@@ -67,7 +67,7 @@ fn network(len: usize) -> &'static [[u8; 2]] {
                 (span, side, distance) = (span / 2, bit, span.saturating_sub(bit));
             }
         }
-        pairs
+        Box::new(pairs)
     })
 }
 

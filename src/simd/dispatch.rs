@@ -1,22 +1,22 @@
 //! Run-time choice of the instruction set.
 
-use std::sync::LazyLock;
-
 use fearless_simd::Level;
+use once_cell::race::OnceBox;
 
 /// What [`dispatch!`] expands to.
 pub(crate) mod backend {
     pub(crate) use fearless_simd::Simd;
     #[cfg(not(target_arch = "x86_64"))]
     pub(crate) use fearless_simd::dispatch;
-
-    #[inline]
-    pub(crate) fn level() -> super::Level {
-        *super::LEVEL
-    }
 }
 
-static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+#[inline]
+pub(crate) fn level() -> Level {
+    static LEVEL: OnceBox<Level> = OnceBox::new();
+    *LEVEL.get_or_init(|| Box::new(choose_level()))
+}
+
+fn choose_level() -> Level {
     let best = Level::new();
     match std::env::var("GENHUBER_SIMD").map(|cap| cap.to_lowercase()).as_deref() {
         Ok("baseline") => Level::baseline(),
@@ -24,12 +24,12 @@ static LEVEL: LazyLock<Level> = LazyLock::new(|| {
         Ok("avx2") => best.as_avx2().map_or(best, Level::Avx2),
         _ => best,
     }
-});
+}
 
 /// The name of the instruction set that the kernels use.
 #[cfg(feature = "python")]
 pub(crate) fn level_name() -> &'static str {
-    match *LEVEL {
+    match level() {
         #[cfg(target_arch = "x86_64")]
         Level::Avx512(_) => "avx512",
         #[cfg(target_arch = "x86_64")]
@@ -59,7 +59,7 @@ pub(crate) fn prefetch<T>(values: &[T], distance: usize) {
 /// the instruction set and runs many times slower.
 macro_rules! dispatch {
     ($real:ty, $zero:ident => $body:expr) => {{
-        let level = $crate::simd::backend::level();
+        let level = $crate::simd::level();
         // SSE4.2 gains little over the baseline, and would add a third to the build.
         #[cfg(target_arch = "x86_64")]
         let result = if let Some(token) = level.as_avx512() {

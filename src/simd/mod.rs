@@ -13,7 +13,7 @@ mod vector;
 pub(crate) use compensated::Compensated;
 #[cfg(feature = "python")]
 pub(crate) use dispatch::level_name;
-pub(crate) use dispatch::{backend, dispatch, prefetch};
+pub(crate) use dispatch::{backend, dispatch, level, prefetch};
 pub(crate) use interleaved::Interleaved;
 pub(crate) use math::{
     LIFTED_ONE, ReducedTanh, TANH_GAIN, atanh_excess_plus, decay, lifted_decay, ln_1p_finite,

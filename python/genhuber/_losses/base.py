@@ -11,6 +11,7 @@ from .._genhuber import NativeLoss, fit_lanes, residual_loss
 from .._input.arrays import Array, Floats, as_array, as_real, float_type, split_mask
 from .._input.lanes import as_axes, pack_data, warn_of_empty
 from .._input.operands import Paired, pair_up
+from .._pickling import FORMAT, require_known_format
 from .results import write_results
 
 
@@ -45,8 +46,14 @@ class Loss:
         native: NativeLoss = vars(self)["_compiled"]
         return native
 
+    @classmethod
+    def _built_in(cls) -> type["Loss"]:
+        """The class whose formula this one has: itself, unless a user has subclassed it."""
+        return next(base for base in cls.__mro__ if base.__module__.partition(".")[0] == "genhuber")
+
     def _parameters(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        fields = dataclasses.fields(self._built_in())
+        return {field.name: getattr(self, field.name) for field in fields}
 
     def _real_parameters(self) -> list[float]:
         """Stores each parameter as a plain float, so that its repr reads back."""
@@ -54,12 +61,15 @@ class Loss:
         vars(self).update(parameters)
         return list(parameters.values())
 
-    # A pickle holds the public class name and the parameters by name, and nothing else.
+    # A pickle holds the public class name and the parameters by name, and what a subclass adds.
     def __getstate__(self) -> dict[str, Any]:
-        return {"format": 1, "parameters": self._parameters()}
+        parameters = {name: value for name, value in vars(self).items() if name != "_compiled"}
+        return {"format": FORMAT, "parameters": parameters}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        type(self).__init__(self, **state["parameters"])
+        require_known_format(state["format"], self)
+        vars(self).update(state["parameters"])
+        Loss.__post_init__(self)
 
     @property
     def is_convex(self) -> bool:
@@ -160,7 +170,7 @@ class ResidualLoss(Loss):
     """
 
     def _compile(self) -> NativeLoss:
-        return residual_loss(type(self).__name__, self._real_parameters())
+        return residual_loss(self._built_in().__name__, self._real_parameters())
 
     def best_constant(self, y_true: ArrayLike, *, weights: ArrayLike | None = None) -> Any:
         """The constant prediction with the least loss: the center of `y_true` at scale 1."""

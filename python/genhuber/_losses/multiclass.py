@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .._genhuber import NativeLoss, softmax_loss
@@ -29,7 +28,7 @@ class _SoftmaxLoss(Loss):
                 f"y_true must have shape (samples,) or (samples, classes), not {truth.shape}"
             )
         logits = self._native.best_constant(truth, weights)
-        return np.array(logits, float_type(truth))
+        return logits.astype(float_type(truth), copy=False)
 
 
 @dataclass(frozen=True)

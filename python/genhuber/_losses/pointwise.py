@@ -15,7 +15,7 @@ class _PairLoss(Loss):
     """A loss of one truth and one prediction for each sample."""
 
     def _compile(self) -> NativeLoss:
-        return plain_loss(type(self).__name__)
+        return plain_loss(self._built_in().__name__)
 
     def _best_constant(self, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
         truth, weights = weigh_truths(y_true, weights, None)

@@ -1,6 +1,7 @@
 //! The options of a center, for Rust callers.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use ndarray::{ArrayD, ArrayViewD, AsArray, Axis, CowArray, Dimension, IxDyn, arr0, aview1};
 
@@ -40,6 +41,19 @@ pub struct Center<'a, T> {
     weights: Option<ArrayViewD<'a, T>>,
     nan_policy: NanPolicy,
     search: Search,
+}
+
+impl<T: fmt::Debug> fmt::Debug for Center<'_, T> {
+    /// Without the loss, which need not be `Debug`.
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Center")
+            .field("scales", &self.scales)
+            .field("weights", &self.weights)
+            .field("nan_policy", &self.nan_policy)
+            .field("search", &self.search)
+            .finish_non_exhaustive()
+    }
 }
 
 /// A center and what is known about it: numbers for one lane, or arrays for many.

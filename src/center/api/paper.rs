@@ -1,13 +1,14 @@
 //! The paper's two algorithms, which bisect on the sign of G(c) = Σψ(c − xₙ).
 
+use std::borrow::Cow;
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use crate::center::solver::{Goal, Plan, SaturatedPass, Search};
 use crate::data::{Grid, Samples, Table};
-use crate::error::{require_positive, try_filled};
+use crate::error::{ensure_room, require_positive};
 use crate::kernel::{DynResidualLoss, LossPass};
 use crate::loss::Form;
-use crate::pass::{NanPolicy, Runner, Stream};
+use crate::pass::{NanPolicy, Runner, Stream, read_whole, sort_by};
 use crate::scale::Scale;
 use crate::select::{Key, QuantileInterval, Selector};
 use crate::{Error, Result};
@@ -15,14 +16,14 @@ use crate::{Error, Result};
 /// The samples of one problem, none of them NaN.
 struct Problem<'a> {
     plan: Plan<'a>,
-    samples: Vec<f64>,
+    samples: Cow<'a, [f64]>,
     scale: Scale,
     /// Where the minimum is known without G: for a quantile, and where infinities outweigh the rest.
     known: Option<QuantileInterval>,
 }
 
 impl<'a> Problem<'a> {
-    fn new(x: &dyn Table, loss: &'a dyn DynResidualLoss, runner: Runner<'a>) -> Result<Self> {
+    fn new(x: &'a dyn Table, loss: &'a dyn DynResidualLoss, runner: Runner<'a>) -> Result<Self> {
         let plan = Plan::new(loss, Goal::Center, NanPolicy::Raise, Search::Local, runner)?;
         if plan.bounds.is_some() {
             return Err(Error::invalid(
@@ -30,8 +31,7 @@ impl<'a> Problem<'a> {
                 "must be convex, or bisection may miss the minimum",
             ));
         }
-        let mut samples = try_filled(0.0, x.samples())?;
-        x.read_lane(0, 0..x.samples(), &mut samples);
+        let samples = read_whole(x, runner)?;
         if samples.is_empty() {
             return Err(Error::invalid("x", "is empty"));
         }
@@ -46,6 +46,7 @@ impl<'a> Problem<'a> {
         let is_quantile = matches!(plan.form, Form::Quantile(_));
         let mut known = None;
         if is_quantile || samples.iter().any(|x| x.is_infinite()) {
+            ensure_room(samples.len())?;
             let all = Samples { values: &samples, weights: None };
             let middle = Selector::default().quantile(all, Key::Value, plan.limit_quantile());
             if !is_quantile && plan.is_unbounded() {
@@ -90,7 +91,10 @@ pub(crate) fn centralizing_pair(
     if let Some(QuantileInterval { lower, upper }) = problem.known {
         return Ok((lower, upper));
     }
-    problem.samples.sort_unstable_by(f64::total_cmp);
+    if let Cow::Borrowed(samples) = problem.samples {
+        ensure_room(samples.len())?;
+    }
+    sort_by(problem.samples.to_mut(), f64::total_cmp, runner)?;
     let sorted = &problem.samples;
     // G < 0 at the least sample and G > 0 at the greatest, unless the two are equal.
     let (mut low, mut high) = (0, sorted.len() - 1);

@@ -9,15 +9,16 @@
 use std::collections::BinaryHeap;
 
 use super::total_loss::{Baseline, LossSum, TotalLossPass};
-use crate::Error;
 use crate::center::solver::{
     CurvatureBounds, Minimum, Plan, Span, descend, not_a_number, underflow,
 };
 use crate::data::Buffer;
+use crate::error::ensure_room;
 use crate::kernel::LossPass;
-use crate::pass::{LaneResult, Pass, Passes};
+use crate::pass::{LaneResult, Pass, Passes, Runner, sort_by};
 use crate::scale::Scale;
 use crate::select::PivotBracket;
+use crate::{Error, Result};
 
 /// After this many passes, a loss that levels off is worth a sorted copy of the lane. Each pass
 /// then visits only the samples within its reach.
@@ -80,6 +81,8 @@ struct Evaluator<'a, L> {
     baseline: Baseline,
     sorted: Option<Buffer>,
     passes: usize,
+    count: usize,
+    is_weighted: bool,
 }
 
 impl<L: Passes> Evaluator<'_, L> {
@@ -92,7 +95,12 @@ impl<L: Passes> Evaluator<'_, L> {
         };
         let sorted = match &self.sorted {
             Some(sorted) => sorted.samples(),
-            None => self.sorted.insert(sort(self.lane.run(&PivotBracket::ALL)?.inside)).samples(),
+            None => {
+                // The pass collects in pieces, which must not be what runs out of memory.
+                ensure_room(self.count * if self.is_weighted { 6 } else { 3 })?;
+                let copy = self.lane.run(&PivotBracket::ALL)?.inside;
+                self.sorted.insert(sort(copy, self.plan.runner)?).samples()
+            }
         };
         self.plan.runner.check_stop()?;
         let reach = self.scale.length(reach);
@@ -111,15 +119,15 @@ impl<L: Passes> Evaluator<'_, L> {
     }
 }
 
-fn sort(mut buffer: Buffer) -> Buffer {
+fn sort(mut buffer: Buffer, runner: Runner<'_>) -> Result<Buffer> {
     if buffer.weights.is_empty() {
-        buffer.values.sort_unstable_by(f64::total_cmp);
-        return buffer;
+        sort_by(&mut buffer.values, f64::total_cmp, runner)?;
+        return Ok(buffer);
     }
     let mut pairs: Vec<_> = buffer.values.into_iter().zip(buffer.weights).collect();
-    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    sort_by(&mut pairs, |a, b| a.0.total_cmp(&b.0), runner)?;
     let (values, weights) = pairs.into_iter().unzip();
-    Buffer { values, weights }
+    Ok(Buffer { values, weights })
 }
 
 struct Search<'a, L> {
@@ -152,8 +160,19 @@ pub(crate) fn global_minimum(
         None if scale.residual(span.range()) < far => Baseline::Level(0.0),
         None => Baseline::Center { center: local.center, far },
     };
-    let mut evaluator = Evaluator { plan, bounds, lane, scale, baseline, sorted: None, passes: 0 };
+    let mut evaluator = Evaluator {
+        plan,
+        bounds,
+        lane,
+        scale,
+        baseline,
+        sorted: None,
+        passes: 0,
+        count: 0,
+        is_weighted: false,
+    };
     let whole = evaluator.level([local.center; 2])?;
+    (evaluator.count, evaluator.is_weighted) = (whole.count, whole.weight != whole.count as f64);
     let mut search = Search {
         evaluator,
         tolerance,
@@ -181,6 +200,7 @@ pub(crate) fn global_minimum(
             let reason = "has too many near ties for the global search: use the local search";
             return Err(Error::invalid("loss", reason).into());
         }
+        open.try_reserve(2).map_err(Error::from)?;
         open.extend(search.branch(interval)?.into_iter().flatten());
     }
     Ok(search.best.0)

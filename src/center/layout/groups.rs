@@ -166,7 +166,10 @@ impl Batch<'_> {
             weights.clear();
             values.try_reserve(size)?;
             weights.try_reserve(if self.weighted { size } else { 0 })?;
-            for run in self.runs(index) {
+            for (step, run) in self.runs(index).enumerate() {
+                if step > 0 {
+                    self.plan.runner.check_stop()?;
+                }
                 values.extend(run.values);
                 weights.extend(run.weights.unwrap_or_default());
             }

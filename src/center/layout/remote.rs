@@ -77,7 +77,7 @@ impl Source for Replay<'_> {
         let (mut drawn, mut largest) = (Buffer::default(), 0.0f64);
         for reply in self.replies(Request::Draw { share: size as f64 / self.len as f64 })? {
             let (part, heaviest): (Buffer, f64) = decode(reply)?;
-            drawn.merge(part);
+            drawn.try_merge(part)?;
             largest = largest.max(heaviest);
         }
         self.weight_unit = weight_unit(largest);
@@ -96,7 +96,7 @@ impl Source for Replay<'_> {
         };
         let mut total = <(Tally, P::Summary)>::default();
         for reply in self.replies(request)? {
-            total.merge(decode(reply)?);
+            total.try_merge(decode(reply)?)?;
         }
         Ok(total)
     }

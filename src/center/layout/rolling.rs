@@ -8,7 +8,7 @@ use crate::center::lane::fit;
 use crate::center::solver::Plan;
 use crate::data::{Samples, Tally};
 use crate::error::try_filled;
-use crate::pass::{LaneResult, Pass, Passes, pieces};
+use crate::pass::{LaneResult, Pass, Passes, pieces, sort_by};
 use crate::scale::read_scales;
 use crate::select::{Key, Lane, sorted_mad, sorted_quantile};
 use crate::simd::Real;
@@ -105,7 +105,7 @@ impl Window {
         let mut window = Sorted { plan, values: Vec::new(), last_center: None };
         window.values.try_reserve_exact(reach.len())?;
         window.values.extend(held.clone().filter_map(value));
-        window.values.sort_unstable_by(f64::total_cmp);
+        sort_by(&mut window.values, f64::total_cmp, plan.runner)?;
         for (index, (position, center)) in positions.zip(centers).enumerate() {
             plan.runner.check_stop()?;
             let next = self.at(position, samples);

@@ -7,7 +7,7 @@ use super::probe::Objective;
 use super::whitened::whitened;
 use crate::center::solver::{Goal, Plan, Search};
 use crate::data::Table;
-use crate::error::{require_positive, require_shape, try_filled};
+use crate::error::{ensure_room, require_positive, require_shape, try_filled};
 use crate::kernel::DynResidualLoss;
 use crate::loss::Form;
 use crate::loss::residual::Absolute;
@@ -47,6 +47,10 @@ impl Method {
             Contents::Undefined => return try_filled(f64::NAN, x.samples()).map(Some),
             Contents::Points(cloud) => cloud,
         };
+        // The solver's vectors, and the decomposition's matrices, cannot report a failure.
+        let (rows, columns) = (cloud.points.rows, cloud.points.columns);
+        let matrices = if matches!(self, Self::Whitened) { 3 * rows * columns } else { 0 };
+        ensure_room(matrices + 8 * rows + 24 * columns)?;
         Ok(Some(match self {
             _ if x.samples() == 0 => Vec::new(),
             _ if plan.form == Form::Mean => cloud.centers(&plan, cloud.points.view(), None)?,

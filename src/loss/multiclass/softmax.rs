@@ -62,6 +62,16 @@ impl SoftmaxFocal {
         Ok(Self { gamma: Gamma::new(gamma)?, alpha: alpha.map(<[f64]>::to_vec) })
     }
 
+    /// The focusing exponent γ.
+    pub fn gamma(&self) -> f64 {
+        self.gamma.0
+    }
+
+    /// The weight of each class, if the classes are weighted.
+    pub fn alpha(&self) -> Option<&[f64]> {
+        self.alpha.as_deref()
+    }
+
     pub(crate) fn require_alpha_for(&self, classes: usize) -> Result<()> {
         require_shape("alpha", &[self.alpha.as_ref().map_or(classes, Vec::len)], &[classes])
     }

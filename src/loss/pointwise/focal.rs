@@ -37,6 +37,16 @@ impl Focal {
         Ok(Self { gamma: Gamma::new(gamma)?, alpha })
     }
 
+    /// The focusing exponent γ.
+    pub fn gamma(&self) -> f64 {
+        self.gamma.0
+    }
+
+    /// The weight of the positive class, if the classes are weighted.
+    pub fn alpha(&self) -> Option<f64> {
+        self.alpha
+    }
+
     /// Whether γ is 0. Otherwise the loss is concave far on the wrong side.
     pub fn is_convex(&self) -> bool {
         self.gamma.is_zero()

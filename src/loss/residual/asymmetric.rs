@@ -28,6 +28,7 @@ const FAR: f64 = 709.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct AsymmetricLogExp {
     a: f64,
+    b: f64,
     left: f64,
     right: f64,
     /// Both arms as a negative residual meets them, and as a positive one does.
@@ -115,12 +116,33 @@ impl AsymmetricLogExp {
         let height = |odds: f64| (width.ln() / 2.0 + odds.ln_1p()) / a;
         Ok(Self {
             a,
+            b,
             left,
             right,
             leftward: Arm::pair(left_odds, right_odds),
             rightward: Arm::pair(right_odds, left_odds),
             offset: left * height(left_odds) + right * height(right_odds),
         })
+    }
+
+    /// The sharpness.
+    pub fn a(&self) -> f64 {
+        self.a
+    }
+
+    /// The shape.
+    pub fn b(&self) -> f64 {
+        self.b
+    }
+
+    /// The size of the slope far below 0.
+    pub fn left(&self) -> f64 {
+        self.left
+    }
+
+    /// The slope far above 0.
+    pub fn right(&self) -> f64 {
+        self.right
     }
 
     /// The limit of |ψ| on each residual's side, and the arms there.
@@ -136,7 +158,15 @@ impl AsymmetricLogExp {
 impl Default for AsymmetricLogExp {
     fn default() -> Self {
         let arms = Arm::pair(1.0, 1.0);
-        Self { a: 1.0, left: 1.0, right: 1.0, leftward: arms, rightward: arms, offset: 4f64.ln() }
+        Self {
+            a: 1.0,
+            b: 2.0,
+            left: 1.0,
+            right: 1.0,
+            leftward: arms,
+            rightward: arms,
+            offset: 4f64.ln(),
+        }
     }
 }
 

@@ -38,6 +38,16 @@ impl Barron {
         Ok(Self { alpha, c: require_positive("c", c)? })
     }
 
+    /// The shape α.
+    pub fn alpha(&self) -> f64 {
+        self.alpha
+    }
+
+    /// The width of the quadratic bowl.
+    pub fn c(&self) -> f64 {
+        self.c
+    }
+
     /// α = 2: ρ = (r/c)²/2.
     #[inline(always)]
     fn quadratic<V: Vector>(&self, r: V) -> Terms<V> {

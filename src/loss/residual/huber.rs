@@ -24,6 +24,11 @@ impl Huber {
     pub fn new(delta: f64) -> Result<Self> {
         Ok(Self { delta: require_positive("delta", delta)? })
     }
+
+    /// Where the loss turns linear.
+    pub fn delta(&self) -> f64 {
+        self.delta
+    }
 }
 
 impl Default for Huber {
@@ -67,6 +72,11 @@ impl SmoothL1 {
     /// The loss that turns linear at `beta` > 0.
     pub fn new(beta: f64) -> Result<Self> {
         Ok(Self { beta: require_positive("beta", beta)? })
+    }
+
+    /// Where the loss turns linear.
+    pub fn beta(&self) -> f64 {
+        self.beta
     }
 }
 
@@ -114,6 +124,11 @@ impl Piecewise {
     /// The loss that turns linear beyond `delta` > 0.
     pub fn new(delta: f64) -> Result<Self> {
         Ok(Self { delta: require_positive("delta", delta)? })
+    }
+
+    /// Where the loss turns linear.
+    pub fn delta(&self) -> f64 {
+        self.delta
     }
 }
 

@@ -125,6 +125,11 @@ impl PseudoHuber {
     pub fn new(delta: f64) -> Result<Self> {
         Ok(Self { delta: require_positive("delta", delta)? })
     }
+
+    /// The limit of the slope.
+    pub fn delta(&self) -> f64 {
+        self.delta
+    }
 }
 
 impl Default for PseudoHuber {
@@ -186,6 +191,16 @@ impl LogLinear {
     /// The loss that turns linear near `delta` > 0 and logarithmic near `tau` > 0.
     pub fn new(delta: f64, tau: f64) -> Result<Self> {
         Ok(Self { delta: require_positive("delta", delta)?, tau: require_positive("tau", tau)? })
+    }
+
+    /// About where the loss turns linear.
+    pub fn delta(&self) -> f64 {
+        self.delta
+    }
+
+    /// About where the loss turns logarithmic.
+    pub fn tau(&self) -> f64 {
+        self.tau
     }
 }
 

@@ -36,6 +36,16 @@ impl LogExp {
         Ok(Self { a, b, offset: (1.0 + b).ln_1p() / a })
     }
 
+    /// The sharpness.
+    pub fn a(&self) -> f64 {
+        self.a
+    }
+
+    /// The shape.
+    pub fn b(&self) -> f64 {
+        self.b
+    }
+
     #[inline(always)]
     fn parts<V: Vector>(&self, r: V) -> Parts<V> {
         let exponent = r.abs() * -self.a;

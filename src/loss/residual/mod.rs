@@ -1,5 +1,6 @@
 //! Losses of the residual alone. Each file holds one family.
 
+mod any;
 mod asymmetric;
 mod barron;
 pub(crate) mod generalized;
@@ -11,6 +12,7 @@ mod power;
 mod quantile;
 mod redescending;
 
+pub use any::AnyResidualLoss;
 pub use asymmetric::AsymmetricLogExp;
 pub use barron::Barron;
 pub use generalized::{Auxiliary, ExponentialAuxiliary, GeneralizedHuber, QuadraticAuxiliary};

@@ -25,6 +25,11 @@ impl Quantile {
     pub fn new(q: f64) -> Result<Self> {
         Ok(Self { q: require("q", q, q > 0.0 && q < 1.0, "above 0 and below 1")? })
     }
+
+    /// The quantile.
+    pub fn q(&self) -> f64 {
+        self.q
+    }
 }
 
 impl Default for Quantile {

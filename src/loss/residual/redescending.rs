@@ -25,6 +25,11 @@ impl Cauchy {
     pub fn new(c: f64) -> Result<Self> {
         Ok(Self { c: require_positive("c", c)? })
     }
+
+    /// Where the pull peaks.
+    pub fn c(&self) -> f64 {
+        self.c
+    }
 }
 
 impl Default for Cauchy {
@@ -81,6 +86,11 @@ impl Tukey {
     /// The loss that ignores residuals beyond `c` > 0.
     pub fn new(c: f64) -> Result<Self> {
         Ok(Self { c: require_positive("c", c)? })
+    }
+
+    /// Where the pull ends.
+    pub fn c(&self) -> f64 {
+        self.c
     }
 }
 

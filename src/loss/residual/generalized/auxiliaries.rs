@@ -26,6 +26,16 @@ impl ExponentialAuxiliary {
     pub fn new(a: f64, b: f64) -> Result<Self> {
         Ok(Self { loss: LogExp::new(a, b)? })
     }
+
+    /// The rate.
+    pub fn a(&self) -> f64 {
+        self.loss.a
+    }
+
+    /// The floor.
+    pub fn b(&self) -> f64 {
+        self.loss.b
+    }
 }
 
 impl Auxiliary for ExponentialAuxiliary {
@@ -70,6 +80,11 @@ impl QuadraticAuxiliary {
     /// The function that reaches 2 at `delta` > 0.
     pub fn new(delta: f64) -> Result<Self> {
         Ok(Self { delta: require_positive("delta", delta)? })
+    }
+
+    /// Where the function reaches 2.
+    pub fn delta(&self) -> f64 {
+        self.delta
     }
 }
 

@@ -37,6 +37,11 @@ impl<A: Auxiliary> GeneralizedHuber<A> {
         };
         Ok(Self { auxiliary, construction })
     }
+
+    /// The function that the loss is made from.
+    pub fn auxiliary(&self) -> &A {
+        &self.auxiliary
+    }
 }
 
 impl<A: Auxiliary> ResidualLoss for GeneralizedHuber<A> {

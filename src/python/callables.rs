@@ -7,7 +7,6 @@ use crate::error::require_shape;
 use crate::kernel::{Block, BlockLoss, DynResidualLoss};
 use crate::loss::residual::generalized::{Construction, Function, Functions};
 use crate::loss::{Form, Terms};
-use crate::python::loss::NativeLoss;
 use crate::{Error, Result};
 
 /// In the order of [`Function`]. Each maps a float64 array to another of its length.
@@ -26,7 +25,7 @@ impl Functions for Callables {
     }
 }
 
-struct CallableLoss {
+pub(super) struct CallableLoss {
     callables: Callables,
     construction: Construction,
 }
@@ -65,9 +64,13 @@ impl DynResidualLoss for CallableLoss {
     }
 }
 
-#[pyfunction]
-pub(super) fn generalized_huber(callables: [Py<PyAny>; 4], convex: bool) -> Result<NativeLoss> {
-    let callables = Callables(callables);
-    let construction = Construction::survey(&callables, convex)?;
-    Ok(NativeLoss::residual(Box::new(CallableLoss { callables, construction }), true))
+impl CallableLoss {
+    pub(super) fn new(callables: [Py<PyAny>; 4], is_convex: bool) -> Result<Self> {
+        let callables = Callables(callables);
+        Ok(Self { construction: Construction::survey(&callables, is_convex)?, callables })
+    }
+
+    pub(super) fn callables(&self) -> &[Py<PyAny>] {
+        &self.callables.0
+    }
 }
