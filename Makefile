@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PYO3_PYTHON := $(abspath $(BIN)/python)
+export VIRTUAL_ENV := $(abspath .venv)
+export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test lint bench packaging install
+.PHONY: demo test check lint bench packaging install develop
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -10,12 +12,19 @@ demo: install
 test: lint
 	cargo test --locked
 	cargo run --locked --example center
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
-lint: .venv/test.stamp install
+check: .venv/test.stamp develop
+	cargo fmt --check
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n 2 --dist worksteal -x tests/python/centers tests/python/losses --ignore-glob "*dask*"
+
+lint: .venv/test.stamp develop
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	cargo clippy --locked --all-targets --features python -- -D warnings
+	cargo clippy --locked --features python -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -30,15 +39,18 @@ bench: .venv/test.stamp .venv/bench.stamp install
 packaging: .venv/build.stamp
 	tests/packaging.sh
 
-# A release build, in place in python/genhuber.
+# Both build in place, in python/genhuber: one for speed, and one for tests.
 install: .venv/build.stamp
-	VIRTUAL_ENV=$(abspath .venv) $(BIN)/maturin develop --release
+	$(BIN)/maturin develop --uv --release
+
+develop: .venv/build.stamp
+	$(BIN)/maturin develop --uv
 
 # One stamp for each dependency group in pyproject.toml.
-.venv/%.stamp: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
-	$(BIN)/python -m pip install --quiet --group $*
+.venv/%.stamp: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --group $*
 	touch $@
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv

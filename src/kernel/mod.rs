@@ -12,8 +12,6 @@ mod residual;
 #[cfg(feature = "python")]
 mod residual_weight;
 mod rows;
-#[cfg(test)]
-mod tests;
 
 pub(crate) use block::{Block, BlockLoss, Outputs, apply};
 pub(crate) use columns::{residuals, with_columns};

@@ -5,5 +5,7 @@ pub(crate) mod pointwise;
 pub(crate) mod residual;
 mod traits;
 
-pub(crate) use traits::{Form, Pointwise, Residual, Tail, irls_weight};
+#[cfg(feature = "python")]
+pub(crate) use traits::irls_weight;
+pub(crate) use traits::{Form, Pointwise, Residual, Tail};
 pub use traits::{ResidualLoss, Terms};

@@ -3,11 +3,13 @@
 The examples are fixed. For a long random run, set `GENHUBER_FUZZ_EXAMPLES`.
 """
 
+import dataclasses
 import os
 import warnings
 
 import hypothesis
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from oracle import assert_accurate, solve
@@ -54,15 +56,49 @@ def views(draw, shapes=hnp.array_shapes(min_dims=0, min_side=0, max_side=5), dty
     return array
 
 
-def quietly(function, *args, **options):
+def is_due(message, loss, x, scale):
+    """Whether the loss can leave the floats here.
+
+    Its ρ, ψ and ψ′ stay below about the square of a parameter, of its inverse, or of a residual.
+    """
+    sizes = [abs(value) for value in dataclasses.astuple(loss) if value]
+    is_extreme = not all(1e-145 < size < 1e145 for size in sizes)
+    if message.startswith("loss underflows"):
+        return is_extreme
+    with np.errstate(all="ignore"):
+        x = np.asarray(x, float)
+        x = np.unique(x[~np.isnan(x)])
+        # A MAD is 0, which raises nothing, or else at least about the least gap.
+        least_scale = np.diff(x).min(initial=np.inf) / 4 if scale == "mad" else scale
+        is_far = np.any(np.isinf(x) | (np.abs(x) / least_scale > 1e145))
+    grows_fast = isinstance(loss, gh.Barron) or max(sizes, default=1) > 1e10
+    return message.startswith("loss overflowed") and (is_extreme or (is_far and grows_fast))
+
+
+def quietly(function, x, *arguments, scale, **options):
+    """The last of `arguments` is the loss."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*no samples left")
         try:
-            return function(*args, **options)
+            return function(x, *arguments, scale=scale, **options)
         except ValueError as error:
-            # The one error that valid arguments can meet: a loss whose values are out of range.
-            hypothesis.assume(not str(error).startswith(("loss overflowed", "loss underflows")))
+            hypothesis.assume(not is_due(str(error), arguments[-1], x, scale))
             raise
+
+
+def test_an_overflow_on_ordinary_input_is_not_excused():
+    for message in ("loss overflowed", "loss underflows"):
+        assert not is_due(message, gh.Cauchy(), [1.0, 1e300], "mad")
+    assert is_due("loss overflowed", gh.Cauchy(1e200), [1.0, 1e200], 1.0)
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [(1.0, np.inf), (-np.inf, np.inf), (np.nan, 1.0), (1.0, np.finfo(float).max)],
+)
+def test_the_accuracy_check_fails_on_a_wrong_answer(found, expected):
+    with pytest.raises(AssertionError):
+        assert_accurate(found, expected, 1.0)
 
 
 @fuzz
@@ -156,7 +192,7 @@ def test_groups_and_windows_are_nan_only_without_a_finite_median(x, loss, scale,
         st.tuples(st.sampled_from([0, 1]) | st.floats(), st.floats()), min_size=1, max_size=20
     ),
 )
-def test_other_losses_give_numbers_or_name_the_bad_argument(loss, pairs):
+def test_pointwise_losses_give_numbers_or_name_the_bad_argument(loss, pairs):
     y_true, y_pred = np.array(pairs).T
     try:
         value, terms = loss.value(y_true, y_pred), loss.gradient_hessian(y_true, y_pred)

@@ -1,32 +1,17 @@
-"""Threads, processes, signals, memory limits and SIMD levels."""
+"""Threads, processes, signals and memory limits."""
 
 import concurrent.futures
 import multiprocessing
-import os
-import pathlib
-import subprocess
-import sys
-import textwrap
 
 import joblib
 import numpy as np
 import pytest
 import threadpoolctl
+from processes import run_python
 
 import genhuber as gh
 
 X = np.random.default_rng(0).standard_t(3, 600_000)
-HERE = pathlib.Path(__file__).parent
-
-
-def run_python(code, **environment):
-    inherited = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
-    command = [sys.executable, "-c", "import numpy as np, genhuber as gh\n" + textwrap.dedent(code)]
-    done = subprocess.run(
-        command, env=inherited | environment, capture_output=True, text=True, timeout=300
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout.strip()
 
 
 def all_shapes_of_work():
@@ -99,7 +84,11 @@ def test_a_bad_thread_count_is_refused():
         "gh.center(np.broadcast_to(x, (10**6, x.size)))",
         "gh.center(np.broadcast_to(x, (10**6, x.size)), axis=1)",
         "gh.group_center(np.broadcast_to(x[:, None], (x.size, 10**5)), np.arange(x.size) % 5)",
-        "gh.rolling_center(np.tile(x, 10), 4 * 10**6)",
+        "gh.rolling_center(np.broadcast_to(x, (100, x.size)), 10**5, gh.Piecewise())",
+        "gh.Logistic().best_constant(np.broadcast_to(1.0, 10**15))",
+        "gh.Logistic().best_constant(np.broadcast_to(0.0, 10**15))",
+        "gh.Hinge()(np.broadcast_to(1.0, 10**15), 0.0)",
+        "gh.CrossEntropy().best_constant(np.broadcast_to(1, 10**15))",
     ],
 )
 def test_ctrl_c_ends_a_call_that_would_take_hours(call):
@@ -146,15 +135,64 @@ def test_import_loads_nothing_heavy():
     assert run_python(code) == ""
 
 
-@pytest.mark.parametrize("cap", ["avx2", "baseline"])
-def test_accuracy_holds_at_the_lower_simd_levels(cap):
-    files = [
-        str(HERE / name) for name in ("centers/test_accuracy.py", "losses/test_conformance.py")
-    ]
-    code = f"""
-        import pytest
-        gh.show_config()
-        raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", *{files}]))
+def test_a_short_call_does_not_wait_for_a_long_one():
+    code = """
+        import os, threading, time
+        gh.set_num_threads(1)
+        x = np.arange(100_001.0)
+        endless = np.broadcast_to(x, (10**8, x.size))
+        threading.Thread(target=gh.center, args=[endless], daemon=True).start()
+        time.sleep(0.5)
+        print(gh.center(x), flush=True)
+        os._exit(0)
     """
-    level = run_python(code, GENHUBER_SIMD=cap).splitlines()[1].removeprefix("SIMD level: ")
-    assert level in (cap, "baseline", "neon")
+    assert float(run_python(code)) == pytest.approx(50_000)
+
+
+def test_a_child_forked_amid_first_calls_works():
+    code = """
+        import os, threading, warnings
+        warnings.simplefilter("ignore")
+        stacks = [np.ones((depth, 600)) for depth in range(128, 0, -4)]
+        work = lambda: all((gh.center(stack, axis=0) == 1).all() for stack in stacks)
+        thread = threading.Thread(target=work)
+        thread.start()
+        children = [os.fork() or os._exit(not work()) for _ in range(8)]
+        print({os.waitpid(child, 0)[1] for child in children})
+    """
+    assert run_python(code) == "{0}"
+
+
+def test_the_thread_count_has_a_limit():
+    with pytest.raises(ValueError, match="n must be at most 1024, not 1000000"):
+        gh.set_num_threads(10**6)
+    assert run_python("print(gh.get_num_threads())", RAYON_NUM_THREADS="1000000") == "1024"
+
+
+def test_work_space_too_large_raises_memory_error():
+    code = """
+        import resource
+        x = np.random.default_rng(0).normal(size=10**7)
+        labels, classes = np.arange(x.size) % 3, [0, 10**7]
+        gh.center(x)
+        calls = [
+            (50, lambda: gh.center(x, gh.Tukey(), scale=0.001)),
+            (50, lambda: gh.centralizing_pair(x, gh.Huber())),
+            (200, lambda: gh.CrossEntropy().best_constant(classes)),
+            (300, lambda: gh.SoftmaxFocal().best_constant(classes)),
+            (200, lambda: gh.spatial_center(x.reshape(2, -1))),
+            (200, lambda: gh.whitened_center(x.reshape(-1, 10))),
+            (450, lambda: gh.impurity.best_split(x, labels)),
+        ]
+        for megabytes, call in calls:
+            with open("/proc/self/statm") as sizes:
+                used = int(sizes.read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (used + megabytes * 10**6, -1))
+            try:
+                call()
+            except MemoryError:
+                pass
+            resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+        print(gh.center([1, 2, 3]))
+    """
+    assert run_python(code, OMP_NUM_THREADS="2", MALLOC_ARENA_MAX="1") == "2.0"

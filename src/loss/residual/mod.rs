@@ -11,6 +11,8 @@ mod numerics;
 mod power;
 mod quantile;
 mod redescending;
+#[cfg(test)]
+mod tests;
 
 pub use any::AnyResidualLoss;
 pub use asymmetric::AsymmetricLogExp;

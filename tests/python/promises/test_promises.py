@@ -3,6 +3,8 @@
 Running this file adds what is new to `public_api.txt` and `pickles/`. It never changes the rest.
 """
 
+import ast
+import collections
 import importlib
 import inspect
 import pathlib
@@ -11,6 +13,7 @@ import pkgutil
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import genhuber as gh
 from genhuber.boosting import Objective
@@ -19,6 +22,8 @@ from genhuber.sklearn import RobustRegressor
 API = pathlib.Path(__file__).with_name("public_api.txt")
 PICKLES = pathlib.Path(__file__).with_name("pickles")
 X, Y = np.arange(8.0)[:, None], np.array([1, 3, 5, 7, 9, 11, 13, 99.0])
+FITTED = ["coef_", "coef_stderr_", "intercept_", "n_features_in_", "n_iter_", "scale_", "weights_"]
+Parameter = collections.namedtuple("Parameter", "name kind default")
 
 STORED = {
     "Absolute": gh.Absolute(),
@@ -49,6 +54,44 @@ STORED = {
 }
 
 
+def parse(line):
+    """A name, and its parameters with their defaults as text. They are `None` for a property."""
+    name, bracket, rest = line.partition("(")
+    if not bracket:
+        return name, None
+    given = ast.parse(f"def _({rest}: ...").body[0].args
+    positional = [(each, "position") for each in given.posonlyargs]
+    positional += [(each, "either") for each in given.args]
+    defaults = [None] * (len(positional) - len(given.defaults)) + given.defaults + given.kw_defaults
+    named = positional + [(each, "keyword") for each in given.kwonlyargs]
+    parameters = [
+        Parameter(each.arg, kind, default and ast.unparse(default))
+        for (each, kind), default in zip(named, defaults, strict=True)
+    ]
+    catch_alls = [kind for kind, each in [("*", given.vararg), ("**", given.kwarg)] if each]
+    return name, parameters + [Parameter(kind, kind, "") for kind in catch_alls]
+
+
+def keeps_calls_working(old, new):
+    """Whether each call that suits the `old` parameters means the same with the `new` ones."""
+    if old is None or new is None:
+        return old is new
+    by_position, by_name = (
+        [each for each in new if each.kind in ("position", "either")],
+        {each.name: each for each in new if each.kind != "position"},
+    )
+    successors = []
+    for at, before in enumerate(old):
+        at_its_place = by_position[at] if at < len(by_position) else None
+        after = at_its_place if before.kind == "position" else by_name.get(before.name)
+        is_moved = before.kind == "either" and after != at_its_place
+        is_shifted = before.kind == "*" and any(each not in successors for each in by_position)
+        if after is None or is_moved or is_shifted or before.default not in (None, after.default):
+            return False
+        successors.append(after)
+    return all(each in successors or each.default is not None for each in new)
+
+
 def signature(function):
     """Without annotations, which may change freely."""
     found = inspect.signature(function)
@@ -62,16 +105,61 @@ def public_api():
         for name in module.__all__:
             value, path = getattr(module, name), f"{module.__name__}.{name}"
             yield path + (signature(value) if callable(value) else "")
-            for member, method in vars(value).items() if isinstance(value, type) else ():
+            for member, method in members(value).items() if isinstance(value, type) else ():
                 is_public = member == "__call__" or not member.startswith(("_", "set_"))
                 if is_public and isinstance(method, property):
                     yield f"{path}.{member}"
-                elif is_public and inspect.isfunction(method):
-                    yield f"{path}.{member}{signature(method)}"
+                elif is_public and (inspect.isfunction(method) or isinstance(method, classmethod)):
+                    yield f"{path}.{member}{signature(getattr(value, member))}"
 
 
-def test_the_public_names_and_signatures_are_those_on_record():
-    assert set(public_api()) == set(API.read_text().splitlines())
+def members(cls):
+    """With those of its private bases, which have no lines of their own."""
+    private = [base for base in cls.__mro__ if base.__module__.startswith("genhuber._")]
+    return collections.ChainMap(*map(vars, [cls, *private]))
+
+
+def test_every_call_on_record_keeps_working():
+    current = dict(map(parse, public_api()))
+    for line in API.read_text("utf-8").splitlines():
+        name, parameters = parse(line)
+        assert name in current, f"{name} is gone"
+        assert keeps_calls_working(parameters, current[name]), f"{line} no longer holds"
+
+
+def test_every_public_name_is_on_record():
+    recorded = dict(map(parse, API.read_text("utf-8").splitlines()))
+    assert dict(map(parse, public_api())).keys() == recorded.keys()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "holds"),
+    [
+        ("a, *, b=1", "a, *, c=None, b=1", True),
+        ("a, b=1", "a=0, b=1, c=2, *rest, **more", True),
+        ("a, /, *, b", "renamed, b", True),
+        ("a, b=1", "a, b=2", False),
+        ("a, b=1", "a, b", False),
+        ("a, b=1", "a, c=0, b=1", False),
+        ("a, b=1", "a, *, b=1", False),
+        ("a", "a, /", False),
+        ("a", "renamed", False),
+        ("a", "a, *, b", False),
+        ("a, *, b=1", "a", False),
+        ("a, **more", "a", False),
+        ("a, *rest", "a, b=1, *rest", False),
+    ],
+)
+def test_only_changes_that_keep_old_calls_working_are_accepted(old, new, holds):
+    assert keeps_calls_working(parse(f"f({old})")[1], parse(f"f({new})")[1]) == holds
+
+
+@pytest.mark.parametrize("name", ["Huber", "Objective"])
+def test_a_pickle_of_a_later_format_says_to_upgrade(name):
+    stored = (PICKLES / f"{name}.pickle").read_bytes()
+    later = stored.replace(b"format\x94K\x01", b"format\x94K\x63")
+    with pytest.raises(pickle.UnpicklingError, match=r"format 99.*upgrade genhuber"):
+        pickle.loads(later)
 
 
 def test_every_loss_has_a_pickle():
@@ -88,7 +176,8 @@ def test_stored_pickles_load_whole(name):
     assert b"genhuber._" not in stored
     if name == "RobustRegressor":
         assert loaded.get_params() == fresh.get_params()
-        assert vars(loaded).keys() == vars(fresh).keys()
+        assert all(vars(loaded)[name] is not None for name in FITTED)
+        np.testing.assert_allclose(clone(loaded).fit(X, Y).predict([[10.0]]), 21)
         np.testing.assert_allclose(loaded.predict([[10.0]]), 21)
     elif name == "Objective":
         assert loaded == fresh
@@ -100,9 +189,8 @@ def test_stored_pickles_load_whole(name):
 
 
 if __name__ == "__main__":
-    known = API.read_text().splitlines() if API.exists() else []
-    API.write_text("".join(f"{line}\n" for line in sorted({*known, *public_api()})))
-    PICKLES.mkdir(exist_ok=True)
+    known = API.read_text("utf-8").splitlines()
+    API.write_text("".join(f"{line}\n" for line in sorted({*known, *public_api()})), "utf-8")
     for name, value in STORED.items():
         if not (path := PICKLES / f"{name}.pickle").exists():
             path.write_bytes(pickle.dumps(value, protocol=4))

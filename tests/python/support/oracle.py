@@ -71,11 +71,16 @@ def assert_accurate(found, expected, resolution):
     """The promise: 4 ULP, or a share of the MAD that depends on the type."""
     found = np.asarray(found)
     share = 1e-5 if found.dtype == np.float32 else 1e-12
-    ulp = np.spacing(np.abs(expected).astype(found.dtype))
-    error = np.abs(found.astype(np.float64) - expected)
-    allowed = np.maximum(4 * ulp.astype(np.float64), share * np.asarray(resolution))
-    assert np.array_equal(np.isnan(found), np.broadcast_to(np.isnan(expected), found.shape))
-    assert not np.any(error > allowed), f"{found} is not {expected}: off by {np.nanmax(error)}"
+    expected = np.broadcast_to(expected, found.shape)
+    finite = np.isfinite(expected)
+    np.testing.assert_array_equal(found[~finite], expected[~finite])
+    # The spacing is not finite at the largest float, so it is taken just below.
+    size = np.minimum(np.abs(expected[finite]), np.finfo(found.dtype).max / 2)
+    ulp = np.spacing(size.astype(found.dtype)).astype(np.float64)
+    error = np.abs(found[finite].astype(np.float64) - expected[finite])
+    allowed = np.maximum(4 * ulp, share * np.broadcast_to(resolution, found.shape)[finite])
+    assert np.isfinite(allowed).all(), "the resolution must be finite"
+    assert np.all(error <= allowed), f"{found} is not {expected}: off by {error.max()}"
 
 
 def in_every_shape(x, loss, weights=None, **options):

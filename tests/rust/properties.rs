@@ -31,21 +31,37 @@ fn weight() -> impl Strategy<Value = f64> {
     prop_oneof![Just(0.0), Just(1.0), Just(0.1), magnitude()]
 }
 
-/// Runs `$body` with `$loss` bound to the `$kind`-th loss, at parameter `$p`.
-macro_rules! with_loss {
-    ($kind:expr, $p:expr, $loss:ident => $body:expr) => {
-        with_loss!(@each $kind, $loss, $body,
-            0 LogExp::new($p, 0.0), 1 LogExp::new(1.0, $p), 2 LogExp::new($p, -1.0), 3 Huber::new($p),
-            4 PseudoHuber::new($p), 5 Cauchy::new($p), 6 Tukey::new($p), 7 Piecewise::new($p),
-            8 Barron::new(1.5, $p), 9 Barron::new(-2.0, $p), 10 LogLinear::new(1.0, $p),
-            11 AsymmetricLogExp::new($p, 2.0, 1.0, 3.0), 12 SmoothL1::new($p))
+/// The `kind`-th loss, at parameter `p`.
+fn loss(kind: i32, p: f64) -> AnyResidualLoss {
+    let built = match kind {
+        0 => LogExp::new(p, 0.0).map(Into::into),
+        1 => LogExp::new(1.0, p).map(Into::into),
+        2 => LogExp::new(p, -1.0).map(Into::into),
+        3 => Huber::new(p).map(Into::into),
+        4 => PseudoHuber::new(p).map(Into::into),
+        5 => Cauchy::new(p).map(Into::into),
+        6 => Tukey::new(p).map(Into::into),
+        7 => Piecewise::new(p).map(Into::into),
+        8 => Barron::new(1.5, p).map(Into::into),
+        9 => Barron::new(-2.0, p).map(Into::into),
+        10 => LogLinear::new(1.0, p).map(Into::into),
+        11 => AsymmetricLogExp::new(p, 2.0, 1.0, 3.0).map(Into::into),
+        12 => SmoothL1::new(p).map(Into::into),
+        _ => Ok(Squared.into()),
     };
-    (@each $kind:expr, $loss:ident, $body:expr, $($index:literal $make:expr),*) => {
-        match $kind {
-            $($index => { let $loss = $make.unwrap(); $body })*
-            _ => { let $loss = Squared; $body }
-        }
-    };
+    built.unwrap()
+}
+
+/// Whether a loss may fail with this `message` at the MAD or a given `scale`. Its ρ, ψ and ψ′ stay
+/// below about the square of its width, of the inverse of that, or of a residual.
+fn is_due(message: &str, parameter: f64, samples: &[(f64, f64)], scale: f64) -> bool {
+    let is_narrow_or_wide = !(1e-145..1e145).contains(&parameter);
+    let is_far = kept(samples).any(|(x, _)| x.abs() / scale > 1e145);
+    match message.split([' ', ':']).take(2).collect::<Vec<_>>()[..] {
+        ["loss", "underflows"] => is_narrow_or_wide,
+        ["loss", "overflowed"] => is_narrow_or_wide || is_far && parameter > 1e10,
+        _ => false,
+    }
 }
 
 /// The samples that count: numbers with a weight.
@@ -54,20 +70,19 @@ fn kept(samples: &[(f64, f64)]) -> impl Iterator<Item = (f64, f64)> + Clone {
 }
 
 fn check_center(
-    loss: &impl ResidualLoss,
+    loss: &AnyResidualLoss,
+    parameter: f64,
     samples: &[(f64, f64)],
     scale: Option<f64>,
 ) -> std::result::Result<(), TestCaseError> {
     let (x, weights): (Vec<_>, Vec<_>) = samples.iter().copied().unzip();
     let options = Center::new(loss).weights(&weights).nan_policy(NanPolicy::Omit);
     let Estimate { center, scale, count, .. } =
-        match scale.into_iter().fold(options, Center::scale).estimate(&x) {
+        match scale.into_iter().fold(options.clone(), Center::scale).estimate(&x) {
             Ok(found) => found,
             Err(error) => {
-                // The one fault that valid arguments can have: a loss whose own values are out of range.
-                let message = error.to_string();
-                let causes = ["loss overflowed", "loss underflows"];
-                prop_assert!(causes.iter().any(|cause| message.starts_with(cause)), "{error}");
+                let scale = scale.unwrap_or(options.mad_along(&x, &[Axis(0)]).unwrap().sum());
+                prop_assert!(is_due(&error.to_string(), parameter, samples, scale), "{error}");
                 return Ok(());
             }
         };
@@ -114,7 +129,7 @@ proptest! {
         parameter in magnitude(),
         scale in prop::option::of(magnitude()),
     ) {
-        with_loss!(kind, parameter, loss => check_center(&loss, &samples.repeat(repeats), scale))?;
+        check_center(&loss(kind, parameter), parameter, &samples.repeat(repeats), scale)?;
     }
 
     #[test]
@@ -126,20 +141,19 @@ proptest! {
     ) {
         let stack = Array2::from_shape_vec((rows, 120 / rows), values).unwrap();
         let stack = stack.slice(s![..;step, ..;step]);
-        with_loss!(kind, 1.0, loss => {
-            let options = Center::new(&loss).nan_policy(NanPolicy::Omit);
-            for (lane, together) in stack.columns().into_iter().zip(options.along(stack, &[Axis(0)]).unwrap()) {
-                let alone = options.of(&lane.to_vec()).unwrap();
-                let deviation = options.mad_along(lane, &[Axis(0)]).unwrap().sum();
-                let allowed = (1e-12 * deviation).max(8.0 * f64::EPSILON * alone.abs());
-                prop_assert!(alone == together || (alone - together).abs() <= allowed || alone.is_nan() && together.is_nan());
-            }
-        });
+        let loss = loss(kind, 1.0);
+        let options = Center::new(&loss).nan_policy(NanPolicy::Omit);
+        for (lane, together) in stack.columns().into_iter().zip(options.along(stack, &[Axis(0)]).unwrap()) {
+            let alone = options.of(&lane.to_vec()).unwrap();
+            let deviation = options.mad_along(lane, &[Axis(0)]).unwrap().sum();
+            let allowed = (1e-12 * deviation).max(8.0 * f64::EPSILON * alone.abs());
+            prop_assert!(alone == together || (alone - together).abs() <= allowed || alone.is_nan() && together.is_nan());
+        }
     }
 
     #[test]
     fn a_loss_is_nan_only_for_nan(r in sample(), kind in 0..14, parameter in magnitude()) {
-        let Terms { value, slope, curvature } = with_loss!(kind, parameter, loss => loss.at(r));
+        let Terms { value, slope, curvature } = loss(kind, parameter).at(r);
         prop_assert_eq!([value, slope, curvature].map(f64::is_nan), [r.is_nan(); 3]);
         prop_assert!(r.is_nan() || value >= 0.0);
     }
