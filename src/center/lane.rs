@@ -1,4 +1,4 @@
-//! Finds one lane's center: by a convex_root method that checks its own answer, and otherwise with care.
+//! Finds one lane's center: by a fast method that checks its own answer, or else by a general one.
 
 use crate::Result;
 use crate::center::global::global_minimum;

@@ -130,6 +130,10 @@ pub enum Form {
     Smooth {
         concordance: f64,
     },
+    /// ψ(r) is a multiple of r, clipped to ±`threshold`.
+    Clipped {
+        threshold: f64,
+    },
     General,
     /// ψ′ underflows at every residual, so no sum can place a center.
     Underflowing,

@@ -29,7 +29,7 @@ impl LossPass for PsiPass {
 impl Plan<'_> {
     /// The extra sum that [`PsiSums::is_trustworthy`] needs.
     pub(crate) fn unclipped_weight(&self) -> Extra {
-        let can_be_flat = self.form == Form::General;
+        let can_be_flat = matches!(self.form, Form::General | Form::Clipped { .. });
         let limit = if can_be_flat { self.limits[0].min(self.limits[1]) } else { f64::INFINITY };
         Extra::WeightBelow(limit * (1.0 - 1e-6))
     }

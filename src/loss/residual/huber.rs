@@ -1,7 +1,7 @@
 //! Losses that join a parabola to two straight lines.
 
 use crate::error::{Result, require_positive};
-use crate::loss::{ResidualLoss, Terms};
+use crate::loss::{Form, ResidualLoss, Terms};
 use crate::simd::{Mask, Vector};
 
 /// ρ(r) = r²/2 up to δ, then δ(|r| − δ/2), as in SciPy, statsmodels and R.
@@ -50,6 +50,10 @@ impl ResidualLoss for Huber {
 
     fn is_convex(&self) -> bool {
         true
+    }
+
+    fn form(&self) -> Form {
+        Form::Clipped { threshold: self.delta }
     }
 }
 
@@ -101,6 +105,10 @@ impl ResidualLoss for SmoothL1 {
 
     fn offset(&self) -> f64 {
         self.beta / 2.0
+    }
+
+    fn form(&self) -> Form {
+        Form::Clipped { threshold: self.beta }
     }
 }
 
