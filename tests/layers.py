@@ -21,6 +21,7 @@ PARTS = [
     "scale",
     "center/solver",
     "center/global",
+    "center/stderr",
     "center/lane",
     "center/layout",
     "center/spatial",

@@ -3,9 +3,10 @@
 use crate::Result;
 use crate::center::global::global_minimum;
 use crate::center::solver::{
-    BracketedNewton, Extent, Fit, Goal, Plan, PsiPass, Search, Span, TOLERANCE,
-    degenerate_quantile, descend, has_standard_error, mean, saturated_root, series_root,
+    CertificatePass, Extent, Fit, Goal, Plan, PsiPass, Search, Span, degenerate_quantile, descend,
+    is_in_range, mean, newton_root, saturated_root, series_root,
 };
+use crate::center::stderr::standard_error;
 use crate::data::{Samples, Tally};
 use crate::kernel::LossPass;
 use crate::loss::Form;
@@ -65,7 +66,7 @@ fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResu
     if is_convex
         && let Some(scale) = given.map(Scale::fixed)
         && let Some((start, resolution)) = pilot(plan, lane, scale)?
-        && let Some(center) = convex_root(plan, lane, start, scale, resolution)?
+        && let Some(center) = downhill_center(plan, lane, start, scale, resolution)?
     {
         return Ok((center, scale));
     }
@@ -75,11 +76,17 @@ fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResu
     if let Some(q) = degenerate_quantile(plan, scale, false) {
         return Ok((quantile(lane, q, median)?, scale));
     }
-    if is_convex && median.is_finite() {
+    if plan.descends_to_center() && median.is_finite() {
         let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };
-        let start = pilot(plan, lane, scale)?.map(|(start, _)| start).or(lane.hint());
+        // The local search is defined by its start.
+        let start = match is_convex || plan.search == Search::Global {
+            true => pilot(plan, lane, scale)?.map(|(start, _)| start).or(lane.hint()),
+            false => None,
+        };
         let resolution = scale.resolution(deviation, range);
-        if let Some(center) = convex_root(plan, lane, start.unwrap_or(median), scale, resolution)? {
+        if let Some(center) =
+            downhill_center(plan, lane, start.unwrap_or(median), scale, resolution)?
+        {
             return Ok((center, scale));
         }
     }
@@ -107,41 +114,48 @@ fn pilot(plan: &Plan<'_>, lane: &impl Lane, scale: Scale) -> LaneResult<Option<(
     let resolution = sample.quantile(Key::Distance(median), 0.4)?;
     // The sample's own error is far above this tolerance.
     let rough = 1e6 * scale.resolution(resolution, f64::INFINITY);
-    let start = convex_root(plan, &mut sample, median, scale, rough)?.unwrap_or(median);
+    let start = downhill_center(plan, &mut sample, median, scale, rough)?.unwrap_or(median);
     Ok(Some((start, if resolution.is_finite() { resolution } else { 0.0 })))
 }
 
-/// The center of a convex loss, unless rounding could hide it.
-fn convex_root(
+/// The minimum below `start`, unless rounding could hide it or another minimum could be lower.
+fn downhill_center(
     plan: &Plan<'_>,
     lane: &mut impl Lane,
     start: f64,
     scale: Scale,
     resolution: f64,
 ) -> LaneResult<Option<f64>> {
-    let tolerance = TOLERANCE * resolution;
+    let tolerance = plan.tolerance(scale, resolution);
     if tolerance == 0.0 {
         return Ok(None);
     }
     if let Form::Tanh { rate } = plan.form {
         return series_root(lane, start, scale.length(rate.recip()), tolerance);
     }
-    let mut newton = BracketedNewton::new(plan.form, start, scale, tolerance);
-    loop {
-        let sums = lane.run(
-            &PsiPass { standardizer: newton.standardizer(), extra: plan.unclipped_weight() }
-                .with(plan.loss),
-        )?;
-        if !sums.is_trustworthy(scale, newton.tolerance()) {
-            return Ok(None);
-        }
-        if let Some(center) = newton.advance(sums.probe()) {
-            return Ok(Some(center));
-        }
+    if plan.bounds.is_none() {
+        return newton_root(plan.form, start, scale, tolerance, |center| {
+            let (standardizer, extra) = (scale.standardizer(center), plan.unclipped_weight());
+            lane.run(&PsiPass { standardizer, extra }.with(plan.loss))
+        });
     }
+    // The general method knows what to do with an unbounded pull.
+    if plan.is_unbounded() || !is_in_range(start, scale.value()) {
+        return Ok(None);
+    }
+    let minimum = descend(plan, start, scale, tolerance, |sums| lane.run(&sums.with(plan.loss)))?;
+    let is_center = minimum.is_trustworthy
+        && match &plan.certificate {
+            Some(certificate) => {
+                let standardizer = scale.standardizer(minimum.center);
+                lane.run(&CertificatePass { certificate, standardizer })?.is_conclusive()
+            }
+            None => plan.search == Search::Local,
+        };
+    Ok(is_center.then_some(minimum.center))
 }
 
-/// Serves infinities, extreme ranges, saturated losses and losses that are not convex.
+/// Serves infinities, extreme ranges, saturated losses and minima that compete.
 fn general_center(
     plan: &Plan<'_>,
     lane: &mut impl Lane,
@@ -166,12 +180,10 @@ fn general_center(
         return mean(lane);
     }
     let scale = plan.scale_for_reach(scale, span.half_range());
-    let tolerance = TOLERANCE * scale.resolution(deviation, span.range());
+    let tolerance = plan.tolerance(scale, scale.resolution(deviation, span.range()));
     let center = match &plan.bounds {
         None => saturated_root(plan, lane, span, start, scale, tolerance)?,
         Some(bounds) => {
-            // Minima are compared by their values, so each has to be found well within its width.
-            let tolerance = tolerance.min(scale.length(1e-9 * bounds.knee));
             let local =
                 descend(plan, start, scale, tolerance, |sums| lane.run(&sums.with(plan.loss)))?;
             match plan.search {
@@ -193,24 +205,4 @@ fn is_quadratic_throughout(plan: &Plan<'_>, span: Span, scale: Scale) -> LaneRes
         [None, Some(&mut slope), Some(&mut curvature)],
     )?;
     Ok(slope[0] < 1e-140 && curvature[0] > 0.0 && curvature[0] == plan.curvature_at_zero)
-}
-
-fn standard_error(
-    plan: &Plan<'_>,
-    lane: &mut impl Lane,
-    center: f64,
-    mut scale: Scale,
-) -> LaneResult<f64> {
-    if plan.form == Form::Mean && center.is_finite() {
-        // Any scale gives the same error, and this one keeps the squares in range.
-        scale = Scale::fixed(lane.run(&Extent)?.half_range().max(f64::MIN_POSITIVE));
-    }
-    if !has_standard_error(plan, center, scale) {
-        return Ok(f64::NAN);
-    }
-    let sums = lane.run(
-        &PsiPass { standardizer: scale.standardizer(center), extra: plan.squares() }
-            .with(plan.loss),
-    )?;
-    Ok(sums.standard_error(plan, scale, lane.weight_unit()))
 }

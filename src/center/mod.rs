@@ -6,3 +6,4 @@ mod lane;
 pub(crate) mod layout;
 pub(crate) mod solver;
 pub(crate) mod spatial;
+mod stderr;

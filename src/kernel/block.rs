@@ -1,6 +1,6 @@
 //! The seam between a loss and everything that uses it: one dynamic call per block of samples.
 //!
-//! Only the loops in this file, `residual` and `reduce` are compiled per loss and instruction set.
+//! Only the loops in this file and in `residual` are compiled per loss and instruction set.
 
 use super::domain::Domain;
 use crate::Result;

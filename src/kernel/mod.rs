@@ -14,11 +14,11 @@ mod residual_weight;
 mod rows;
 
 pub(crate) use block::{Block, BlockLoss, Outputs, apply};
-pub(crate) use columns::{residuals, with_columns};
+pub(crate) use columns::{SWEEP, Standardizer, for_each_row, map_column, residuals, with_columns};
 pub(crate) use domain::Domain;
 pub(crate) use elementwise::{Pairs, require_weight};
 pub use precision::Float;
-pub(crate) use reduce::{Extra, PsiSums, Reduction, Standardizer};
+pub(crate) use reduce::{Extra, PsiSums, sum_psi};
 #[cfg(feature = "python")]
 pub(crate) use residual::WithLoss;
 pub(crate) use residual::{DynResidualLoss, LossPass};

@@ -1,7 +1,6 @@
 //! A residual loss behind the block seam, with what the solver asks of it.
 
 use super::block::{Block, BlockLoss, Outputs, apply};
-use super::reduce::{PsiSums, Reduction};
 use crate::Result;
 use crate::data::{BLOCK, Samples};
 use crate::loss::{Form, Residual, ResidualLoss};
@@ -19,13 +18,6 @@ pub(crate) trait DynResidualLoss: BlockLoss {
     /// a multiple of [`MAX_WIDTH`].
     fn tails(&self, _r: &[f64], _log_gap: &mut [f64], _decay: &mut [f64]) -> bool {
         false
-    }
-
-    /// Sums the terms of up to [`BLOCK`] samples.
-    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<PsiSums<f64>> {
-        reduction.run(samples, &mut |values, weights| {
-            reduction.sum_in_two_sweeps(|r, outputs| self.evaluate_at(r, outputs), values, weights)
-        })
     }
 
     /// ρ, ψ and ψ′ at up to [`BLOCK`] residuals.
@@ -71,11 +63,6 @@ impl<L: ResidualLoss> DynResidualLoss for L {
     fn tails(&self, r: &[f64], log_gap: &mut [f64], decay: &mut [f64]) -> bool {
         dispatch!(f64, zero => tails(zero, self, r, log_gap, decay))
     }
-
-    fn reduce(&self, reduction: Reduction, samples: Samples<'_>) -> Result<PsiSums<f64>> {
-        reduction
-            .run(samples, &mut |values, weights| Ok(reduction.sum(&mut &*self, values, weights)))
-    }
 }
 
 #[inline(always)]
@@ -96,6 +83,7 @@ fn tails<V: Vector<Real = f64>>(
 
 /// A [`Pass`] that applies a loss. The loss is not part of it, because it cannot travel with it.
 pub(crate) trait LossPass: Sync + Wire + Sized {
+    const BLOCK: usize = BLOCK;
     type Summary: Summary;
 
     fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Self::Summary>;
@@ -113,6 +101,7 @@ pub(crate) struct WithLoss<'a, P> {
 }
 
 impl<P: LossPass> Pass for WithLoss<'_, P> {
+    const BLOCK: usize = P::BLOCK;
     type Summary = P::Summary;
 
     fn summarize(&self, samples: Samples<'_>) -> Result<P::Summary> {

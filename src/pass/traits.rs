@@ -64,6 +64,13 @@ pub(crate) trait Summary: Default + Send + Wire {
     }
 }
 
+/// Clean samples, on this thread.
+impl Passes for Samples<'_> {
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary> {
+        Ok(Samples::run(*self, pass)?)
+    }
+}
+
 impl<S: Summary> Summary for (Tally, S) {
     fn merge(&mut self, (tally, summary): Self) {
         self.0.numbers += tally.numbers;

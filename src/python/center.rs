@@ -54,7 +54,10 @@ impl Options<'_> {
             SEARCH_COST
         }));
         run(loss.py(), load, |runner| {
-            work(&Plan::new(residual_loss, goal, nan_policy, search, runner)?)
+            work(
+                &Plan::new(residual_loss, goal, nan_policy, search, runner)?
+                    .for_samples(samples)?,
+            )
         })
     }
 }

@@ -256,7 +256,8 @@ impl<'a, T: Float> Center<'a, T> {
             weights: weights.as_ref().map(|weights| weights as _),
             scales: scales.as_ref().map(|scales| scales as _),
         };
-        let plan = Plan::new(self.loss, goal, self.nan_policy, self.search, Runner::default())?;
+        let plan = Plan::new(self.loss, goal, self.nan_policy, self.search, Runner::default())?
+            .for_samples(lanes.values.lanes().saturating_mul(lanes.values.samples()))?;
         work(&plan, lanes).map_err(|error| {
             let given = self.weights.clone().map(Grid::flat);
             locate_bad_weight(error, given.as_ref().map(|given| given as _), plan.runner)

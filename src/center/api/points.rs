@@ -12,7 +12,7 @@ use crate::pass::Runner;
 
 /// The point c that minimizes Σ wₙ·ρ(‖c − xₙ‖/s), where the xₙ are the rows of `x`.
 ///
-/// It follows any rotation or translation of the rows, and [`Absolute`] gives their geometric
+/// It follows any rotation or translation of the rows, and [`Absolute`](crate::Absolute) gives their geometric
 /// median. The `scale` s defaults to the median distance to the geometric median. The loss must be
 /// symmetric, and one that is not convex gives the minimum downhill from the geometric median.
 ///

@@ -1,9 +1,11 @@
 //! The total loss, measured from a baseline so that far outliers do not drown its differences.
 
 use crate::Result;
-use crate::data::Samples;
-use crate::kernel::{DynResidualLoss, LossPass, Reduction, Standardizer, with_columns};
-use crate::pass::Summary;
+use crate::data::{BLOCK, Samples};
+use crate::kernel::{
+    DynResidualLoss, LossPass, SWEEP, Standardizer, for_each_row, map_column, with_columns,
+};
+use crate::pass::{Summary, pieces};
 use crate::scale::Scale;
 use crate::simd::{Mask, Vector, dispatch};
 
@@ -71,6 +73,82 @@ struct Columns<'a> {
 }
 
 impl TotalLossPass {
+    fn above_level(
+        &self,
+        loss: &dyn DynResidualLoss,
+        samples: Samples<'_>,
+        level: f64,
+        [u, values, curvatures]: [&mut [f64]; 3],
+    ) -> Result<LossSum> {
+        let [low, high] = self.ends;
+        let Standardizer { unit, gain, .. } = self.scale.standardizer(low.abs().max(high.abs()));
+        let u = dispatch!(f64, zero => map_column(zero, samples.values, u, #[inline(always)] |x| {
+            ((x * unit).max(low * unit).min(high * unit) - x * unit) * gain
+        }));
+        let wanted_curvatures = (low < high).then_some(&mut curvatures[..u.len()]);
+        loss.evaluate_at(u, [Some(&mut values[..u.len()]), None, wanted_curvatures])?;
+        Ok(dispatch!(f64, zero => Self::add_levels(zero, samples, level, [values, curvatures])))
+    }
+
+    #[inline(always)]
+    fn add_levels<V: Vector<Real = f64>>(
+        zero: V,
+        samples: Samples<'_>,
+        level: f64,
+        columns: [&[f64]; 2],
+    ) -> LossSum {
+        let [mut value, mut magnitude, mut curvature, mut total] = [zero; 4];
+        for_each_row(
+            zero,
+            samples,
+            columns,
+            #[inline(always)]
+            |[own, own_curvature], weight| {
+                value = (own - level).mul_add(weight, value);
+                // A sample on the level adds exactly nothing, however high that is.
+                magnitude = own.eq(level).select(0.0, own + level).mul_add(weight, magnitude);
+                curvature = own_curvature.max(0.0).mul_add(weight, curvature);
+                total = total + weight;
+            },
+        );
+        let (value, curvature, weight) = (value.sum(), curvature.sum(), total.sum());
+        LossSum { value, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
+    }
+
+    fn above_center(
+        &self,
+        loss: &dyn DynResidualLoss,
+        samples: Samples<'_>,
+        baseline: (f64, f64),
+    ) -> Result<LossSum> {
+        let len = samples.len();
+        with_columns(
+            len,
+            |[residual, base_residual, slight_change, value, base_value, slope, curvature]| {
+                let mut columns = Columns {
+                    residual,
+                    base_residual,
+                    slight_change,
+                    value,
+                    base_value,
+                    slope,
+                    curvature,
+                };
+                dispatch!(f64, zero => self.write_residuals(zero, samples.values, baseline, &mut columns));
+                let outputs = [&mut *columns.value, &mut *columns.slope, &mut *columns.curvature];
+                loss.evaluate_at(
+                    &columns.residual[..len],
+                    outputs.map(|column| Some(&mut column[..len])),
+                )?;
+                loss.evaluate_at(
+                    &columns.base_residual[..len],
+                    [Some(&mut columns.base_value[..len]), None, None],
+                )?;
+                Ok(dispatch!(f64, zero => Self::add_up(zero, samples, &columns)))
+            },
+        )
+    }
+
     #[inline(always)]
     fn write_residuals<V: Vector<Real = f64>>(
         &self,
@@ -122,44 +200,27 @@ impl TotalLossPass {
 }
 
 impl LossPass for TotalLossPass {
+    const BLOCK: usize = 8 * BLOCK;
     type Summary = LossSum;
 
     fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<LossSum> {
-        let (center, far) = match self.baseline {
-            Baseline::Center { center, far } => (center, far),
+        let mut total = LossSum::default();
+        let parts = pieces(0..samples.len(), SWEEP).map(|part| samples.part(part));
+        match self.baseline {
             Baseline::Level(level) => {
-                let [low, end] = self.ends;
-                let standardizer = self.scale.standardizer(low.abs().max(end.abs()));
-                let standardizer = Standardizer { center: low * standardizer.unit, ..standardizer };
-                let [value, curvature, magnitude, weight] = loss
-                    .reduce(Reduction::Values { standardizer, end, level }, samples)?
-                    .to_array();
-                return Ok(LossSum { value, curvature, weight, count: samples.len(), magnitude });
+                with_columns(samples.len().min(SWEEP), |[u, value, curvature]| {
+                    for part in parts {
+                        total.merge(self.above_level(loss, part, level, [u, value, curvature])?);
+                    }
+                    Ok(total)
+                })
             }
-        };
-        with_columns(
-            samples.len(),
-            |[residual, base_residual, slight_change, value, base_value, slope, curvature]| {
-                let mut columns = Columns {
-                    residual,
-                    base_residual,
-                    slight_change,
-                    value,
-                    base_value,
-                    slope,
-                    curvature,
-                };
-                dispatch!(f64, zero => self.write_residuals(zero, samples.values, (center, far), &mut columns));
-                let len = samples.len();
-                let outputs = [&mut *columns.value, &mut *columns.slope, &mut *columns.curvature]
-                    .map(|column| Some(&mut column[..len]));
-                loss.evaluate_at(&columns.residual[..len], outputs)?;
-                loss.evaluate_at(
-                    &columns.base_residual[..len],
-                    [Some(&mut columns.base_value[..len]), None, None],
-                )?;
-                Ok(dispatch!(f64, zero => Self::add_up(zero, samples, &columns)))
-            },
-        )
+            Baseline::Center { center, far } => {
+                for part in parts {
+                    total.merge(self.above_center(loss, part, (center, far))?);
+                }
+                Ok(total)
+            }
+        }
     }
 }

@@ -6,18 +6,15 @@
 use crate::Result;
 use crate::center::lane::fit_copy;
 use crate::center::solver::{
-    BracketedNewton, Fit, Goal, Plan, TOLERANCE, Trials, degenerate_quantile, has_standard_error,
-    is_in_range, solve_strip,
+    Fit, Goal, Plan, StripSweep, Trials, degenerate_quantile, is_in_range, newton_roots,
+    series_roots,
 };
-use crate::data::{BLOCK, Buffer, Tally, largest_weight, weight_unit};
-use crate::kernel::{Extra, PsiSums, Standardizer, with_columns};
+use crate::center::stderr::strip_standard_errors;
+use crate::data::{Buffer, Tally, largest_weight, weight_unit};
 use crate::loss::Form;
 use crate::scale::Scale;
-use crate::select::{MAX_DEPTH, Order, Strip, Workspace, order_statistics};
+use crate::select::{Order, Strip, Workspace, order_statistics};
 use crate::simd::{MAX_WIDTH, Mask, Vector, dispatch};
-
-/// The lanes that share a call to the loss. At the greatest depth they fill a block.
-const TILE: usize = BLOCK / MAX_DEPTH;
 
 /// The lanes of this depth in a strip: rows long enough to stream from memory, in a strip small
 /// enough for the cache. An odd number of vectors keeps the rows out of each other's cache sets.
@@ -35,6 +32,7 @@ pub(crate) struct Tiles {
     weight_units: Vec<f64>,
     order: Order,
     trials: Trials,
+    sweep: Option<StripSweep>,
     column: Buffer,
     workspace: Workspace,
 }
@@ -84,10 +82,10 @@ impl Tiles {
         let scale_of =
             |lane: usize| Scale::new(scales.map(|scales| scales[lane]), order.deviation[lane]);
 
-        // A NaN center marks a lane as unsolved, and a NaN knee as not to be solved here.
+        // A NaN center marks a lane as unsolved, and a NaN scale as not to be solved here.
         trials.centers.clone_from(&order.median);
-        trials.knees.clear();
-        trials.knees.resize(strip.width, f64::NAN);
+        trials.scales.clear();
+        trials.scales.resize(strip.width, f64::NAN);
         trials.tolerances.resize(strip.width, 0.0);
         let knee = if let Form::Tanh { rate } = plan.form { rate.recip() } else { 1.0 };
         let wants_median = plan.goal == Goal::Scale || matches!(plan.form, Form::Quantile(_));
@@ -108,10 +106,13 @@ impl Tiles {
                 alone.push(lane);
             } else if plan.goal == Goal::Scale || degenerate == Some(0.5) {
                 continue;
-            } else if degenerate.is_none() && is_in_range(median, scale.length(knee)) {
-                trials.knees[lane] = scale.length(knee);
+            } else if degenerate.is_none()
+                && is_in_range(median, fit.scale)
+                && is_in_range(median, fit.scale * knee)
+            {
+                trials.scales[lane] = fit.scale;
                 trials.tolerances[lane] =
-                    TOLERANCE * scale.resolution(deviation, order.range[lane]);
+                    plan.tolerance(scale, scale.resolution(deviation, order.range[lane]));
             } else {
                 alone.push(lane);
             }
@@ -119,11 +120,11 @@ impl Tiles {
 
         match plan.form {
             _ if wants_median => {}
-            Form::Tanh { .. } => solve_strip(strip, trials),
-            _ => descend_strip(plan, strip, trials, fits.len(), scale_of)?,
+            Form::Tanh { rate } => series_roots(strip, rate, trials),
+            _ => newton_roots(plan, strip, trials, self.sweep.get_or_insert_default())?,
         }
         for (lane, fit) in fits.iter_mut().enumerate() {
-            match (trials.knees[lane].is_nan(), trials.centers[lane]) {
+            match (trials.scales[lane].is_nan(), trials.centers[lane]) {
                 (true, _) => {}
                 (false, center) if center.is_nan() => alone.push(lane),
                 (false, center) => fit.center = center,
@@ -131,7 +132,7 @@ impl Tiles {
         }
         if plan.goal == Goal::Estimate && !wants_median {
             let units = |lane| if is_weighted { self.weight_units[lane] } else { 1.0 };
-            standard_errors(plan, strip, fits, scale_of, units)?;
+            strip_standard_errors(plan, strip, fits, scale_of, units)?;
         }
         for lane in alone {
             fits[lane] = self.fit_alone(plan, lane, scales.map(|scales| scales[lane]))?;
@@ -178,133 +179,4 @@ impl Tiles {
             .extend(rows.filter_map(|at| Some(weights.get(at)? / self.weight_units[lane])));
         fit_copy(plan, &mut self.workspace, self.column.samples(), scale)
     }
-}
-
-/// Runs one [`BracketedNewton`] per lane, with their passes shared. `trials` is as in [`solve_strip`].
-fn descend_strip(
-    plan: &Plan<'_>,
-    strip: Strip<'_>,
-    trials: &mut Trials,
-    lanes: usize,
-    scale_of: impl Fn(usize) -> Scale,
-) -> Result<()> {
-    for first in (0..lanes).step_by(TILE) {
-        let mut newtons: [_; TILE] = std::array::from_fn(|slot| {
-            let lane = first + slot;
-            let start = std::mem::replace(&mut trials.centers[lane], f64::NAN);
-            (!trials.knees[lane].is_nan()).then(|| {
-                BracketedNewton::new(plan.form, start, scale_of(lane), trials.tolerances[lane])
-            })
-        });
-        while newtons.iter().any(Option::is_some) {
-            let standardizers =
-                newtons.each_ref().map(|newton| newton.as_ref().map(BracketedNewton::standardizer));
-            for (slot, sums) in
-                sum_tile(plan, plan.unclipped_weight(), strip, first, standardizers)?
-                    .into_iter()
-                    .enumerate()
-            {
-                let Some(newton) = &mut newtons[slot] else { continue };
-                if !sums.is_trustworthy(scale_of(first + slot), newton.tolerance()) {
-                    newtons[slot] = None;
-                } else if let Some(center) = newton.advance(sums.probe()) {
-                    (trials.centers[first + slot], newtons[slot]) = (center, None);
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-fn standard_errors(
-    plan: &Plan<'_>,
-    strip: Strip<'_>,
-    fits: &mut [Fit],
-    scale_of: impl Fn(usize) -> Scale,
-    weight_unit: impl Fn(usize) -> f64,
-) -> Result<()> {
-    for (first, fits) in (0..).step_by(TILE).zip(fits.chunks_mut(TILE)) {
-        let standardizers = std::array::from_fn(|slot| {
-            let (center, scale) = (fits.get(slot)?.center, scale_of(first + slot));
-            has_standard_error(plan, center, scale).then(|| scale.standardizer(center))
-        });
-        let sums = sum_tile(plan, plan.squares(), strip, first, standardizers)?;
-        for (slot, fit) in
-            fits.iter_mut().enumerate().filter(|(slot, _)| standardizers[*slot].is_some())
-        {
-            fit.stderr =
-                sums[slot].standard_error(plan, scale_of(first + slot), weight_unit(first + slot));
-        }
-    }
-    Ok(())
-}
-
-/// The sums of the [`TILE`] lanes from `first` on. Those without a standardizer get meaningless ones.
-fn sum_tile(
-    plan: &Plan<'_>,
-    extra: Extra,
-    strip: Strip<'_>,
-    first: usize,
-    standardizers: [Option<Standardizer<f64>>; TILE],
-) -> Result<[PsiSums<f64>; TILE]> {
-    let standardizers = standardizers.map(|standardizer| {
-        standardizer.unwrap_or(Standardizer { center: 0.0, unit: 0.0, gain: 0.0 })
-    });
-    let standardizers = Standardizer {
-        center: standardizers.map(|standardizer| standardizer.center),
-        unit: standardizers.map(|standardizer| standardizer.unit),
-        gain: standardizers.map(|standardizer| standardizer.gain),
-    };
-    with_columns(strip.depth * TILE, |[u, slope, curvature]| {
-        dispatch!(f64, zero => write_residuals(zero, strip, first, standardizers, u));
-        plan.loss.evaluate_at(u, [None, Some(slope), Some(curvature)])?;
-        let totals =
-            dispatch!(f64, zero => add_columns(zero, strip, first, extra, [u, slope, curvature]));
-        Ok(std::array::from_fn(|slot| PsiSums::from_array(totals.map(|total| total[slot]))))
-    })
-}
-
-#[inline(always)]
-fn write_residuals<V: Vector<Real = f64>>(
-    zero: V,
-    strip: Strip<'_>,
-    first: usize,
-    standardizers: Standardizer<[f64; TILE]>,
-    out: &mut [f64],
-) {
-    for slot in (0..TILE).step_by(V::WIDTH) {
-        let standardizer = Standardizer {
-            center: zero.load(&standardizers.center[slot..]),
-            unit: zero.load(&standardizers.unit[slot..]),
-            gain: zero.load(&standardizers.gain[slot..]),
-        };
-        for row in 0..strip.depth {
-            let u =
-                standardizer.residual(zero.load(&strip.values[row * strip.width + first + slot..]));
-            u.is_nan().select(0.0, u).store(&mut out[row * TILE + slot..]);
-        }
-    }
-}
-
-#[inline(always)]
-fn add_columns<V: Vector<Real = f64>>(
-    zero: V,
-    strip: Strip<'_>,
-    first: usize,
-    extra: Extra,
-    [u, slope, curvature]: [&[f64]; 3],
-) -> [[f64; TILE]; 4] {
-    let mut totals = [[0.0; TILE]; 4];
-    for slot in (0..TILE).step_by(V::WIDTH) {
-        let mut sums = PsiSums::from_array([zero; 4]);
-        for row in 0..strip.depth {
-            let at = row * TILE + slot;
-            let terms = [zero.load(&u[at..]), zero.load(&slope[at..]), zero.load(&curvature[at..])];
-            sums.add(extra, terms, strip.weights_at(zero, row * strip.width + first + slot));
-        }
-        for (total, sum) in totals.iter_mut().zip(sums.to_array()) {
-            sum.store(&mut total[slot..]);
-        }
-    }
-    totals
 }

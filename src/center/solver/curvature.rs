@@ -16,6 +16,8 @@ pub(crate) struct CurvatureBounds {
     pub(crate) knee: f64,
     /// At least ψ′ anywhere.
     pub(crate) max_curvature: f64,
+    /// At most ψ′ anywhere.
+    pub(crate) min_curvature: f64,
     /// At least |ψ″| anywhere. Infinite if ψ jumps.
     pub(crate) max_third_derivative: f64,
     /// Whether the positive part of ψ′ only falls as |r| grows.
@@ -27,7 +29,7 @@ pub(crate) struct CurvatureBounds {
 }
 
 /// The residual, ρ, ψ and ψ′ at each point.
-fn sample(
+pub(super) fn sample_loss(
     loss: &dyn DynResidualLoss,
     residuals: impl Iterator<Item = f64>,
 ) -> Result<Vec<[f64; 4]>> {
@@ -37,14 +39,14 @@ fn sample(
     Ok((0..r.len()).map(|at| [r[at], terms[0][at], terms[1][at], terms[2][at]]).collect())
 }
 
-fn geometric(first: f64, ratio: f64) -> impl Iterator<Item = f64> {
+pub(super) fn geometric(first: f64, ratio: f64) -> impl Iterator<Item = f64> {
     std::iter::successors(Some(first), move |r| Some(r * ratio)).take_while(|r| r.is_finite())
 }
 
 impl CurvatureBounds {
     /// `None` if the loss turns out to be convex after all.
     pub(crate) fn scan(loss: &dyn DynResidualLoss) -> Result<Option<Self>> {
-        let coarse = sample(loss, std::iter::once(0.0).chain(geometric(1e-300, 4.0)))?;
+        let coarse = sample_loss(loss, std::iter::once(0.0).chain(geometric(1e-300, 4.0)))?;
         let at_zero = coarse[0][3];
         // A difference would be NaN where the curvature overflows.
         let is_past_knee = |point: &&[f64; 4]| point[3] < 0.9 * at_zero || point[3] > 1.1 * at_zero;
@@ -58,6 +60,7 @@ impl CurvatureBounds {
         let mut bounds = Self {
             knee,
             max_curvature: at_zero,
+            min_curvature: 0.0,
             max_third_derivative: 0.0,
             fades: true,
             plateau: None,
@@ -67,9 +70,9 @@ impl CurvatureBounds {
         let mut plateaus = Vec::new();
         for side in [-1.0, 1.0] {
             let fine = geometric(side * knee / 256.0, POINTS_PER_OCTAVE.recip().exp2());
-            let mut points = sample(loss, std::iter::once(0.0).chain(fine))?;
+            let mut points = sample_loss(loss, std::iter::once(0.0).chain(fine))?;
             let last = points[points.len() - 1][0];
-            points.extend(sample(
+            points.extend(sample_loss(
                 loss,
                 geometric(last * 4.0, 4.0).take(BLOCK - 1).chain([side * f64::INFINITY]),
             )?);
@@ -84,6 +87,7 @@ impl CurvatureBounds {
                 let (step, rise) = ((to - from).abs(), side * (next_slope - slope));
                 is_convex &= rise >= -1e-13 * slope.abs() || rise.is_nan();
                 bounds.max_curvature = bounds.max_curvature.max(next_curvature);
+                bounds.min_curvature = bounds.min_curvature.min(next_curvature);
                 bounds.fades &= next_curvature <= curvature.max(0.0) + 1e-14 * at_zero;
                 let jumps = step < 0.05 * to.abs()
                     && rise - step * curvature.min(next_curvature) < -0.2 * slope.abs();

@@ -1,5 +1,7 @@
 //! The local minimum of a loss that is not convex.
 
+use std::cell::Cell;
+
 use super::newton::{BracketedNewton, Probe};
 use super::plan::{Plan, not_a_number};
 use super::psi::PsiPass;
@@ -13,6 +15,8 @@ use crate::scale::Scale;
 pub(crate) struct Minimum {
     pub(crate) center: f64,
     pub(crate) curvature: f64,
+    /// Whether rounding cannot have hidden where it is.
+    pub(crate) is_trustworthy: bool,
 }
 
 /// Goes downhill from `start` to a local minimum of a loss that is not convex.
@@ -23,9 +27,12 @@ pub(crate) fn descend(
     tolerance: f64,
     mut run: impl FnMut(PsiPass) -> LaneResult<PsiSums<f64>>,
 ) -> LaneResult<Minimum> {
-    let mut probe_at = |center| -> LaneResult<Probe> {
+    let is_trustworthy = Cell::new(false);
+    let mut probe_at = |center: f64| -> LaneResult<Probe> {
         let sums =
             run(PsiPass { standardizer: scale.standardizer(center), extra: Extra::Secants })?;
+        is_trustworthy
+            .set(sums.is_trustworthy(scale, tolerance.max(center.abs() * f64::EPSILON / 2.0)));
         // Twice the step of iteratively reweighted least squares (IRLS; Beaton and Tukey, 1974)
         // still goes downhill.
         let probe = Probe { reach: 2.0 * sums.slope.abs() / sums.extra, ..sums.probe() };
@@ -49,7 +56,11 @@ pub(crate) fn descend(
     let uphill = probe.slope;
     loop {
         if let Some(center) = newton.advance(probe) {
-            return Ok(Minimum { center, curvature: probe.curvature });
+            return Ok(Minimum {
+                center,
+                curvature: probe.curvature,
+                is_trustworthy: is_trustworthy.get(),
+            });
         }
         probe = probe_at(newton.at)?;
         if probe.slope == 0.0 && probe.curvature <= 0.0 {

@@ -1,5 +1,6 @@
 //! The methods that find one lane's root of Σψ.
 
+mod certificate;
 mod curvature;
 mod degenerate;
 mod extent;
@@ -9,7 +10,9 @@ mod plan;
 mod psi;
 mod saturated;
 mod series;
+mod strip;
 
+pub(crate) use certificate::CertificatePass;
 pub(crate) use curvature::CurvatureBounds;
 pub(crate) use degenerate::{degenerate_quantile, has_standard_error};
 #[cfg(feature = "python")]
@@ -18,9 +21,10 @@ pub(crate) use extent::{Extent, Span, mean};
 pub(crate) use local::{Minimum, descend};
 pub(crate) use newton::BracketedNewton;
 pub use plan::Search;
-pub(crate) use plan::{Fit, Goal, Plan, TOLERANCE, not_a_number, underflow};
-pub(crate) use psi::PsiPass;
+pub(crate) use plan::{Fit, Goal, Plan, not_a_number, underflow};
+pub(crate) use psi::{PsiPass, newton_root};
 pub(crate) use saturated::{SaturatedPass, saturated_root};
 #[cfg(feature = "python")]
 pub(crate) use series::Series;
-pub(crate) use series::{Trials, is_in_range, series_root, solve_strip};
+pub(crate) use series::{is_in_range, series_root, series_roots};
+pub(crate) use strip::{StripSweep, Trials, newton_roots};

@@ -1,7 +1,6 @@
 //! Newton's method on Σψ, safeguarded by bisection as in Dekker's method ("Finding a zero by means
 //! of successive linear interpolation", 1969).
 
-use crate::kernel::Standardizer;
 use crate::loss::Form;
 use crate::scale::Scale;
 
@@ -47,10 +46,6 @@ impl BracketedNewton {
             last_trial: (f64::NAN, f64::NAN),
             stalls: 0,
         }
-    }
-
-    pub(crate) fn standardizer(&self) -> Standardizer<f64> {
-        self.scale.standardizer(self.at)
     }
 
     pub(crate) fn tolerance(&self) -> f64 {

@@ -1,5 +1,6 @@
 //! What a call asks for, and what is worked out once for all its lanes.
 
+use super::certificate::Certificate;
 use super::curvature::CurvatureBounds;
 use crate::data::Tally;
 use crate::kernel::DynResidualLoss;
@@ -10,7 +11,7 @@ use crate::{Error, Result};
 
 /// A quarter of the accuracy that is promised, as a share of the lane's MAD. Stopping early and
 /// rounding may each cost this much.
-pub(crate) const TOLERANCE: f64 = 2.5e-13;
+const TOLERANCE: f64 = 2.5e-13;
 
 /// Which minimum to find, if the loss is not convex.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,6 +59,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) curvature_at_zero: f64,
     /// `None` if the loss is convex.
     pub(crate) bounds: Option<CurvatureBounds>,
+    /// For the global search of a call that is large enough to be worth one.
+    pub(crate) certificate: Option<Certificate>,
 }
 
 impl<'a> Plan<'a> {
@@ -77,7 +80,42 @@ impl<'a> Plan<'a> {
         let bounds = if loss.is_convex() { None } else { CurvatureBounds::scan(loss)? };
         let (form, limits) = (loss.form(), [slopes[0].abs(), slopes[1].abs()]);
         let curvature_at_zero = curvatures[2];
-        Ok(Self { loss, runner, goal, nan_policy, search, form, limits, curvature_at_zero, bounds })
+        Ok(Self {
+            loss,
+            runner,
+            goal,
+            nan_policy,
+            search,
+            form,
+            limits,
+            curvature_at_zero,
+            bounds,
+            certificate: None,
+        })
+    }
+
+    /// Prepares for a call that centers about so many samples in all.
+    pub(crate) fn for_samples(mut self, samples: usize) -> Result<Self> {
+        if let Some(bounds) = &self.bounds
+            && self.search == Search::Global
+            && samples >= 1 << 10
+        {
+            self.certificate = Certificate::new(self.loss, bounds)?;
+        }
+        Ok(self)
+    }
+
+    /// Whether going downhill finds the center, or else can tell that it has not.
+    pub(crate) fn descends_to_center(&self) -> bool {
+        self.bounds.is_none() || self.search == Search::Local || self.certificate.is_some()
+    }
+
+    /// How near the center a solver has to get, where `resolution` is the lane's.
+    pub(crate) fn tolerance(&self, scale: Scale, resolution: f64) -> f64 {
+        // Minima are compared by their values, so each has to be found well within its width.
+        let width =
+            self.bounds.as_ref().map_or(f64::INFINITY, |bounds| scale.length(1e-9 * bounds.knee));
+        (TOLERANCE * resolution).min(width)
     }
 
     pub(crate) fn is_unbounded(&self) -> bool {
@@ -105,7 +143,7 @@ impl<'a> Plan<'a> {
         match self.form {
             Form::Mean => false,
             Form::Quantile(q) => q == 0.5,
-            _ => self.bounds.is_none(),
+            _ => self.descends_to_center(),
         }
     }
 

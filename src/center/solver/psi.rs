@@ -1,11 +1,12 @@
 //! The sums of ψ and ψ′ at a trial center, for any loss, and what they tell.
 
-use super::newton::Probe;
+use super::newton::{BracketedNewton, Probe};
 use super::plan::Plan;
 use crate::Result;
-use crate::data::Samples;
-use crate::kernel::{DynResidualLoss, Extra, LossPass, PsiSums, Reduction, Standardizer};
+use crate::data::{BLOCK, Samples};
+use crate::kernel::{DynResidualLoss, Extra, LossPass, PsiSums, Standardizer, sum_psi};
 use crate::loss::Form;
+use crate::pass::LaneResult;
 use crate::scale::Scale;
 
 #[derive(Clone, Copy)]
@@ -16,13 +17,11 @@ pub(crate) struct PsiPass {
 }
 
 impl LossPass for PsiPass {
+    const BLOCK: usize = 8 * BLOCK;
     type Summary = PsiSums<f64>;
 
     fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<PsiSums<f64>> {
-        loss.reduce(
-            Reduction::Slopes { standardizer: self.standardizer, extra: self.extra },
-            samples,
-        )
+        sum_psi(loss, self.standardizer, self.extra, samples)
     }
 }
 
@@ -65,5 +64,25 @@ impl PsiSums<f64> {
         let curvature = self.curvature * plan.slope_gain();
         let error = scale.length(self.extra.sqrt() / curvature) * weight_unit.sqrt();
         if curvature > 0.0 { error } else { f64::NAN }
+    }
+}
+
+/// The root of a convex loss, from its sums at each trial center, unless rounding could hide it.
+pub(crate) fn newton_root(
+    form: Form,
+    start: f64,
+    scale: Scale,
+    tolerance: f64,
+    mut sums_at: impl FnMut(f64) -> LaneResult<PsiSums<f64>>,
+) -> LaneResult<Option<f64>> {
+    let mut newton = BracketedNewton::new(form, start, scale, tolerance);
+    loop {
+        let sums = sums_at(newton.at)?;
+        if !sums.is_trustworthy(scale, newton.tolerance()) {
+            return Ok(None);
+        }
+        if let Some(center) = newton.advance(sums.probe()) {
+            return Ok(Some(center));
+        }
     }
 }

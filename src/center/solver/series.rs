@@ -4,6 +4,7 @@
 //! tanh(v + d) = (t + τ)/(1 + tτ) = t + (1 − t²)·(τ − tτ² + t²τ³ − …).
 //! So the power sums of t give Σψ as a series in τ, with a bound on what it leaves out.
 
+use super::strip::Trials;
 use crate::Result;
 use crate::data::{BLOCK, Samples};
 use crate::pass::{LaneResult, Pass, Passes, Summary};
@@ -225,25 +226,15 @@ fn step_of<V: Vector<Real = f64>>(zero: V, sums: PowerSums<f64>) -> [f64; 3] {
     [atanh(tau).elements()[0], truncation.elements()[0], rounding.elements()[0]]
 }
 
-/// One entry for each lane of a strip.
-#[derive(Default)]
-pub(crate) struct Trials {
-    /// The starts going in. The centers coming out, or NaN where the series cannot vouch for one.
-    pub(crate) centers: Vec<f64>,
-    /// NaN for a lane that is not to be solved.
-    pub(crate) knees: Vec<f64>,
-    pub(crate) tolerances: Vec<f64>,
-}
-
 /// As [`series_root`], with a lane in each vector element. It takes tanh once, and then moves each t by
 /// the addition formula, which costs only a division.
-pub(crate) fn solve_strip(strip: Strip<'_>, trials: &mut Trials) {
+pub(crate) fn series_roots(strip: Strip<'_>, rate: f64, trials: &mut Trials) {
     match strip.weights {
         Some(_) => {
-            dispatch!(f64, zero => solve_tiles::<_, true>(Interleaved::of(zero), strip, trials))
+            dispatch!(f64, zero => solve_tiles::<_, true>(Interleaved::of(zero), strip, rate, trials))
         }
         None => {
-            dispatch!(f64, zero => solve_tiles::<_, false>(Interleaved::of(zero), strip, trials))
+            dispatch!(f64, zero => solve_tiles::<_, false>(Interleaved::of(zero), strip, rate, trials))
         }
     }
 }
@@ -252,12 +243,14 @@ pub(crate) fn solve_strip(strip: Strip<'_>, trials: &mut Trials) {
 fn solve_tiles<V: Vector<Real = f64>, const WEIGHTED: bool>(
     zero: V,
     strip: Strip<'_>,
+    rate: f64,
     trials: &mut Trials,
 ) {
     let (mut tanhs, mut weights) = ([zero; MAX_DEPTH], [zero; MAX_DEPTH]);
     let (tanhs, weights) = (&mut tanhs[..strip.depth], &mut weights[..strip.depth]);
     for at in (0..strip.width).step_by(V::WIDTH) {
-        let (start, knee) = (zero.load(&trials.centers[at..]), zero.load(&trials.knees[at..]));
+        let (start, knee) =
+            (zero.load(&trials.centers[at..]), zero.load(&trials.scales[at..]) / rate);
         let (tolerance, gain) = (zero.load(&trials.tolerances[at..]), knee.recip());
         let tolerance = tolerance.max(start.abs() * (f64::EPSILON / 4.0)) * gain;
 

@@ -1,9 +1,9 @@
 //! Barron's family, which runs from the squared loss through Cauchy's to Welsch's.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{LN_2, SQRT_2};
 
 use super::hyperbola::{Hyperbola, Triangle};
-use super::numerics::{NEGLIGIBLE, Scaled, exp_excess_near_zero};
+use super::numerics::{NEGLIGIBLE, Scaled, exp_excess_near_zero, ln_1p_of_power};
 use crate::error::{Result, require, require_positive};
 use crate::loss::{Form, ResidualLoss, Tail, Terms};
 use crate::simd::{Mask, Vector, decay, ln_1p_finite};
@@ -64,6 +64,22 @@ impl Barron {
             value: r.abs() / self.c * triangle.half_tangent(),
             slope: (triangle.sine() / self.c).copysign(r),
             curvature: triangle.over_hypotenuse(triangle.over_hypotenuse(triangle.cosine())),
+        }
+    }
+
+    /// α = 0: ρ = log(1 + (r/c)²/2), for a moderate c.
+    #[inline(always)]
+    fn logarithmic<V: Vector>(&self, r: V) -> Terms<V> {
+        let (size, twice_square) = (r.abs(), 2.0 * self.c * self.c);
+        let x = size / self.c;
+        // Beyond this, 2c² is lost in r², which goes on to overflow.
+        let is_far = size.gt(1e100);
+        let inverse = is_far.select(size, size.mul_add(size, twice_square)).recip();
+        let shape = (-size).mul_add(size, twice_square) * inverse;
+        Terms {
+            value: ln_1p_of_power(x * 0.5 * x, size, self.c * SQRT_2, 2.0),
+            slope: (is_far.select(2.0, size * 2.0) * inverse).copysign(r),
+            curvature: is_far.select(-inverse, shape) * 2.0 * inverse,
         }
     }
 
@@ -140,6 +156,7 @@ impl ResidualLoss for Barron {
         match self.alpha {
             2.0 => self.quadratic(r),
             1.0 => self.hyperbolic(r),
+            0.0 if (1e-50..1e50).contains(&self.c) => self.logarithmic(r),
             ..WELSCH_BELOW => self.welsch(r),
             _ => self.general(r),
         }
