@@ -5,7 +5,7 @@
 //! against them and collects the few keys in between, and the selection ends among those.
 
 use super::quickselect::{Selector, select};
-use super::rank::{Key, QuantileInterval, Rank, Side, WeightTally};
+use super::rank::{Key, QuantileInterval, Rank, Side, Tie, WeightTally};
 use crate::Result;
 use crate::data::{BLOCK, Buffer, Samples};
 use crate::pass::{LaneResult, Pass, Passes, Summary, pieces};
@@ -25,6 +25,23 @@ pub(crate) fn streamed_quantile(
     key: Key,
     q: f64,
 ) -> LaneResult<QuantileInterval> {
+    let mut has_weightless = false;
+    let found = split(lane, (len, drawn), key, (q, Tie::Any), &mut has_weightless)?;
+    if found.lower == found.upper || !has_weightless {
+        return Ok(found);
+    }
+    let mut split = |tie| split(lane, (len, drawn), key, (q, tie), &mut has_weightless);
+    Ok(QuantileInterval { lower: split(Tie::Lowest)?.lower, upper: split(Tie::Highest)?.upper })
+}
+
+/// `has_weightless` learns whether a sample is light enough to lie within a tie.
+fn split(
+    lane: &mut impl Passes,
+    (len, drawn): (usize, Samples<'_>),
+    key: Key,
+    (q, tie): (f64, Tie),
+    has_weightless: &mut bool,
+) -> LaneResult<QuantileInterval> {
     let budget = (len / 16).clamp(1 << 14, 1 << 23);
     let thinning = |count: f64| ((count / budget as f64).ceil() as usize).max(1);
     // The quantile is known to lie strictly between these keys, unless it is infinite.
@@ -35,7 +52,8 @@ pub(crate) fn streamed_quantile(
     let mut counts = [0, len];
     for round in 0.. {
         let mut summary = lane.run(&PivotBracket { key, pivots, every })?;
-        let rank = Rank::new(summary.total, q);
+        let rank = Rank::new(summary.total, q, tie);
+        *has_weightless = summary.lightest.is_some_and(|weight| rank.ignores(weight));
         let sides = [0, 1].map(|end| rank.side(summary.before[end].1, summary.through[end].1));
         for (end, side) in sides.iter().enumerate() {
             let pivot = pivots[end];
@@ -121,6 +139,7 @@ pub(crate) struct BracketSummary {
     /// The same with the keys at it. Ties are only counted, so they take no memory.
     through: [(usize, Compensated); 2],
     total: Compensated,
+    lightest: Option<f64>,
     pub(crate) inside: Buffer,
     may_hold_nan: bool,
 }
@@ -219,10 +238,21 @@ impl Pass for PivotBracket {
             before: [below, if self.pivots[0] < self.pivots[1] { before_high } else { below }],
             through: [through_low, add(before_high, at_high)],
             total,
+            lightest: samples.weights.map(|weights| dispatch!(f64, zero => least(zero, weights))),
             inside,
             may_hold_nan: numbers < samples.len(),
         })
     }
+}
+
+#[inline(always)]
+fn least<V: Vector<Real = f64>>(zero: V, values: &[f64]) -> f64 {
+    let vectors = values.chunks_exact(V::WIDTH);
+    let mut least = zero.load_padded(vectors.remainder(), f64::INFINITY);
+    for vector in vectors {
+        least = least.min(zero.load(vector));
+    }
+    least.elements().iter().copied().fold(f64::INFINITY, f64::min)
 }
 
 fn add(first: (usize, Compensated), second: (usize, Compensated)) -> (usize, Compensated) {
@@ -236,6 +266,7 @@ impl Summary for BracketSummary {
             *ours = add(*ours, next);
         }
         self.total = self.total + next.total;
+        self.lightest = self.lightest.into_iter().chain(next.lightest).reduce(f64::min);
         self.inside.merge(next.inside);
     }
 

@@ -5,7 +5,7 @@ mod lane;
 mod network;
 mod quickselect;
 mod rank;
-mod sorted;
+mod sliding;
 
 #[cfg(feature = "python")]
 pub(crate) use floyd_rivest::Neighbors;
@@ -13,5 +13,5 @@ pub(crate) use floyd_rivest::PivotBracket;
 pub(crate) use lane::{Lane, MAX_RESIDENT, Resident, Streamed, Workspace};
 pub(crate) use network::{MAX_DEPTH, Order, Strip, order_statistics};
 pub(crate) use quickselect::Selector;
-pub(crate) use rank::{Key, QuantileInterval};
-pub(crate) use sorted::{sorted_mad, sorted_quantile};
+pub(crate) use rank::{Key, QuantileInterval, TIED_SHARE};
+pub(crate) use sliding::SlidingOrder;

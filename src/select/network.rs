@@ -2,6 +2,7 @@
 
 use once_cell::race::OnceBox;
 
+use super::rank::TIED_SHARE;
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
 /// The longest lane that a network sorts. Beyond it, selecting lane by lane is as fast.
@@ -225,11 +226,11 @@ fn weighted_median<V: Vector>(zero: V, sorted: &[V], weights: &[V]) -> V {
     for &weight in weights {
         balance.push(weight);
     }
-    let (mut lower, mut upper) = (zero, zero);
+    let (mut lower, mut upper, slack) = (zero, zero, balance.value() * TIED_SHARE);
     for (&key, &weight) in sorted.iter().zip(weights) {
         let (ahead, is_present) = (balance.value(), weight.gt(0.0));
-        lower = (is_present & ahead.gt(0.0)).select(key, lower);
-        upper = (is_present & ahead.ge(0.0)).select(key, upper);
+        lower = (is_present & ahead.gt(slack)).select(key, lower);
+        upper = (is_present & ahead.ge(-slack)).select(key, upper);
         balance.push(weight * -2.0);
     }
     midpoint(lower, upper)

@@ -1,7 +1,7 @@
 //! Hoare's quickselect (1961), for samples that fit in cache: weigh against a pivot, keep one side,
 //! repeat.
 
-use super::rank::{Key, QuantileInterval, Rank, Side, WeightTally};
+use super::rank::{Key, QuantileInterval, Rank, Side, Tie, WeightTally};
 use crate::data::{Buffer, Samples};
 use crate::pass::jitter;
 use crate::simd::{Bits, Compensated, MAX_WIDTH, Vector, dispatch};
@@ -13,13 +13,31 @@ pub(crate) struct Selector(Buffer);
 impl Selector {
     /// The `q`-quantile of the keys of `samples`, which are not empty.
     pub(crate) fn quantile(&mut self, samples: Samples<'_>, key: Key, q: f64) -> QuantileInterval {
+        let (found, rank) = self.split(samples, key, q, Tie::Any);
+        let weights = samples.weights.unwrap_or_default();
+        if found.lower == found.upper || !weights.iter().any(|&weight| rank.ignores(weight)) {
+            return found;
+        }
+        let [lowest, highest] =
+            [Tie::Lowest, Tie::Highest].map(|tie| self.split(samples, key, q, tie).0);
+        QuantileInterval { lower: lowest.lower, upper: highest.upper }
+    }
+
+    fn split(
+        &mut self,
+        samples: Samples<'_>,
+        key: Key,
+        q: f64,
+        tie: Tie,
+    ) -> (QuantileInterval, Rank) {
         let Buffer { values: keys, weights } = &mut self.0;
         keys.resize(samples.len() + MAX_WIDTH, 0.0);
         weights.clear();
         weights.extend(samples.weights.unwrap_or_default());
         let total = dispatch!(f64, zero => write_keys(zero, samples, key, keys));
         keys.truncate(samples.len());
-        select(&mut self.0, Rank::new(total, q), Compensated::default())
+        let rank = Rank::new(total, q, tie);
+        (select(&mut self.0, rank, Compensated::default()), rank)
     }
 }
 

@@ -23,7 +23,7 @@ impl Key {
     }
 }
 
-/// The keys on the two sides of a quantile. They differ only where the weight splits exactly.
+/// The keys on the two sides of a quantile. They differ only where the two sides are tied.
 #[derive(Clone, Copy)]
 pub(crate) struct QuantileInterval {
     pub(crate) lower: f64,
@@ -38,6 +38,17 @@ impl QuantileInterval {
     pub(crate) fn midpoint(self) -> f64 {
         self.lower.midpoint(self.upper)
     }
+}
+
+/// The two sides of a median are tied if they differ by no more than this share of the total weight.
+pub(crate) const TIED_SHARE: f64 = 2.0 * f64::EPSILON;
+
+/// Which split to find, where several are tied because the samples between them weigh nothing.
+#[derive(Clone, Copy)]
+pub(super) enum Tie {
+    Any,
+    Lowest,
+    Highest,
 }
 
 /// The weight that lies below a quantile.
@@ -60,11 +71,21 @@ pub(super) enum Side {
 }
 
 impl Rank {
-    pub(super) fn new(total: Compensated, q: f64) -> Self {
+    /// Weights that are off only by rounding split exactly, so that their unit does not matter. So
+    /// does a `q` that is, since users mean a tenth by 0.1.
+    pub(super) fn new(total: Compensated, q: f64, tie: Tie) -> Self {
         let weight = total.times(q);
-        // Users mean a tenth by 0.1, so a split that is off only by q's rounding counts as exact.
-        let slack = if q == 0.5 { 0.0 } else { f64::EPSILON * weight.value() };
-        Self { weight, slack }
+        let slack = TIED_SHARE * weight.value();
+        match tie {
+            Tie::Any => Self { weight, slack },
+            Tie::Lowest => Self { weight: weight - slack.into(), slack: 0.0 },
+            Tie::Highest => Self { weight: weight + slack.into(), slack: 0.0 },
+        }
+    }
+
+    /// Whether a sample of this weight could lie wholly within a tie.
+    pub(super) fn ignores(self, weight: f64) -> bool {
+        weight <= 2.0 * self.slack
     }
 
     /// `before` is the weight below the pivot, and `through` adds the weight at it.

@@ -19,6 +19,17 @@ impl<N: Copy + Add<Output = N> + Sub<Output = N>> Compensated<N> {
         Self { sum: zero, error: zero }
     }
 
+    /// From a sum and its error, as [`Self::parts`] gives them.
+    #[inline(always)]
+    pub(crate) fn from_parts([sum, error]: [N; 2]) -> Self {
+        Self { sum, error }
+    }
+
+    #[inline(always)]
+    pub(crate) fn parts(self) -> [N; 2] {
+        [self.sum, self.error]
+    }
+
     /// Knuth's two-sum.
     #[inline(always)]
     pub(crate) fn push(&mut self, term: N) {

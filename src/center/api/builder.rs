@@ -92,8 +92,8 @@ impl<'a, T: Float> Center<'a, T> {
         Self { scales: Some(scales.into().into_dyn().into()), ..self }
     }
 
-    /// Weights the samples. They have the shape of the data, or lie along its one reduced axis, and
-    /// are finite and at least 0. A zero weight drops its sample, even a NaN.
+    /// Weights the samples. They have as many axes as the data and broadcast to it, or lie along its
+    /// one reduced axis. They are finite and at least 0. A zero weight drops its sample, even a NaN.
     pub fn weights<D: Dimension>(self, weights: impl AsArray<'a, T, D>) -> Self {
         Self { weights: Some(weights.into().into_dyn()), ..self }
     }
@@ -237,7 +237,9 @@ impl<'a, T: Float> Center<'a, T> {
             && weights.shape() == [x.shape()[axis]]
         {
             (axis + 1..x.ndim()).for_each(|_| weights.insert_axis_inplace(Axis(1)));
-        } else if let Some(weights) = &weights {
+        } else if let Some(weights) = &weights
+            && (weights.ndim() != x.ndim() || weights.broadcast(x.shape()).is_none())
+        {
             require_shape("weights", weights.shape(), x.shape())?;
         }
         let weights = weights.as_ref().and_then(|weights| weights.broadcast(x.shape()));

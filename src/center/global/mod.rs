@@ -1,5 +1,8 @@
 //! The global minimum of a loss that is not convex.
 
+mod chebyshev;
+mod evaluator;
+mod interval;
 mod search;
 mod total_loss;
 

@@ -19,7 +19,6 @@ pub(crate) use degenerate::{degenerate_quantile, has_standard_error};
 pub(crate) use extent::Total;
 pub(crate) use extent::{Extent, Span, mean};
 pub(crate) use local::{Minimum, descend};
-pub(crate) use newton::BracketedNewton;
 pub use plan::Search;
 pub(crate) use plan::{Fit, Goal, Plan, not_a_number, underflow};
 pub(crate) use psi::{PsiPass, newton_root};

@@ -12,6 +12,7 @@ use crate::kernel::{DynResidualLoss, LossPass, Standardizer, residuals, with_col
 use crate::loss::Form;
 use crate::pass::{LaneResult, Passes, Summary};
 use crate::scale::Scale;
+use crate::select::TIED_SHARE;
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
@@ -163,7 +164,10 @@ impl SplitPsi {
             0.0 => Compensated::default(),
             _ => side.weight.times(limit),
         };
-        let limits = pull(above, plan.limits[1]) - pull(below, plan.limits[0]);
+        let (down, up) = (pull(above, plan.limits[1]), pull(below, plan.limits[0]));
+        // As for a median, pulls that differ only by the rounding of their weights cancel.
+        let is_tied = (down - up).value().abs() <= TIED_SHARE * (down + up).value();
+        let limits = if is_tied { Compensated::default() } else { down - up };
         let (slope, curvature) = if self.near_count > 0 || limits.value() != 0.0 {
             let gap = |side: Side| Compensated::from(side.gap * side.exponent.exp());
             ((self.near_slope + limits + gap(below) - gap(above)).value(), self.curvature)

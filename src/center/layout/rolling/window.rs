@@ -1,0 +1,72 @@
+//! Which samples a window holds.
+
+use std::ops::Range;
+
+use super::segment::{Windows, fit_windows};
+use crate::center::layout::axes::{Fits, Lanes};
+use crate::center::solver::Plan;
+use crate::simd::Real;
+use crate::{Error, Result};
+
+/// A moving window, with the edges of pandas' `rolling`.
+///
+/// ```
+/// use genhuber::{Absolute, Window, rolling_center};
+///
+/// let window = Window::new(3).min_count(1).centered(true);
+/// let medians = rolling_center(&[1.0, 9.0, 2.0, 4.0], window, &Absolute)?;
+/// assert_eq!(medians, [5.0, 2.0, 4.0, 3.0]);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    len: usize,
+    min_count: usize,
+    centered: bool,
+}
+
+impl Window {
+    /// The `len` samples that end at each position. It gives NaN unless all of them are numbers.
+    pub fn new(len: usize) -> Self {
+        Self { len, min_count: len, centered: false }
+    }
+
+    /// The fewest samples that give a center, not counting NaN.
+    pub fn min_count(self, min_count: usize) -> Self {
+        Self { min_count, ..self }
+    }
+
+    /// Whether a window surrounds its position. An even one reaches further back than ahead.
+    pub fn centered(self, centered: bool) -> Self {
+        Self { centered, ..self }
+    }
+
+    /// `centers` has a run for each lane, and so do the scales.
+    pub(crate) fn fit_into<T: Real>(
+        self,
+        plan: &Plan<'_>,
+        lanes: Lanes<'_>,
+        centers: &mut [T],
+    ) -> Result<()> {
+        if self.len == 0 {
+            return Err(Error::invalid("window", "must be at least 1"));
+        }
+        if self.min_count > self.len {
+            let reason =
+                format!("must be at most the window, {}, not {}", self.len, self.min_count);
+            return Err(Error::invalid("min_count", reason));
+        }
+        fit_windows(&self, plan, lanes, Fits::centers(centers))
+    }
+}
+
+impl Windows for Window {
+    fn at(&self, position: usize, samples: usize) -> Range<usize> {
+        let end = (position + 1).saturating_add(if self.centered { (self.len - 1) / 2 } else { 0 });
+        end.saturating_sub(self.len).min(samples)..end.min(samples)
+    }
+
+    fn least_count(&self) -> usize {
+        self.min_count
+    }
+}
