@@ -7,6 +7,7 @@ use numpy::{
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
+use super::encoding::{Decode, Decoded, Extended, decoder};
 use crate::data::{Grid, Table};
 
 /// The most axes that a view of the `numpy` crate can have.
@@ -19,12 +20,16 @@ macro_rules! typed {
         }
 
         impl<'py> Typed<'py> {
-            fn new(array: &Bound<'py, PyUntypedArray>) -> PyResult<Self> {
+            /// `None` if the array is of another type, or byte-swapped.
+            fn new(array: &Bound<'py, PyUntypedArray>) -> PyResult<Option<Self>> {
                 let dtype = array.dtype();
-                $(if dtype.kind() == $kind && dtype.itemsize() == size_of::<$element>() {
-                    return Ok(Self::$variant(array.cast::<PyArrayDyn<$element>>()?.try_readonly()?));
+                $(if dtype.kind() == $kind
+                    && dtype.itemsize() == size_of::<$element>()
+                    && let Ok(array) = array.cast::<PyArrayDyn<$element>>()
+                {
+                    return Ok(Some(Self::$variant(array.try_readonly()?)));
                 })*
-                Err(PyTypeError::new_err(format!("cannot read an array of {dtype}")))
+                Ok(None)
             }
 
             fn table(&self, sample_axes: &[usize]) -> Box<dyn Table + '_> {
@@ -42,14 +47,29 @@ typed!(
     I32(i32) = b'i',
     I16(i16) = b'i',
     U16(u16) = b'u',
-    U8(u8) = b'u'
+    U8(u8) = b'u',
+    Extended(Extended) = b'f'
 );
 
-/// An aligned array in native byte order, of a type that is read in place.
+/// The array itself, or else a view of it as a common type, with the way back from that type.
+fn open<'py>(array: &Bound<'py, PyUntypedArray>) -> PyResult<(Typed<'py>, Option<Decode>)> {
+    if let Some(typed) = Typed::new(array)? {
+        return Ok((typed, None));
+    }
+    let dtype = array.dtype();
+    let unreadable = || PyTypeError::new_err(format!("cannot read an array of {dtype}"));
+    let decode = decoder(&dtype)?.ok_or_else(unreadable)?;
+    let common = ["u1", "u2", "i4", "f8"][dtype.itemsize().ilog2() as usize];
+    let view = array.call_method1("view", (common,))?.cast_into()?;
+    Ok((Typed::new(&view)?.ok_or_else(unreadable)?, Some(decode)))
+}
+
+/// An aligned array of integers or floats, in either byte order.
 pub(super) struct Input<'py> {
     given: Bound<'py, PyUntypedArray>,
     /// Without its axes of length 1, if it has more than [`MAX_AXES`].
     typed: Typed<'py>,
+    decode: Option<Decode>,
 }
 
 impl<'py> FromPyObject<'_, 'py> for Input<'py> {
@@ -66,7 +86,8 @@ impl<'py> FromPyObject<'_, 'py> for Input<'py> {
                 "an array may have at most {MAX_AXES} axes whose length is not 1"
             )));
         }
-        Ok(Self { typed: Typed::new(&viewed)?, given })
+        let (typed, decode) = open(&viewed)?;
+        Ok(Self { given, typed, decode })
     }
 }
 
@@ -75,8 +96,10 @@ impl Input<'_> {
         self.given.shape()
     }
 
+    /// Whether these are floats that `f32` holds exactly.
     pub(super) fn is_single(&self) -> bool {
-        matches!(self.typed, Typed::F32(_))
+        let dtype = self.given.dtype();
+        !matches!(dtype.kind(), b'i' | b'u') && dtype.itemsize() <= size_of::<f32>()
     }
 
     pub(super) fn strides(&self) -> &[isize] {
@@ -85,6 +108,14 @@ impl Input<'_> {
 
     /// Lanes that run through `sample_axes`, as in [`Grid::new`].
     pub(super) fn table(&self, sample_axes: &[usize]) -> Box<dyn Table + '_> {
+        let stored = self.stored_table(sample_axes);
+        match self.decode {
+            Some(decode) => Box::new(Decoded { stored, decode }),
+            None => stored,
+        }
+    }
+
+    fn stored_table(&self, sample_axes: &[usize]) -> Box<dyn Table + '_> {
         let shape = self.shape();
         if shape.len() <= MAX_AXES {
             return self.typed.table(sample_axes);

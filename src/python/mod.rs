@@ -5,6 +5,7 @@ mod array;
 mod boosting;
 mod callables;
 mod center;
+mod encoding;
 mod impurity;
 mod loss;
 mod metrics;
