@@ -41,11 +41,16 @@ pub(crate) fn best_logits(
     Ok(logits)
 }
 
+/// What is no index implies nothing: it has weight 0, or else it raises when the classes are summed.
 fn implied_classes(indices: &dyn Table, runner: Runner<'_>) -> Result<usize> {
     let (mut buffer, mut largest) = (Vec::new(), 1.0);
     for block in pieces(0..indices.samples(), BLOCK) {
         runner.check_stop()?;
-        largest = indices.fetch(0, block, &mut buffer).iter().copied().fold(largest, f64::max);
+        for &index in indices.fetch(0, block, &mut buffer) {
+            if index > largest && index < MOST_IMPLIED_CLASSES as f64 && index.fract() == 0.0 {
+                largest = index;
+            }
+        }
     }
-    Ok((largest as usize).min(MOST_IMPLIED_CLASSES - 1) + 1)
+    Ok(largest as usize + 1)
 }

@@ -70,7 +70,7 @@ impl FitConstant for AbsolutePercentage {
         let mut smallest = f64::INFINITY;
         for_each_block(values.samples(), BLOCK, weights, runner, |block, weights| {
             let values = values.fetch(0, block.clone(), &mut buffer);
-            let checked = Domain::NonZero.check("y_true", values);
+            let checked = Domain::NonZero.check_weighted("y_true", values, Some(weights));
             checked.map_err(|error| error.at_offset(block.start))?;
             let counted = values.iter().zip(weights).filter(|&(_, &weight)| weight > 0.0);
             smallest = counted.fold(smallest, |smallest, (y, _)| smallest.min(y.abs()));

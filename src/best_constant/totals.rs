@@ -50,11 +50,12 @@ pub(super) fn for_each_block(
 /// The weights of the negative and the positive class, up to a common factor.
 pub(super) fn label_totals(truths: Truths<'_>, domain: Domain) -> Result<[f64; 2]> {
     let Truths { values, weights, runner } = truths;
-    let (domain, mut buffer) = (domain.settle(values, runner)?, Vec::new());
+    let (domain, mut buffer) = (domain.settle(values, weights, runner)?, Vec::new());
     let mut totals = [Compensated::<f64>::default(); 2];
     for_each_block(values.samples(), BLOCK, weights, runner, |block, weights| {
         let labels = values.fetch(0, block.clone(), &mut buffer);
-        domain.check("y_true", labels).map_err(|error| error.at_offset(block.start))?;
+        let checked = domain.check_weighted("y_true", labels, Some(weights));
+        checked.map_err(|error| error.at_offset(block.start))?;
         for (label, &weight) in labels.iter().zip(weights).filter(|&(_, &weight)| weight > 0.0) {
             let share = label.clamp(0.0, 1.0);
             totals[0].push(weight * (1.0 - share));
@@ -77,7 +78,7 @@ pub(super) fn class_totals(
     let mut tile = Columns::new(tile_rows(columns), columns)?;
     let mut totals = try_filled(Compensated::<f64>::default(), classes)?;
     for_each_block(targets.rows(), tile.stride, weights, runner, |rows, weights| {
-        targets.read(rows, classes, &mut tile)?;
+        targets.read(rows, Some(weights), classes, &mut tile)?;
         for (class, column) in tile.iter().enumerate() {
             for (&entry, &weight) in column.iter().zip(weights).filter(|&(_, &w)| w > 0.0) {
                 match has_indices && !entry.is_nan() {

@@ -1,4 +1,5 @@
-//! The values that an operand may take. NaN is in every domain, because it propagates.
+//! The values that an operand may take. NaN is in every domain, because it propagates, and a
+//! sample of weight 0 may hold anything.
 
 use crate::data::{BLOCK, Table};
 use crate::pass::{Runner, pieces};
@@ -23,20 +24,43 @@ pub enum Domain {
 impl Domain {
     /// Lets the first label other than 1 choose between the codings 0/1 and −1/+1. Each block can
     /// then be checked alone, and a mix of the two is caught however far apart they stand.
-    pub(crate) fn settle(self, labels: &dyn Table, runner: Runner<'_>) -> Result<Self> {
+    pub(crate) fn settle(
+        self,
+        labels: &dyn Table,
+        weights: Option<&dyn Table>,
+        runner: Runner<'_>,
+    ) -> Result<Self> {
         if !matches!(self, Self::Labels | Self::SoftLabels) {
             return Ok(self);
         }
-        let mut buffer = Vec::new();
+        let (mut label_buffer, mut weight_buffer) = (Vec::new(), Vec::new());
         for block in pieces(0..labels.samples(), BLOCK) {
             runner.check_stop()?;
-            if let Some(&first) =
-                labels.fetch(0, block, &mut buffer).iter().find(|&&label| label < 1.0)
-            {
+            let weights = weights.map(|table| table.fetch(0, block.clone(), &mut weight_buffer));
+            let counts = |at: usize| weights.is_none_or(|weights| weights[at] != 0.0);
+            let mut labels = labels.fetch(0, block, &mut label_buffer).iter().enumerate();
+            if let Some((_, &first)) = labels.find(|&(at, &label)| label < 1.0 && counts(at)) {
                 return Ok(if first == -1.0 { Self::Signs } else { self });
             }
         }
         Ok(self)
+    }
+
+    /// As [`Self::check`], for the values whose weight is not 0.
+    pub(crate) fn check_weighted<T: Real>(
+        self,
+        argument: &'static str,
+        values: &[T],
+        weights: Option<&[f64]>,
+    ) -> Result<()> {
+        match (self.check(argument, values), weights) {
+            (Err(_), Some(weights)) => {
+                let mut counted = values.to_vec();
+                blank_weightless(&mut counted, weights);
+                self.check(argument, &counted)
+            }
+            (checked, _) => checked,
+        }
     }
 
     /// Names the first of `values` that lies outside.
@@ -90,5 +114,12 @@ impl Domain {
                 x.lt(0.0) | x.ge(count as f64) | ((x + ROUNDER) - ROUNDER - x).abs().gt(0.0)
             }
         }
+    }
+}
+
+/// Puts NaN in place of each value of weight 0, so that no check sees it.
+pub(super) fn blank_weightless<T: Real>(values: &mut [T], weights: &[f64]) {
+    for (value, &weight) in values.iter_mut().zip(weights) {
+        *value = if weight == 0.0 { T::from_f64(f64::NAN) } else { *value };
     }
 }

@@ -60,31 +60,30 @@ struct Inputs<'a, T> {
 }
 
 impl<T: Precision> Inputs<'_, T> {
-    /// Writes the unweighted terms of one block.
-    fn evaluate(&mut self, samples: Range<usize>, outputs: Outputs<'_, T>) -> Result<()> {
+    /// Writes the unweighted terms of one block. Returns its checked weights and the largest of them.
+    fn evaluate(
+        &mut self,
+        samples: Range<usize>,
+        outputs: Outputs<'_, T>,
+    ) -> Result<Option<(&[f64], f64)>> {
+        let weights = self.weights.as_mut().map(|reader| reader.read(samples.clone()));
         let (y_true, y_pred) =
             (self.y_true.read(samples.clone()), self.y_pred.read(samples.clone()));
         let outputs = outputs.map(|output| output.map(|output| &mut output[..samples.len()]));
         self.domains[0]
-            .check("y_true", y_true)
-            .and_then(|()| self.domains[1].check("y_pred", y_pred))
+            .check_weighted("y_true", y_true, weights)
+            .and_then(|()| self.domains[1].check_weighted("y_pred", y_pred, weights))
             .and_then(|()| T::evaluate(self.loss, Block { y_true, y_pred, outputs }))
+            .and_then(|()| weights.map(largest_weight).transpose())
+            .map(|largest| weights.zip(largest))
             .map_err(|error| error.at_offset(samples.start))
-    }
-
-    /// One block's checked weights and the largest of them.
-    fn weights(&mut self, samples: Range<usize>) -> Result<Option<(&[f64], f64)>> {
-        let Some(reader) = &mut self.weights else { return Ok(None) };
-        let weights = reader.read(samples.clone());
-        let largest = largest_weight(weights).map_err(|error| error.at_offset(samples.start))?;
-        Ok(Some((weights, largest)))
     }
 }
 
 impl<'a> Pairs<'a> {
     fn domains(&self) -> Result<[Domain; 2]> {
         let [y_true, y_pred] = self.loss.domains();
-        Ok([y_true.settle(self.y_true, self.runner)?, y_pred])
+        Ok([y_true.settle(self.y_true, self.weights, self.runner)?, y_pred])
     }
 
     fn inputs<T: Precision>(&self, domains: [Domain; 2]) -> Inputs<'a, T> {
@@ -97,7 +96,7 @@ impl<'a> Pairs<'a> {
         }
     }
 
-    /// Writes each sample's terms, times its weight. A zero weight gives 0, even for a NaN.
+    /// Writes each sample's terms, times its weight. A zero weight gives 0, whatever the sample.
     pub(crate) fn write<T: Precision>(&self, outputs: Outputs<'_, T>) -> Result<()> {
         let mut chunks = outputs.map(|output| output.map(|output| output.chunks_mut(TASK)));
         let tasks = pieces(0..self.y_pred.samples(), TASK)
@@ -135,8 +134,8 @@ impl<'a> Pairs<'a> {
         let mut buffers =
             outputs.each_ref().map(|output| output.as_ref().map(|_| vec![C::default(); len]));
         for samples in pieces(task.clone(), BLOCK) {
-            inputs.evaluate(samples.clone(), buffers.each_mut().map(Option::as_deref_mut))?;
-            let weights = inputs.weights(samples.clone())?;
+            let weights =
+                inputs.evaluate(samples.clone(), buffers.each_mut().map(Option::as_deref_mut))?;
             for (output, terms) in outputs.iter_mut().flatten().zip(buffers.iter().flatten()) {
                 let slots = output[samples.start - task.start..].iter_mut().zip(terms);
                 match weights {
@@ -174,8 +173,8 @@ impl<'a> Pairs<'a> {
         let mut mean = WeightedMean::default();
         for samples in pieces(task, BLOCK) {
             let values = &mut values[..samples.len()];
-            inputs.evaluate(samples.clone(), [Some(values), None, None])?;
-            mean.merge(WeightedMean::of(values, inputs.weights(samples)?));
+            let weights = inputs.evaluate(samples, [Some(values), None, None])?;
+            mean.merge(WeightedMean::of(values, weights));
         }
         Ok(mean)
     }
@@ -235,7 +234,7 @@ impl WeightedMean {
 pub(crate) fn require_weight(samples: usize, weight: f64) -> Result<()> {
     match (samples, weight) {
         (0, _) => Err(Error::invalid("y_true", "is empty, so the loss has no mean")),
-        (_, 0.0) => Err(Error::invalid("weights", "are all 0, so the loss has no mean")),
+        (_, 0.0) => Err(Error::invalid("weights", "are all 0 or masked, so the loss has no mean")),
         _ => Ok(()),
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayViewMut2, Axis, s};
 
-use super::domain::Domain;
+use super::domain::{Domain, blank_weightless};
 use super::elementwise::{WeightedMean, times_weight};
 use crate::data::{Steps, Table, largest_weight};
 use crate::error::require_shape;
@@ -50,17 +50,24 @@ impl Targets<'_> {
         }
     }
 
-    /// Reads and checks some rows.
-    pub(crate) fn read(self, rows: Range<usize>, classes: usize, out: &mut Columns) -> Result<()> {
+    /// Reads and checks some rows. Those of weight 0 become NaN.
+    pub(crate) fn read(
+        self,
+        rows: Range<usize>,
+        weights: Option<&[f64]>,
+        classes: usize,
+        out: &mut Columns,
+    ) -> Result<()> {
         match self {
             Self::Indices(table) => {
                 let out = &mut out.values[..rows.len()];
                 table.read_lane(0, rows.clone(), out);
+                blank_weightless(out, weights.unwrap_or_default());
                 let checked = Domain::Classes(classes).check("y_true", out);
                 checked.map_err(|error| error.at_offset(rows.start))
             }
             Self::Probabilities(table) => {
-                read_rows(table, rows.clone(), out);
+                read_rows(table, rows.clone(), weights, out);
                 check_probabilities("y_true", out, rows)
             }
         }
@@ -80,8 +87,12 @@ pub(crate) fn tile_rows(classes: usize) -> usize {
     (TILE / classes).max(1).next_multiple_of(ROW_STEP)
 }
 
-fn read_rows(table: &dyn Table, rows: Range<usize>, out: &mut Columns) {
+/// Rows of weight 0 become NaN.
+fn read_rows(table: &dyn Table, rows: Range<usize>, weights: Option<&[f64]>, out: &mut Columns) {
     table.read(rows, 0..table.samples(), &mut out.values, Steps { lane: 1, sample: out.stride });
+    if let Some(weights) = weights.filter(|weights| weights.contains(&0.0)) {
+        out.values.chunks_mut(out.stride).for_each(|column| blank_weightless(column, weights));
+    }
 }
 
 fn check_probabilities(argument: &'static str, tile: &Columns, rows: Range<usize>) -> Result<()> {
@@ -175,19 +186,21 @@ impl Rows<'_> {
         let mut buffer = Vec::new();
         for rows in pieces(task.clone(), stride) {
             tile.rows = rows.len();
-            self.y_true.read(rows.clone(), classes, &mut tile.y_true)?;
-            read_rows(self.y_pred, rows.clone(), &mut tile.y_pred);
+            let checked_weights = read_weights(self.weights, rows.clone(), &mut buffer)?;
+            let weights = checked_weights.map(|(weights, _)| weights);
+            self.y_true.read(rows.clone(), weights, classes, &mut tile.y_true)?;
+            read_rows(self.y_pred, rows.clone(), weights, &mut tile.y_pred);
             if self.loss.takes_probabilities() {
                 check_probabilities("y_pred", &tile.y_pred, rows.clone())?;
             }
             self.loss.evaluate(&mut tile);
             let place = rows.start - task.start..rows.end - task.start;
-            take(&tile, place, read_weights(self.weights, rows, &mut buffer)?);
+            take(&tile, place, checked_weights);
         }
         Ok(())
     }
 
-    /// Writes each row's terms, times its weight. A zero weight gives 0, even for a NaN.
+    /// Writes each row's terms, times its weight. A zero weight gives 0, whatever the row.
     pub(crate) fn write<T: Real>(&self, mut outputs: RowOutputs<'_, T>) -> Result<()> {
         let (rows, classes) = self.checked_shape()?;
         for (output, columns) in outputs.iter().zip([1, classes, classes]) {
