@@ -1,16 +1,20 @@
 """Robust centers by group, for pandas, polars and PyArrow tables."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ._centers.groups import group_center
-from ._centers.options import DEFAULT_LOSS, Search
+from ._centers.groups import center_groups
+from ._centers.options import DEFAULT_LOSS, Search, pack_options
 from ._extras import needs_extra
-from ._input.arrays import Array, as_array
-from ._input.foreign import decode_arrow
-from ._input.lanes import Scale
+from ._input.alerts import warn_of_empty
+from ._input.arrays import Array, filled
+from ._input.codes import Groups
+from ._input.columns import column_like, plain_column
+from ._input.foreign import decode_arrow, unwrap
+from ._input.lanes import Scale, broadcast_scales
+from ._input.samples import Samples, take_real_samples, take_samples
 from ._losses.base import ResidualLoss
 
 with needs_extra("frames"):
@@ -34,7 +38,8 @@ def center_by(
 ) -> _Frame:
     """The `center` of each of `columns`, in each group of rows that share a key.
 
-    Nulls and NaN are left out. A group with nothing left gives NaN, with one `RuntimeWarning`.
+    Nulls and NaN are left out. A group with nothing left gives a null, which in pandas is NaN or
+    NaT, with one `RuntimeWarning`.
 
     Parameters
     ----------
@@ -43,11 +48,12 @@ def center_by(
     by : name or list of names
         The key columns. A row with a null or NaN in any of them is dropped.
     columns : name or list of names
-        The columns to center, which must be numeric or boolean.
+        The columns to center, of numbers, booleans, dates or durations.
     loss, search
         As in `center`.
     scale : "mad" or array_like
-        Each group's own MAD, or positive numbers that broadcast to (groups, columns).
+        Each group's own MAD, or positive numbers that broadcast to (groups, columns). For a column
+        of dates or durations it is a duration.
     weights : name, optional
         A column of weights. A row whose weight is null or NaN counts for nothing.
 
@@ -55,7 +61,7 @@ def center_by(
     -------
     The same kind of frame as `df`
         One row for each key that occurs, sorted, with the columns `by` and then `columns`. Keys
-        keep their types. A float32 column stays float32, and any other becomes float64.
+        keep their types, and so do dates, durations and float32. Other columns become float64.
 
     Examples
     --------
@@ -74,26 +80,24 @@ def center_by(
         if name in names[:at]:
             raise ValueError(f"by and columns must name each column once, but repeat {name!r}")
     keys = [_column(frame, name, "by") for name in key_names]
-    values = [_numbers(frame, name, "columns") for name in value_names]
+    values = [_samples(frame, name, "columns", take_samples) for name in value_names]
     row_weights = None
     if weights is not None:
-        row_weights = _numbers(frame, weights, "weights")
-        row_weights = np.where(np.isnan(row_weights), 0.0, row_weights)
+        given = _samples(frame, weights, "weights", take_real_samples)
+        row_weights = np.where(_is_present(given), given.values, 0.0)
 
-    labels, examples = _number_groups(keys)
-    _, centers = group_center(
-        np.stack(values).T,
-        labels,
-        loss,
-        scale=scale,
-        weights=row_weights,
-        nan_policy="omit",
-        search=search,
-    )
-    results = [_take(key, examples) for key in keys] + [
-        nw.new_series("", found.astype(given.dtype), backend=frame.implementation)
-        for found, given in zip(centers.T, values, strict=True)
-    ]
+    options, groups = pack_options(loss, "omit", search), _number_groups(keys)
+    scales = _scales_by_column(scale, len(groups.keys), len(values))
+    results, empty = [_take(key, groups.keys) for key in keys], 0
+    for name, x, its_scale in zip(value_names, values, scales, strict=True):
+        found = center_groups(options, x, groups, its_scale, row_weights)
+        is_empty = np.zeros(len(groups.keys), bool)
+        if found.empty:
+            is_empty = _has_nothing(groups, x, row_weights)
+        column = column_like(_column(frame, name, "columns").to_native(), found.centers, is_empty)
+        results.append(nw.from_native(column, series_only=True))
+        empty += found.empty
+    warn_of_empty(empty, "group")
     result = _side_by_side(results)
     renaming: dict[str, Any] = dict(zip(result.columns, names, strict=True))
     native: _Frame = result.rename(renaming).to_native()
@@ -128,19 +132,43 @@ def _column(frame: nw.DataFrame[Any], name: Any, argument: str) -> nw.Series[Any
     return frame.get_column(name)
 
 
-def _numbers(frame: nw.DataFrame[Any], name: Hashable, argument: str) -> Array:
-    """A column as floats, with NaN for each null."""
+def _samples(
+    frame: nw.DataFrame[Any], name: Hashable, argument: str, take: Callable[[Any, str], Samples]
+) -> Samples:
+    """A column as numbers, with NaN for each null."""
     column = _column(frame, name, argument)
-    described = f"the column {name!r} in {argument}"
-    if column.dtype in (nw.Object, nw.Unknown):
-        # pandas has decimals and sparse columns, which narwhals does not know.
-        return as_array(column.to_native(), described).astype(np.float64)
-    if not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
-        raise TypeError(f"{described} must hold real numbers, not {column.dtype}")
+    described, dtype = f"the column {name!r} in {argument}", column.dtype
+    # pandas has decimals and sparse columns, which narwhals does not know.
+    if dtype in (nw.Object, nw.Unknown, nw.Date, nw.Datetime, nw.Duration):
+        x = take(plain_column(column.to_native()), described)
+        return x._replace(values=x.values.astype(np.float64, copy=False))
+    if not (dtype.is_numeric() or dtype == nw.Boolean):
+        raise TypeError(f"{described} must hold real numbers, not {dtype}")
     # Integers are left to NumPy, because PyArrow refuses to round large ones.
-    if column.dtype in (nw.Boolean, nw.Decimal):
+    if dtype in (nw.Boolean, nw.Decimal):
         column = column.cast(nw.Float64)
-    return np.asarray(column.to_numpy(), np.float32 if column.dtype == nw.Float32 else np.float64)
+    return Samples(np.asarray(column.to_numpy(), np.float32 if dtype == nw.Float32 else np.float64))
+
+
+def _is_present(x: Samples) -> Array:
+    present: Array = ~np.isnan(filled(x.values, x.mask))
+    return present
+
+
+def _has_nothing(groups: Groups, x: Samples, weights: Array | None) -> Array:
+    """Which groups have no samples left. A NaN center does not tell, since ±inf can give one."""
+    counts = _is_present(x) & (groups.codes >= 0) & (True if weights is None else weights > 0)
+    is_empty = np.ones(len(groups.keys), bool)
+    is_empty[groups.codes[counts]] = False
+    return is_empty
+
+
+def _scales_by_column(scale: Scale, groups: int, columns: int) -> list[Any]:
+    if isinstance(scale, str) or not (given := unwrap(scale, "scale")).values.ndim:
+        return [scale] * columns
+    table = broadcast_scales(given.values, [(groups, columns)]).T
+    masks = [None] * columns if given.mask is None else np.broadcast_to(given.mask, table.T.shape).T
+    return [given._replace(values=row, mask=mask) for row, mask in zip(table, masks, strict=True)]
 
 
 def _side_by_side(columns: Sequence[nw.Series[Any]]) -> nw.DataFrame[Any]:
@@ -149,17 +177,17 @@ def _side_by_side(columns: Sequence[nw.Series[Any]]) -> nw.DataFrame[Any]:
     return nw.concat([nw.maybe_reset_index(frame) for frame in frames], how="horizontal")
 
 
-def _number_groups(keys: Sequence[nw.Series[Any]]) -> tuple[Array, Array]:
-    """Each row's rank among the distinct keys, masked if it has none, and one row of each rank."""
+def _number_groups(keys: Sequence[nw.Series[Any]]) -> Groups:
+    """Ranks the distinct keys. The number of one row that has it stands for each key."""
     table = _side_by_side([_comparable(key) for key in keys])
     names = table.columns
     # Hashing all rows and sorting the distinct ones is much faster than sorting all rows.
     ranks = table.drop_nulls().unique().sort(names).with_row_index("rank")
     matches = table.with_row_index("row").join(ranks, on=names)
     rows, found = (matches[name].to_numpy().astype(np.int64) for name in ("row", "rank"))
-    labels, examples = np.full(len(table), -1), np.empty(len(ranks), np.int64)
+    labels, examples = np.full(len(table), -1, np.int64), np.empty(len(ranks), np.int64)
     labels[rows], examples[found] = found, rows
-    return np.ma.masked_less(labels, 0), examples
+    return Groups(examples, labels, 0)
 
 
 def _comparable(key: nw.Series[Any]) -> nw.Series[Any]:

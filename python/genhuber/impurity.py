@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _genhuber
-from ._input.arrays import as_array
+from ._input.alerts import warn_of_order
+from ._input.arrays import filled, take_numbers
 from ._input.codes import Labels, encode
 from ._input.operands import weights_of_shape
 
@@ -132,7 +133,8 @@ def best_split(
     """
     if criterion not in ("gini", "entropy"):
         raise ValueError(f"criterion must be 'gini' or 'entropy', not {criterion!r}")
-    feature, classes = as_array(x, "x"), encode(y, "y")
+    warn_of_order(("x", "y", "weights"), x, y, weights)
+    feature, classes = filled(*take_numbers(x, "x")[:2]), encode(y, "y")
     if feature.shape != classes.shape:
         raise ValueError(f"x must have shape {classes.shape}, not {feature.shape}")
     weights = weights_of_shape(weights, classes.shape)
@@ -141,12 +143,14 @@ def best_split(
 
 
 def _of_whole(measure: str, y: Labels, weights: ArrayLike | None) -> float:
+    warn_of_order(("y", "weights"), y, weights)
     classes = encode(y, "y")
     weights = weights_of_shape(weights, classes.shape)
-    return _genhuber.impurity(measure, classes, np.zeros_like(classes), weights)
+    return _genhuber.impurity(measure, classes, np.zeros(len(classes), np.intp), weights)
 
 
 def _of_parts(measure: str, y: Labels, by: Labels, weights: ArrayLike | None) -> float:
+    warn_of_order(("y", "by", "weights"), y, by, weights)
     classes, parts = encode(y, "y"), encode(by, "by")
     if parts.shape != classes.shape:
         raise ValueError(f"by must have shape {classes.shape}, not {parts.shape}")

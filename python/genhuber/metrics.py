@@ -2,20 +2,35 @@
 
 Each is a weighted mean over all entries, as a float. The arguments are those of a loss: `y_true`
 and `y_pred` have equal shapes or one is a scalar, `weights` has that shape, and NaN propagates.
+Masked samples are left out, and a score is in the unit of `y_true`. `sample_weight` is a second
+name for `weights`, so that scikit-learn's ``make_scorer`` takes each of these.
 """
 
 from numpy.typing import ArrayLike
 
 from . import _genhuber
-from ._input.arrays import SINGLE, as_array, as_real
-from ._input.operands import as_class_weights, pair_rows, pair_up
+from ._input.arrays import SINGLE, as_real, float_type
+from ._input.operands import (
+    as_class_weights,
+    either_weights,
+    pair_classes,
+    pair_entries,
+    pair_up,
+    take_pair,
+)
 from ._losses.pointwise import AbsolutePercentage, SquaredLog
 from ._losses.residual import Absolute, LogCosh, Squared
 
 __all__ = ["focal_loss", "log_cosh", "log_loss", "mae", "mape", "mse", "msle", "rmse"]
 
 
-def mse(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+def mse(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """The mean squared error.
 
     Examples
@@ -23,10 +38,16 @@ def mse(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = Non
     >>> gh.metrics.mse([0, 0], [1, 7])
     25.0
     """
-    return Squared()(y_true, y_pred, weights=weights)
+    return Squared()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
-def rmse(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+def rmse(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """The square root of `mse`, also where the squares overflow or underflow.
 
     Examples
@@ -34,10 +55,18 @@ def rmse(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = No
     >>> gh.metrics.rmse([0, 0], [1, 7])
     5.0
     """
-    return _genhuber.root_mean_square(pair_up(y_true, y_pred, weights)[0])
+    return _genhuber.root_mean_square(
+        pair_up(y_true, y_pred, either_weights(weights, sample_weight))[0]
+    )
 
 
-def msle(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+def msle(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """The mean of (log(1 + y_pred) − log(1 + y_true))². Both must be above −1.
 
     Examples
@@ -45,10 +74,16 @@ def msle(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = No
     >>> round(gh.metrics.msle([0, 3], [1, 1]), 4)
     0.4805
     """
-    return SquaredLog()(y_true, y_pred, weights=weights)
+    return SquaredLog()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
-def mae(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+def mae(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """The mean absolute error.
 
     Examples
@@ -56,10 +91,16 @@ def mae(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = Non
     >>> gh.metrics.mae([0, 0], [1, -7])
     4.0
     """
-    return Absolute()(y_true, y_pred, weights=weights)
+    return Absolute()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
-def mape(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+def mape(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """The mean of |y_pred − y_true| / |y_true|, as a fraction.
 
     A `y_true` of 0 raises ValueError, where scikit-learn divides by the machine epsilon.
@@ -69,10 +110,16 @@ def mape(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = No
     >>> gh.metrics.mape([-4, 2], [-3, 3])
     0.375
     """
-    return AbsolutePercentage()(y_true, y_pred, weights=weights)
+    return AbsolutePercentage()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
-def log_cosh(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+def log_cosh(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """The mean of log cosh(y_pred − y_true).
 
     Examples
@@ -80,10 +127,16 @@ def log_cosh(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None 
     >>> round(gh.metrics.log_cosh([0, 0], [0, 1000]), 4)
     499.6534
     """
-    return LogCosh()(y_true, y_pred, weights=weights)
+    return LogCosh()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
-def log_loss(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+def log_loss(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """The mean of −log p, where p is the probability given to the true class.
 
     As in scikit-learn, p is kept from ε to 1 − ε, where ε is the machine epsilon of `y_pred`. So
@@ -108,7 +161,7 @@ def log_loss(y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None 
     >>> round(gh.metrics.log_loss([0, 1], [[0.9, 0.1], [0.2, 0.8]]), 4)
     0.1643
     """
-    return focal_loss(y_true, y_pred, weights=weights, gamma=0.0)
+    return focal_loss(y_true, y_pred, weights=weights, sample_weight=sample_weight, gamma=0.0)
 
 
 def focal_loss(
@@ -118,6 +171,7 @@ def focal_loss(
     weights: ArrayLike | None = None,
     gamma: float = 2.0,
     alpha: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The mean of −α·(1 − p)^γ·log p, where p is the probability given to the true class.
 
@@ -136,11 +190,12 @@ def focal_loss(
     >>> round(gh.metrics.focal_loss([0, 1], [0.5, 0.5], alpha=0.25), 4)
     0.0866
     """
-    prediction, gamma = as_array(y_pred, "y_pred"), as_real(gamma, "gamma")
-    single = prediction.dtype == SINGLE
-    if prediction.ndim >= 2:
-        operands, _ = pair_rows(y_true, prediction, weights)
+    gamma, weights = as_real(gamma, "gamma"), either_weights(weights, sample_weight)
+    truth, prediction = take_pair(y_true, y_pred, weights)
+    single = float_type(prediction.values) is SINGLE
+    if prediction.values.ndim >= 2:
+        operands, _ = pair_classes(truth, prediction, weights)
         return _genhuber.multiclass_score(operands, gamma, as_class_weights(alpha), single)
-    operands, _ = pair_up(y_true, prediction, weights)
+    operands = pair_entries(truth, prediction, weights)
     positive_weight = None if alpha is None else as_real(alpha, "alpha")
     return _genhuber.binary_score(operands, gamma, positive_weight, single)

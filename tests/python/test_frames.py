@@ -48,7 +48,7 @@ def test_flight_delays_equal_the_center_of_each_route(flights, convert):
     delays = {route: group.dropna().to_numpy() for route, group in routes}
     assert list(found) == list(delays)
     assert len(found) == 224
-    assert np.isnan(found.pop(("EWR", "LGA")))
+    assert pd.isna(found.pop(("EWR", "LGA")))
     assert_allclose(list(found.values()), [gh.center(delays[route]) for route in found], atol=1e-10)
     single = [route for route in found if len(delays[route]) == 1]
     assert single
@@ -159,6 +159,77 @@ def test_float32_stays_float32(make):
     assert (schema["single"], schema["int"]) == (nw.Float32, nw.Float64)
 
 
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+def test_a_group_with_nothing_left_is_null_but_one_without_a_center_is_nan(make):
+    table = make(
+        {
+            "k": ["a", "b", "c", "d", "d", None],
+            "x": [None, 1.0, 2.0, -np.inf, np.inf, 5.0],
+            "y": [1, None, 2, 3, 5, 7],
+            "w": [1, 1, 0, 1, 1, 1],
+        }
+    )
+    with pytest.warns(RuntimeWarning, match="4 group") as caught:
+        *empty, last = rows(median_by(table, "k", ["x", "y"], weights="w"))
+    assert len(caught) == 1
+    assert empty == [("a", None, 1), ("b", 1, None), ("c", None, None)]
+    assert np.isnan(last[1])
+
+
+HOURS = [None if n is None else dt.timedelta(hours=n) for n in (24, 72, None, 240, None)]
+STAMPS = [None if span is None else dt.datetime(2026, 3, 1) + span for span in HOURS]
+DATES = [None if stamp is None else stamp.date() for stamp in STAMPS]
+
+
+@pytest.mark.parametrize(
+    ("make", "column"),
+    [
+        *[(pd.DataFrame, pd.Series(HOURS, dtype=f"m8[{tick}]")) for tick in ("s", "ns")],
+        (pd.DataFrame, pd.Series(HOURS, dtype=pd.ArrowDtype(pa.duration("ms")))),
+        (pd.DataFrame, pd.Series(STAMPS, dtype="M8[ns]")),
+        (pd.DataFrame, pd.Series(STAMPS).dt.tz_localize("Asia/Tokyo")),
+        (pd.DataFrame, pd.Series(STAMPS, dtype=pd.ArrowDtype(pa.timestamp("us", "Asia/Tokyo")))),
+        (pd.DataFrame, pd.Series(DATES, dtype=pd.ArrowDtype(pa.date32()))),
+        (pd.DataFrame, pd.Series(DATES)),
+        (pd.DataFrame, pd.Series(HOURS, dtype="m8[ns]").astype(object)),
+        (pd.DataFrame, pd.Series(STAMPS).dt.tz_localize("Asia/Tokyo").astype(object)),
+        (pl.DataFrame, pl.Series(HOURS, dtype=pl.Duration("ms"))),
+        (
+            pl.DataFrame,
+            pl.Series(STAMPS, dtype=pl.Datetime("ns")).dt.replace_time_zone("Asia/Tokyo"),
+        ),
+        (pl.DataFrame, pl.Series(DATES)),
+        (pa.table, pa.array(HOURS, pa.duration("s"))),
+        (pa.table, pa.array(STAMPS, pa.timestamp("ns", "Asia/Tokyo"))),
+        *[(pa.table, pa.array(DATES, kind)) for kind in (pa.date32(), pa.date64())],
+    ],
+    ids=lambda each: str(getattr(each, "dtype", getattr(each, "type", ""))),
+)
+def test_dates_and_durations_keep_their_type(make, column):
+    table = make({"k": [0, 0, 0, 0, 1], "t": column, "x": [1, 2, 3, 4, 5]})
+    with pytest.warns(RuntimeWarning, match="1 group"):
+        result = median_by(table, "k", ["t", "x"])
+    given, found = table["t"], result["t"]
+    if make is pa.table:
+        assert found.type == given.type
+        assert found.to_pylist() == [given[1].as_py(), None]
+    else:
+        assert found.dtype == given.dtype
+        assert found[0] == given[1]
+        assert pd.isna(found[1])
+    assert nw.from_native(result)["x"].to_list() == [2.5, 5]
+
+
+def test_each_column_has_a_scale_of_its_own_type(make):
+    seconds = np.array([1, 2, 3, 4, 100])
+    table = make({"k": [0] * 5, "t": (seconds * 10**6).astype("m8[us]"), "x": seconds})
+    ((_, span, number),) = rows(
+        center_by(table, "k", ["t", "x"], scale=[dt.timedelta(seconds=0.5), 0.5])
+    )
+    assert span.total_seconds() == pytest.approx(number, abs=1e-6)
+    assert number == pytest.approx(gh.center(seconds, scale=0.5))
+
+
 def test_no_rows_or_no_keys_give_an_empty_frame(make):
     table = nw.from_native(make({"k": [None, "a"], "x": [1.0, 2.0]}))
     for length in (0, 1):
@@ -185,7 +256,9 @@ def test_pandas_indexes_and_column_names_of_any_kind(names, index):
         ({"columns": ["x", "nope"]}, ValueError, "columns names the column 'nope'"),
         ({"weights": "nope"}, ValueError, "weights names the column 'nope'"),
         ({"columns": "text"}, TypeError, "column 'text' in columns must hold real numbers"),
-        ({"columns": "day"}, TypeError, "column 'day' in columns must hold real numbers"),
+        ({"weights": "day"}, TypeError, "column 'day' in weights must hold real numbers"),
+        ({"columns": "day", "scale": 1.0}, TypeError, "scale must be a duration"),
+        ({"scale": [1.0, 2.0]}, ValueError, "scale must broadcast"),
         ({"weights": "text"}, TypeError, "column 'text' in weights must hold real numbers"),
         ({"weights": np.ones(2)}, TypeError, "weights takes column names"),
         ({"weights": "x"}, ValueError, "weights must be finite and at least 0, but has -2"),

@@ -175,7 +175,7 @@ def test_a_constant_feature_has_no_cut():
         (lambda: impurity.gini("ab"), ValueError, "y must be one-dimensional"),
         (lambda: impurity.gini([{}, {1: 2}]), TypeError, "y must hold labels"),
         (lambda: impurity.gini([0, 1], weights=[1, -1]), ValueError, "weights .* index 1"),
-        (lambda: impurity.gini([0, 1], weights=[1]), ValueError, "weights must have shape"),
+        (lambda: impurity.gini([0, 1], weights=[1, 1, 1]), ValueError, "weights must have shape"),
         (lambda: impurity.gain_ratio([0, 1], [0]), ValueError, "by must have shape"),
         (lambda: impurity.best_split([0], [0, 1]), ValueError, "x must have shape"),
         (lambda: impurity.best_split(["a"], [0]), TypeError, "x must hold real"),

@@ -5,7 +5,9 @@ import math
 import numpy as np
 import pytest
 import sklearn.metrics
-from scipy.special import expit, softmax
+from scipy.special import expit, huber, softmax
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_validate
 
 import genhuber as gh
 from genhuber import metrics
@@ -134,3 +136,41 @@ def test_nan_propagates_unless_it_has_no_weight(y_true, y_pred):
 def test_log_loss_names_bad_input(y_true, y_pred, message):
     with pytest.raises(ValueError, match=f"^{message}"):
         metrics.log_loss(y_true, y_pred)
+
+
+@pytest.mark.parametrize("name", metrics.__all__)
+def test_sample_weight_is_a_second_name_for_weights(name):
+    score, y_pred = getattr(metrics, name), expit(LOGITS[:, 0])
+    y_true = LABELS if "loss" in name else TRUTH
+    weighted = score(y_true, y_pred, weights=WEIGHTS)
+    assert score(y_true, y_pred, sample_weight=WEIGHTS) == weighted != score(y_true, y_pred)
+    with pytest.raises(TypeError, match=r"weights and sample_weight .* only one"):
+        score(y_true, y_pred, weights=WEIGHTS, sample_weight=WEIGHTS)
+
+
+def mean_huber(y_true, y_pred, sample_weight=None):
+    return np.average(huber(0.5, y_pred - y_true), weights=sample_weight)
+
+
+@pytest.mark.parametrize(
+    ("ours", "name", "theirs"),
+    [
+        (gh.Huber(0.5), "Huber", mean_huber),
+        (gh.Absolute(), "Absolute", sklearn.metrics.mean_absolute_error),
+        (metrics.rmse, "rmse", sklearn.metrics.root_mean_squared_error),
+    ],
+)
+def test_make_scorer_takes_losses_and_metrics(ours, name, theirs):
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorers = {
+            who: sklearn.metrics.make_scorer(score, greater_is_better=False).set_score_request(
+                sample_weight=True
+            )
+            for who, score in (("ours", ours), ("theirs", theirs))
+        }
+        model = LinearRegression().set_fit_request(sample_weight=False)
+        found = cross_validate(
+            model, LOGITS, TRUTH, scoring=scorers, params={"sample_weight": WEIGHTS}
+        )
+    assert found["test_ours"] == close(found["test_theirs"])
+    assert repr(scorers["ours"]).startswith(f"make_scorer({name},")

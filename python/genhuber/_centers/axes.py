@@ -6,13 +6,15 @@ from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overlo
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._input.arrays import Floats, split_mask
+from .._input.alerts import warn_of_order
+from .._input.arrays import Floats
 from .._input.foreign import is_instance
 from .._input.lanes import Axis, Scale
+from .._input.samples import take_samples
 from .._losses.base import ResidualLoss
 from .._losses.residual import Absolute
 from .fit import CENTER, ESTIMATE, SCALE, Request, fit_array
-from .options import DEFAULT_LOSS, NanPolicy, Search
+from .options import DEFAULT_LOSS, NanPolicy, Search, refuse_axis_as_loss
 
 Float: TypeAlias = np.floating[Any]
 _Value = TypeVar("_Value")
@@ -89,17 +91,18 @@ def center(
     Parameters
     ----------
     x : array_like
-        The samples. Masked entries are left out, and ±inf is an outlier like any other. A Dask
-        array gives a lazy Dask array.
+        The samples: numbers, quantities, dates or durations. Masked entries are left out, and ±inf
+        is an outlier like any other. A Dask array gives a lazy Dask array.
     loss : ResidualLoss
         The ρ.
     axis : None, int or tuple of int
         The axes that a lane runs through, as in NumPy.
     scale : "mad" or array_like
-        The s: each lane's `mad`, or positive numbers that broadcast to the result.
+        The s: each lane's `mad`, or positive numbers that broadcast to the result. A quantity is
+        converted to the unit of `x`. For dates and durations it is a duration.
     weights : array_like, optional
-        Finite and at least 0, with the shape of `x` or 1-D along `axis`. Integer weights equal
-        repeated samples.
+        Finite and at least 0: 1-D along `axis`, or with as many dimensions as `x` and broadcast to
+        it. Integer weights equal repeated samples.
     nan_policy : {"propagate", "omit", "raise"}
         What a NaN sample does, as in SciPy.
     keepdims : bool
@@ -110,7 +113,8 @@ def center(
     Returns
     -------
     NumPy scalar or array
-        float32 for float32 and float16 samples, and otherwise float64.
+        In the unit of `x`. Dates and durations keep their type, floats of up to 32 bits give
+        float32, and other numbers float64.
 
     Examples
     --------
@@ -217,8 +221,12 @@ def _fit(
     weights: ArrayLike | None,
     keepdims: bool,
 ) -> dict[str, Any]:
-    if is_instance(x, "dask.array", "Array"):
+    if not isinstance(request.loss, ResidualLoss):
+        refuse_axis_as_loss(request.loss)
+    if weights is not None or type(scale) is not str:
+        warn_of_order(("x", "weights", "scale"), x, weights, scale)
+    if type(x) is not np.ndarray and is_instance(x, "dask.array", "Array"):
         from .dask import fit_lazily
 
         return fit_lazily(request, x, axis, scale, weights, keepdims)
-    return fit_array(request, split_mask(x, "x"), axis, scale, weights, keepdims)
+    return fit_array(request, take_samples(x, "x"), axis, scale, weights, keepdims)

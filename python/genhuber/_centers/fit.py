@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._genhuber import fit_lanes
-from .._input.arrays import Intake, float_type
-from .._input.lanes import Axis, Scale, as_axes, as_scales, pack_data, reduced_shape, warn_of_empty
+from .._input.alerts import warn_of_empty
+from .._input.arrays import Array, float_type
+from .._input.lanes import Axis, Scale, Shape, as_axes, as_scales, pack_data, reduced_shape
+from .._input.samples import Samples
 from .._losses.base import ResidualLoss
 from .options import pack_options
 
@@ -27,18 +29,66 @@ class Request(NamedTuple):
 
 
 def fit_array(
-    request: Request, x: Intake, axis: Axis, scale: Scale, weights: ArrayLike | None, keepdims: bool
+    request: Request,
+    x: Samples,
+    axis: Axis,
+    scale: Scale,
+    weights: ArrayLike | None,
+    keepdims: bool,
 ) -> dict[str, Any]:
     """The results that are wanted, by name."""
+    given = x.values.shape
+    axes = as_axes(axis, len(given))
+    shape = reduced_shape(given, axes, keepdims)
+    shapes = (shape, reduced_shape(given, axes, False)) if keepdims else (shape,)
+    found = fit_samples(request, x, axes, as_scales(scale, shapes, x), weights, shape)
+    if not shape:
+        for name, result in found.items():
+            found[name] = result[()]
+    return found
+
+
+def fit_samples(
+    request: Request,
+    x: Samples,
+    axes: Shape,
+    scales: Array | None,
+    weights: ArrayLike | None,
+    shape: Shape,
+) -> dict[str, Array]:
+    """As `fit_array`, once the axes, the scales and the `shape` of the results are settled."""
+    if x.clock is not None and x.clock.is_rough:
+        kept = reduced_shape(x.values.shape, axes, True)
+        rough, _ = fit_numbers(request._replace(wanted=CENTER), x, axes, scales, weights, kept)
+        x = x.recentered(rough["center"])
+    found, empty = fit_numbers(request, x, axes, scales, weights, shape)
+    if empty:
+        warn_of_empty(empty, "lane")
+    return found if x.clock is None else in_type_of(x, found)
+
+
+def fit_numbers(
+    request: Request,
+    x: Samples,
+    axes: Shape,
+    scales: Array | None,
+    weights: ArrayLike | None,
+    shape: Shape,
+) -> tuple[dict[str, Array], int]:
+    """The results as bare numbers of this `shape`, and how many lanes had nothing left."""
     loss, nan_policy, search, wanted = request
-    options, values = pack_options(loss, nan_policy, search), x.values
-    axes = as_axes(axis, values.ndim)
-    shape = reduced_shape(values.shape, axes, keepdims)
-    shapes = (shape, reduced_shape(values.shape, axes, False)) if keepdims else (shape,)
-    data = pack_data(x, axes, weights, as_scales(scale, shapes))
-    dtype = float_type(values)
-    out = {name: np.empty(shape, np.uintp if name == "count" else dtype) for name in wanted}
-    warn_of_empty(fit_lanes(options, data, **out), "lane", stacklevel=4)
+    dtype = float_type(x.values)
+    out = {}
+    for name in wanted:
+        out[name] = np.empty(shape, np.uintp if name == "count" else dtype)
+    options = pack_options(loss, nan_policy, search)
+    empty = fit_lanes(options, pack_data(x, axes, weights, scales), **out)
     if "count" in out:
         out["count"] = out["count"].view(np.intp)
-    return out if shape else {name: result[()] for name, result in out.items()}
+    return out, empty
+
+
+def in_type_of(x: Samples, found: dict[str, Array]) -> dict[str, Array]:
+    """Gives the fields of an estimate the types that go with the samples."""
+    convert = {"center": x.location, "scale": x.spread, "stderr": x.spread}
+    return {name: convert[name](each) if name in convert else each for name, each in found.items()}

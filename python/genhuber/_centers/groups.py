@@ -1,18 +1,18 @@
 """The robust center of each group of rows."""
 
-import sys
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._genhuber import fit_groups
-from .._input.arrays import Array, Floats, float_type, split_mask
-from .._input.codes import Labels, encode_in_order
-from .._input.foreign import is_masked_array, to_numpy
-from .._input.lanes import Scale, as_scales, pack_data, warn_of_empty
+from .._input.alerts import warn_of_empty, warn_of_order
+from .._input.arrays import Array, Floats, float_type
+from .._input.codes import Groups, Labels, number_groups
+from .._input.lanes import Scale, as_scales, pack_data
+from .._input.samples import Samples, take_samples
 from .._losses.base import ResidualLoss
-from .options import DEFAULT_LOSS, NanPolicy, Search, pack_options
+from .options import DEFAULT_LOSS, NanPolicy, Options, Search, pack_options
 
 
 def group_center(
@@ -30,7 +30,7 @@ def group_center(
     Parameters
     ----------
     x : array_like, shape (n,) or (n, k)
-        The samples. Each column is centered on its own.
+        The samples, as in `center`. Each column is centered on its own.
     labels : array_like, shape (n,)
         Each row's group, of any type that sorts. A row whose label is missing (None, NaN, NaT, NA
         or masked) is dropped.
@@ -47,44 +47,43 @@ def group_center(
     >>> print(keys, centers)
     ['a' 'b'] [2. 5.]
     """
-    options, samples = pack_options(loss, nan_policy, search), split_mask(x, "x")
+    options, samples = pack_options(loss, nan_policy, search), take_samples(x, "x")
     values = samples.values
     if values.ndim not in (1, 2):
         raise ValueError(f"x must have shape (n,) or (n, k), not {values.shape}")
     # Scales for each group are matched to the keys that occur, so no others may be numbered.
-    groups = _number(labels, only_present=np.ndim(scale) > 0 or not values.size)
-    if len(groups.codes) != len(values):
-        raise ValueError(f"labels must have shape ({len(values)},), not {groups.codes.shape}")
-    shape = (len(groups.keys), *values.shape[1:])
-    scales = as_scales(scale, [shape])
-    data = pack_data(samples, (0,), weights, None if scales is None else scales.T)
-    centers, sizes = np.empty(shape[::-1], float_type(values)), np.ones(shape[0], np.uintp)
-    empty = fit_groups(options, data, groups.codes, groups.first, center=centers, sizes=sizes)
-    warn_of_empty(empty, "group", stacklevel=2)
-    present = sizes > 0
-    return groups.keys[present], centers.T[present]
+    only_present = not isinstance(scale, str) and samples.take_spread(scale, "scale").ndim > 0
+    groups = number_groups(labels, len(values), only_present=only_present or not values.size)
+    warn_of_order(("x", "labels", "weights"), x, labels, weights)
+    found = center_groups(options, samples, groups, scale, weights)
+    warn_of_empty(found.empty, "group")
+    return groups.keys[found.has_rows], found.centers[found.has_rows]
 
 
-class _Groups(NamedTuple):
-    """Row i has the key ``keys[codes[i] - first]``, or none if that is out of range."""
+class GroupCenters(NamedTuple):
+    """For each key, its centers and whether a row has it. So many centers had no samples left."""
 
-    keys: Array
-    codes: Array
-    first: int
+    centers: Array
+    has_rows: Array
+    empty: int
 
 
-def _number(labels: Labels, only_present: bool) -> _Groups:
-    if hasattr(labels, "dtype") and not only_present:
-        array = to_numpy(labels)
-        if (
-            array.dtype.kind in "iu"
-            and array.ndim == 1
-            and array.size
-            and not is_masked_array(array)
-        ):
-            # Integers that lie close together number themselves, which spares a sort.
-            first, last = int(array.min()), int(array.max())
-            if last - first < 2 * array.size and last < sys.maxsize:
-                keys = np.arange(first, last + 1).astype(array.dtype)
-                return _Groups(keys, np.require(array, np.int64, ["C", "A"]), first)
-    return _Groups(*encode_in_order(labels, "labels"), 0)
+def center_groups(
+    options: Options, x: Samples, groups: Groups, scale: Scale, weights: ArrayLike | None
+) -> GroupCenters:
+    """The centers, in the type of `x`."""
+    shape = (len(groups.keys), *x.values.shape[1:])
+    scales = as_scales(scale, [shape], x)
+
+    def fit(x: Samples) -> GroupCenters:
+        data = pack_data(x, (0,), weights, None if scales is None else scales.T)
+        centers, sizes = np.empty(shape[::-1], float_type(x.values)), np.empty(shape[0], np.uintp)
+        # With no columns nothing is counted, and every key has rows.
+        sizes.fill(1)
+        empty = fit_groups(options, data, groups.codes, groups.first, center=centers, sizes=sizes)
+        return GroupCenters(centers.T, sizes.astype(bool), empty)
+
+    if x.is_rough and len(groups.keys):
+        x = x.recentered(fit(x).centers, groups.to_rows)
+    found = fit(x)
+    return found if x.clock is None else found._replace(centers=x.location(found.centers))

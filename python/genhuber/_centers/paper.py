@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _genhuber
-from .._input.arrays import Array, as_real, float_type, split_mask
+from .._input.arrays import Array, float_type
+from .._input.foreign import unwrap
+from .._input.samples import Samples, take_real_samples
 from .._losses.base import ResidualLoss
 from .options import native
 
@@ -23,7 +25,7 @@ def centralizing_pair(
     >>> print(*gh.centralizing_pair([1003, 0, 1, 1000], gh.LogCosh()))
     1.0 1000.0
     """
-    samples = _unmasked(x)
+    samples = _unmasked(take_real_samples(x, "x"))
     low, high = map(float_type(samples).type, _genhuber.centralizing_pair(native(loss), samples))
     return low, high
 
@@ -47,16 +49,20 @@ def bisect_center(
     >>> print(gh.bisect_center([0, 1, 1000, 1003], gh.LogCosh(), 1e-9).round(6))
     500.531113
     """
-    samples = _unmasked(x)
+    given = take_real_samples(x, "x")
+    samples = _unmasked(given)
     if bracket is not None:
-        if np.shape(bracket) != (2,):
+        if unwrap(bracket, "bracket").values.shape != (2,):
             raise ValueError(f"bracket must be a pair (low, high), not {bracket!r}")
-        bracket = as_real(bracket[0], "bracket"), as_real(bracket[1], "bracket")
-    found = _genhuber.bisect_center(native(loss), samples, as_real(eps, "eps"), bracket)
+        low, high = (
+            given.take_real(bracket[end], "bracket", is_difference=False) for end in (0, 1)
+        )
+        bracket = low, high
+    eps = given.take_real(eps, "eps", is_difference=True)
+    found = _genhuber.bisect_center(native(loss), samples, eps, bracket)
     result: np.floating[Any] = float_type(samples).type(found)
     return result
 
 
-def _unmasked(x: ArrayLike) -> Array:
-    values, mask = split_mask(x, "x")
-    return values if mask is None else values[~mask]
+def _unmasked(x: Samples) -> Array:
+    return x.values if x.mask is None else x.values[~x.mask]

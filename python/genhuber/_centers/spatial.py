@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._genhuber import fit_points
-from .._input.arrays import Floats, as_real, as_weights, float_type, split_mask
-from .._input.lanes import warn_of_empty
+from .._input.alerts import warn_of_empty, warn_of_order
+from .._input.arrays import Floats, float_type
+from .._input.operands import row_weights
+from .._input.samples import take_real_samples
 from .._losses.base import ResidualLoss
 from .options import DEFAULT_LOSS, native
 
@@ -42,8 +44,8 @@ def spatial_center(
     Returns
     -------
     ndarray, shape (d,)
-        float32 for float32 and float16 points, and otherwise float64. With no rows left it is NaN,
-        with a `RuntimeWarning`.
+        In the unit and float type that `center` gives. With no rows left it is NaN, with a
+        `RuntimeWarning`.
 
     Examples
     --------
@@ -52,11 +54,9 @@ def spatial_center(
     >>> gh.spatial_center([[0, 0], [2, 0], [0, 2], [2, 2], [1e9, 1e9]]).round(1)
     array([1.5, 1.5])
     """
-    if not isinstance(scale, str):
-        return _fit(X, loss, weights, as_real(scale, "scale"), whiten=False)
-    if scale != "mad":
+    if isinstance(scale, str) and scale != "mad":
         raise ValueError(f"scale must be 'mad' or a positive number, not {scale!r}")
-    return _fit(X, loss, weights, None, whiten=False)
+    return _fit(X, loss, weights, scale, whiten=False)
 
 
 def whitened_center(
@@ -86,22 +86,23 @@ def whitened_center(
     >>> gh.whitened_center([[1, 2], [2, 4], [50, 100]], gh.Absolute())
     array([2., 4.])
     """
-    return _fit(X, loss, weights, None, whiten=True)
+    return _fit(X, loss, weights, "mad", whiten=True)
 
 
 def _fit(
-    X: ArrayLike, loss: ResidualLoss, weights: ArrayLike | None, scale: float | None, whiten: bool
+    X: ArrayLike, loss: ResidualLoss, weights: ArrayLike | None, scale: str | float, whiten: bool
 ) -> Floats:
-    points, mask = split_mask(X, "X")
+    samples = take_real_samples(X, "X")
+    points = samples.values
     if points.ndim != 2:
         raise ValueError(f"X must have shape (n, d), not {points.shape}")
-    weights = as_weights(weights)
-    if weights is not None and weights.shape != points.shape[:1]:
-        raise ValueError(f"weights must have shape {points.shape[:1]}, not {weights.shape}")
-    if mask is not None:
-        weights = np.where(mask.any(axis=1), 0.0, 1.0 if weights is None else weights)
-    center = fit_points(native(loss), points, weights, scale, whiten)
+    warn_of_order(("X", "weights"), X, weights)
+    weights = row_weights(weights, len(points), samples.mask)
+    fixed = (
+        None if isinstance(scale, str) else samples.take_real(scale, "scale", is_difference=True)
+    )
+    center = fit_points(native(loss), points, weights, fixed, whiten)
     if center is None:
-        warn_of_empty(1, "point set", stacklevel=3)
+        warn_of_empty(1, "point set")
         center = np.full(points.shape[1], np.nan)
     return center.astype(float_type(points), copy=False)

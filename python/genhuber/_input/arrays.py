@@ -1,98 +1,123 @@
-"""Turns what users pass into arrays that the kernels can read."""
+"""Turns what users pass into arrays of numbers that the kernels can read."""
 
 import decimal
 import numbers
 import sys
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .foreign import is_masked_array, polars_types, to_numpy
+from .foreign import Contents, holds_containers, is_missing, unwrap
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
 SINGLE = np.dtype(np.float32)
 DOUBLE = np.dtype(np.float64)
-_READ_IN_PLACE = frozenset(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "u2", "u1"]))
+COMMON_TYPES = frozenset(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "u2", "u1"]))
+# Of the long doubles, the kernels know the x87's.
+_EXTENDED = (np.dtype(np.longdouble),) if np.finfo(np.longdouble).nmant == 63 else ()
 
 
-class Intake(NamedTuple):
-    """An argument as an array, and where a masked array had its mask."""
-
-    values: Array
-    mask: NDArray[np.bool_] | None
-
-
-def split_mask(value: ArrayLike, name: str) -> Intake:
-    """Converts `value`, copying it only if the kernels cannot read it in place."""
-    array, mask = (value, None) if type(value) is np.ndarray else _unwrap(value, name)
-    if array.dtype not in _READ_IN_PLACE or not array.flags.aligned:
-        array = _convert(array, name)
-    return Intake(array, mask)
+def take_numbers(value: ArrayLike, name: str) -> Contents:
+    """The numbers in `value`, copied only if the kernels cannot read them in place."""
+    if type(value) is np.ndarray and value.dtype in COMMON_TYPES and value.flags.aligned:
+        return Contents(value)
+    return as_numbers(open_objects(unwrap(value, name), name), name)
 
 
-def _unwrap(value: ArrayLike, name: str) -> Intake:
-    columns = polars_types(value)
-    # polars would turn dates into numbers, and small integers with nulls into float32.
-    for column in columns:
-        if column.is_temporal():
-            raise TypeError(f"{name} must hold real numbers, not {column}")
-    try:
-        array = to_numpy(value)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a rectangular array: {error}") from error
-    if array.dtype == SINGLE and columns and all(column.is_integer() for column in columns):
-        array = array.astype(DOUBLE)
-    has_mask = is_masked_array(array) and np.ma.is_masked(array)
-    return Intake(np.asarray(array), np.ma.getmaskarray(array) if has_mask else None)
+def open_objects(contents: Contents, name: str) -> Contents:
+    """An array of objects may hold quantities and masked values, as a list may."""
+    values, mask, unit = contents
+    if values.dtype.kind != "O":
+        return contents
+    if mask is not None:
+        values = np.where(mask, np.array(None), values)
+    if holds_containers(items := values.ravel().tolist()):
+        inner = unwrap(items, name)
+        if inner.values.shape == (values.size,):
+            if inner.mask is not None:
+                mask = inner.mask.reshape(values.shape) | (False if mask is None else mask)
+            values = inner.values.reshape(values.shape)
+            unit = inner.unit if unit is None else unit
+    return Contents(values, mask, unit)
 
 
-def as_array(value: ArrayLike, name: str, masked: float = np.nan) -> Array:
-    """As `split_mask`, with `masked` standing in for each masked entry."""
-    array, mask = split_mask(value, name)
-    if mask is None:
-        return array
-    return np.where(mask, float_type(array).type(masked), array)
-
-
-def as_weights(weights: ArrayLike | None) -> Array | None:
-    """Converts weights. A masked weight is 0."""
-    return None if weights is None else as_array(weights, "weights", masked=0.0)
-
-
-def _convert(array: Array, name: str) -> Array:
-    kind = array.dtype.kind
-    if kind == "b":
-        return array.view(np.uint8)
-    if kind in "iuf":
-        return array.astype(SINGLE if kind == "f" and array.itemsize <= 4 else DOUBLE)
-    if kind == "O":
+def as_numbers(contents: Contents, name: str) -> Contents:
+    """Checks that these are real numbers, and gives them a type that the kernels read."""
+    array = contents.values
+    dtype = array.dtype
+    if dtype in COMMON_TYPES and array.flags.aligned:
+        return contents
+    if dtype.kind == "b":
+        array = array.view(np.uint8)
+    elif dtype.kind == "O":
         floats = np.fromiter((_object_as_float(item, name) for item in array.flat), DOUBLE)
-        return floats.reshape(array.shape)
-    raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+        array = floats.reshape(array.shape)
+    elif dtype.kind in "mM" or not (dtype.kind in "iuf" or np.can_cast(dtype, SINGLE)):
+        raise TypeError(f"{name} must hold real numbers, not {dtype}")
+    elif not (array.flags.aligned and _is_read_in_place(dtype)):
+        array = array.astype(np.int64 if dtype.kind == "i" else float_type(array))
+    return Contents(array, contents.mask, contents.unit)
+
+
+def _is_read_in_place(dtype: np.dtype[Any]) -> bool:
+    if dtype.itemsize > 8:
+        return dtype.itemsize == 16 and dtype in _EXTENDED
+    return issubclass(dtype.type, np.number) or dtype.name == "bfloat16"
 
 
 def _object_as_float(item: object, name: str) -> float:
-    is_number = isinstance(item, numbers.Real | decimal.Decimal | np.bool_)
-    if is_number and not isinstance(item, np.timedelta64):
+    if _is_real(item) or isinstance(item, decimal.Decimal | np.bool_):
         return float(item)  # type: ignore[arg-type]
-    if item is None or item is getattr(sys.modules.get("pandas"), "NA", None):
+    if is_missing(item):
         return np.nan
     raise TypeError(f"{name} must hold real numbers, not {type(item).__name__}")
 
 
+def filled(values: Array, mask: Array | None, masked: float = np.nan) -> Array:
+    """`values`, with `masked` standing in for each masked entry."""
+    return values if mask is None else np.where(mask, float_type(values).type(masked), values)
+
+
+def as_array(value: ArrayLike, name: str, masked: float = np.nan) -> Array:
+    """Bare numbers of a common type, for NumPy's arithmetic. `masked` replaces masked entries."""
+    values, mask, _ = take_numbers(value, name)
+    array = filled(values, mask, masked)
+    return array if array.dtype in COMMON_TYPES else array.astype(float_type(values))
+
+
+def as_weights(weights: ArrayLike | None) -> Array | None:
+    """Converts weights. A masked weight is 0, and their unit does not matter."""
+    if weights is None:
+        return None
+    values, mask, _ = take_numbers(weights, "weights")
+    return values if mask is None else without(mask, values)
+
+
+def without(mask: Array, weights: Array | None) -> Array:
+    """Weights that leave out the masked samples."""
+    if weights is None:
+        return np.asarray(~mask).view(np.uint8)
+    return np.where(mask, weights.dtype.type(0), weights)
+
+
+def _is_real(value: object) -> bool:
+    # NumPy counts a duration as an integer.
+    return isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64)
+
+
 def as_real(value: object, name: str) -> float:
     """Converts a parameter that is one number."""
-    if not isinstance(value, numbers.Real):
+    if not _is_real(value):
         raise TypeError(f"{name} must be a real number, not {type(value).__name__}")
-    return float(value)
+    return float(value)  # type: ignore[arg-type]
 
 
 def as_count(value: object, name: str, least: int) -> int:
     """Converts a parameter that is a whole number."""
-    if not isinstance(value, numbers.Integral) or isinstance(value, bool):
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool | np.timedelta64):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
     if int(value) < least:
         raise ValueError(f"{name} must be at least {least}, not {value}")
@@ -101,4 +126,5 @@ def as_count(value: object, name: str, least: int) -> int:
 
 def float_type(array: Array) -> np.dtype[Any]:
     """The type of a result computed from `array`."""
-    return SINGLE if array.dtype == SINGLE else DOUBLE
+    dtype = array.dtype
+    return SINGLE if dtype.itemsize <= 4 and dtype.kind not in "iu" else DOUBLE

@@ -1,70 +1,126 @@
-"""Numbers labels of any type from 0, with −1 for a missing one."""
+"""Numbers labels of any type, with no step so long that Ctrl-C has to wait for it."""
 
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Array
-from .foreign import is_masked_array, to_numpy
+from .foreign import SEQUENCES, Mask, holds_containers, is_missing, unwrap
+from .ranks import MISSING, blocks, rank
 
 Labels: TypeAlias = ArrayLike | Sequence[Any]
 Codes: TypeAlias = NDArray[np.intp]
 
-MISSING = -1
+_NONE = np.array(None)
+_SEVERAL_COLUMNS = ". To group by several columns, use genhuber.frames.center_by"
+
+
+class Groups(NamedTuple):
+    """Row i has the key ``keys[codes[i] - first]``, or none if that is out of range."""
+
+    keys: Array
+    codes: Array
+    first: int
+
+    def to_rows(self, per_group: Array) -> Array:
+        """Each row's entry of `per_group`. A row without a group gets that of another."""
+        return per_group.take(self.codes - self.first, axis=0, mode="clip")
 
 
 def encode(labels: Labels, name: str) -> Codes:
-    """Gives equal labels equal numbers. None, NaN, NaT, NA and masked entries are missing."""
-    return _encode(_as_labels(labels), name)
+    """Numbers the labels from 0. None, NaN, NaT, NA and masked entries get −1."""
+    array, mask = _as_labels(labels, name)
+    return _number(array, mask, name)[1]
 
 
-def encode_in_order(labels: Labels, name: str) -> tuple[Array, Codes]:
-    """The distinct labels, sorted, and each sample's place among them."""
-    array = _as_labels(labels)
-    codes = _encode(array, name)
-    # The last entry takes the missing labels.
-    rows = np.full(codes.max(initial=0) + 2, MISSING)
-    rows[codes] = np.arange(len(codes))
-    used = np.flatnonzero(rows[:-1] != MISSING)
-    keys = np.asarray(array)[rows[used]]
-    try:
-        order = np.argsort(keys, kind="stable")
-    except TypeError as error:
-        raise TypeError(f"{name} must be of one type that sorts: {error}") from error
-    places = np.full(len(rows), MISSING)
-    places[used[order]] = np.arange(len(order))
-    keys = keys[order]
-    if isinstance(labels, list | tuple) and all(map(np.isscalar, keys)):
-        typed = np.array(keys.tolist())
-        # NumPy takes floats for a mix of integers that no one integer type holds.
-        if typed.dtype.kind != "f" or typed.tolist() == keys.tolist():
-            keys = typed
-    return keys, places[codes]
+def number_groups(labels: Labels, rows: int, *, only_present: bool) -> Groups:
+    """The groups of so many `rows`, sorted. Some keys may have no row, unless `only_present`."""
+    array, mask = _as_labels(labels, "labels", _SEVERAL_COLUMNS)
+    is_list = isinstance(labels, SEQUENCES)
+    if len(array) != rows:
+        cure = _SEVERAL_COLUMNS if is_list else ""
+        raise ValueError(f"labels must have shape ({rows},), not {array.shape}{cure}")
+    if array.dtype.kind in "iu" and not only_present and (groups := _dense_groups(array, mask)):
+        return groups
+    keys, codes = _number(array, mask, "labels")
+    if _is_hashed(array):
+        try:
+            keys, places = rank(keys)
+        except TypeError as error:
+            raise TypeError(f"labels must be of one type that sorts: {error}") from error
+        places = np.append(places, MISSING)
+        for block in blocks(rows):
+            codes[block] = places[codes[block]]
+    return Groups(_typed(keys) if is_list else keys, codes, 0)
 
 
-def _encode(labels: Array, name: str) -> Codes:
-    array = np.asarray(labels)
-    if array.ndim != 1 or (array.size and isinstance(array[0], list | np.ndarray)):
-        raise ValueError(f"{name} must be one-dimensional, with a label for each sample")
-    # Hashing is several times faster than sorting objects or text.
-    codes = _hash(array.tolist(), name) if array.dtype.kind in "OSTU" else _sort(array)
-    if is_masked_array(labels):
-        codes[np.ma.getmaskarray(labels)] = MISSING
-    return codes
+def _dense_groups(array: Array, mask: Mask | None) -> Groups | None:
+    """Integers that lie close together number themselves, which spares a sort."""
+    is_ready = mask is None and array.dtype == np.int64 and array.flags.c_contiguous
+    codes = array if is_ready and array.flags.aligned else np.empty(len(array), np.int64)
+    first, last = sys.maxsize, -sys.maxsize - 1
+    for block in blocks(len(array)):
+        part = array[block] if mask is None else array[block][~mask[block]]
+        if part.size:
+            first, last = min(first, int(part.min())), max(last, int(part.max()))
+            if last - first >= 2 * len(array) or last >= sys.maxsize:
+                return None
+        if codes is not array:
+            codes[block] = array[block]
+        if mask is not None:
+            codes[block][mask[block]] = sys.maxsize
+    if last < first:
+        return None
+    keys = np.empty(last - first + 1, array.dtype)
+    for block in blocks(len(keys)):
+        keys[block] = np.arange(first + block.start, min(first + block.stop, last + 1))
+    return Groups(keys, codes, first)
 
 
-def _as_labels(labels: Any) -> Array:
-    """A plain or masked array."""
+def _typed(keys: Array) -> Array:
+    """The keys from a list, in a NumPy type if one holds them."""
+    if keys.dtype.kind != "O" or not all(map(np.isscalar, keys)):
+        return keys
+    typed = np.array(keys.tolist())
+    # NumPy takes floats for a mix of integers that no one integer type holds.
+    return typed if typed.dtype.kind != "f" or typed.tolist() == keys.tolist() else keys
+
+
+def _as_labels(labels: Any, name: str, cure: str = "") -> tuple[Array, Mask | None]:
     # NumPy would turn ["a", nan] into text, and round nullable integers to floats.
-    if isinstance(labels, list | tuple):
-        return np.fromiter(labels, object, len(labels))
-    array = to_numpy(labels)
-    if array.dtype.kind == "f" and _holds_integers(labels):
-        return _as_labels(labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels))
-    return array
+    if type(labels) is np.ndarray:
+        array, mask = labels, None
+    elif isinstance(labels, SEQUENCES):
+        array, mask = _from_items(labels, name)
+    else:
+        array, mask, _ = unwrap(labels, name)
+        if array.dtype.kind == "f" and _holds_integers(labels):
+            items = labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels)
+            array = np.fromiter(items, object, len(items))
+        elif hasattr(getattr(labels, "dtype", None), "tz"):
+            # pandas' keys keep their zone.
+            array = np.asarray(labels)
+    if array.ndim != 1 or (array.dtype.kind == "O" and array.size and _is_column(array[0])):
+        raise ValueError(f"{name} must be one-dimensional, with a label for each sample{cure}")
+    return array, mask
+
+
+def _from_items(items: Any, name: str) -> tuple[Array, Mask | None]:
+    array = np.fromiter(items, object, len(items))
+    if not array.size or _is_column(array[0]) or not holds_containers(items):
+        return array, None
+    masked = getattr(sys.modules.get("numpy.ma"), "masked", None)
+    plain = [None if item is masked else item for item in items]
+    if isinstance(array[0], tuple) or not holds_containers(plain):
+        return np.fromiter(plain, object, len(plain)), None
+    return unwrap(items, name)[:2]
+
+
+def _is_column(label: Any) -> bool:
+    return isinstance(label, list) or bool(getattr(label, "shape", None))
 
 
 def _holds_integers(column: Any) -> bool:
@@ -74,31 +130,40 @@ def _holds_integers(column: Any) -> bool:
     return "int" in str(getattr(given, "value_type", given)).lower()
 
 
-def _sort(array: Array) -> Codes:
-    codes = np.unique(array, return_inverse=True)[1]
-    codes[array != array] = MISSING
-    return codes
+def _is_hashed(array: Array) -> bool:
+    """Hashing is several times faster than sorting objects or text."""
+    return array.dtype.kind in "OSTU"
 
 
-def _hash(labels: list[Any], name: str) -> Codes:
+def _number(array: Array, mask: Mask | None, name: str) -> tuple[Array, Codes]:
+    """The distinct labels, which are sorted unless they are hashed, and each one's place."""
+    if not _is_hashed(array):
+        return rank(array, mask)
     try:
-        distinct = dict.fromkeys(labels)
+        return _hash(array, mask)
     except TypeError:
-        return _sort_objects(labels, name)
-    numbers = {label: MISSING if _is_missing(label) else n for n, label in enumerate(distinct)}
-    return np.fromiter(map(numbers.__getitem__, labels), np.intp, len(labels))
-
-
-def _sort_objects(labels: list[Any], name: str) -> Codes:
-    present = [index for index, label in enumerate(labels) if not _is_missing(label)]
-    codes = np.full(len(labels), MISSING, np.intp)
+        missing = np.fromiter(map(_is_missing, array), bool, len(array))
     try:
-        codes[present] = _sort(_as_labels(labels)[present])
+        missing = missing if mask is None else missing | mask
+        return rank(np.where(missing, _NONE, array), missing)
     except TypeError as error:
         raise TypeError(f"{name} must hold labels that can be sorted: {error}") from error
-    return codes
+
+
+def _hash(array: Array, mask: Mask | None) -> tuple[Array, Codes]:
+    codes = np.empty(len(array), np.intp)
+    numbers: dict[Any, int] = {}
+    for block in blocks(len(array)):
+        part = array[block] if mask is None else np.where(mask[block], _NONE, array[block])
+        labels = part.tolist()
+        seen = {
+            label: MISSING if _is_missing(label) else numbers.setdefault(label, len(numbers))
+            for label in dict.fromkeys(labels)
+        }
+        codes[block] = np.fromiter(map(seen.__getitem__, labels), np.intp, len(labels))
+    keys = np.fromiter(numbers, object, len(numbers))
+    return keys.astype(array.dtype, copy=False), codes
 
 
 def _is_missing(label: Any) -> bool:
-    not_available = getattr(sys.modules.get("pandas"), "NA", None)
-    return label is None or label is not_available or bool(label != label)
+    return type(label) is not str and (is_missing(label) or bool(label != label))

@@ -1,17 +1,18 @@
 """Checks the axes, weights and scales that cut an array into lanes, and packs them for Rust."""
 
+import datetime
 import operator
-import warnings
 from collections.abc import Sequence
 from typing import Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, Intake, as_array, as_weights
+from .arrays import Array, as_weights, without
+from .samples import Samples
 
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
-Scale: TypeAlias = Literal["mad"] | ArrayLike
+Scale: TypeAlias = Literal["mad"] | ArrayLike | datetime.timedelta
 Shape: TypeAlias = tuple[int, ...]
 Data: TypeAlias = tuple[Array, Shape, tuple[Array, Array] | None, Array | None]
 
@@ -20,6 +21,8 @@ def as_axes(axis: Axis, ndim: int) -> Shape:
     """The distinct, non-negative axes that `axis` names."""
     if axis is None:
         return tuple(range(ndim))
+    if type(axis) is int and -ndim <= axis < ndim:
+        return (axis % ndim,)
     try:
         given = [operator.index(each) for each in (axis if isinstance(axis, Sequence) else [axis])]
     except TypeError:
@@ -37,52 +40,59 @@ def reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
     if len(axes) == len(shape) and not keepdims:
         return ()
     if keepdims:
-        return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
-    return tuple(length for axis, length in enumerate(shape) if axis not in axes)
+        return tuple([1 if axis in axes else length for axis, length in enumerate(shape)])
+    return tuple([length for axis, length in enumerate(shape) if axis not in axes])
+
+
+def broadcasts(given: Shape, shape: Shape) -> bool:
+    """Whether `given` has each axis of `shape`, at that length or at 1."""
+    return len(given) == len(shape) and all(
+        have in (1, need) for have, need in zip(given, shape, strict=True)
+    )
 
 
 def weights_shape(given: Shape, shape: Shape, axes: Shape) -> Shape:
     """The shape in which weights of the `given` shape broadcast to the samples."""
-    if given == shape:
-        return shape
+    if given == shape or broadcasts(given, shape):
+        return given
     if len(axes) == 1 and given == (shape[axes[0]],):
         return tuple(length if axis in axes else 1 for axis, length in enumerate(shape))
     along = f" or ({shape[axes[0]]},)" if len(axes) == 1 < len(shape) else ""
-    raise ValueError(f"weights must have shape {shape}{along}, not {given}")
+    stretched = ". An axis may also have length 1" if len(shape) > 1 else ""
+    raise ValueError(f"weights must have shape {shape}{along}, not {given}{stretched}")
 
 
-def as_scales(scale: Scale, shapes: Sequence[Shape]) -> Array | None:
-    """`None` for the MAD, or else `scale` broadcast to the first of `shapes` that it fits."""
+def as_scales(scale: Scale, shapes: Sequence[Shape], x: Samples) -> Array | None:
+    """`None` for the MAD, or else `scale` in the terms of `x`, as from `broadcast_scales`."""
     if isinstance(scale, str):
         if scale != "mad":
             raise ValueError(f"scale must be 'mad' or positive numbers, not {scale!r}")
         return None
-    scales = as_array(scale, "scale")
+    scales = x.take_spread(scale, "scale")
     if not scales.ndim and not 0 < scales.item() < np.inf:
         raise ValueError(f"scale must be positive and finite, not {scale!r}")
+    return broadcast_scales(scales, shapes)
+
+
+def broadcast_scales(scales: Array, shapes: Sequence[Shape]) -> Array:
+    """`scales`, broadcast to the first of `shapes` that they fit."""
     for shape in shapes:
         if scales.shape == shape:
             return scales
-        pairs = zip(scales.shape[::-1], shape[::-1], strict=False)
-        if scales.ndim <= len(shape) and all(have in (1, need) for have, need in pairs):
+        if not scales.ndim or broadcasts((1,) * (len(shape) - scales.ndim) + scales.shape, shape):
             return np.broadcast_to(scales, shape)
     raise ValueError(f"scale must broadcast to the result's shape {shapes[0]}, not {scales.shape}")
 
 
-def pack_data(x: Intake, axes: Shape, weights: ArrayLike | None, scales: Array | None) -> Data:
+def pack_data(x: Samples, axes: Shape, weights: ArrayLike | None, scales: Array | None) -> Data:
     """A masked sample becomes one of weight 0."""
-    values, mask = x
+    values, mask = x.values, x.mask
     given = as_weights(weights)
     if given is None:
-        return values, axes, None if mask is None else ((~mask).view(np.uint8),) * 2, scales
+        return values, axes, None if mask is None else (without(mask, None),) * 2, scales
     spread = given.reshape(weights_shape(given.shape, values.shape, axes))
     if mask is not None:
-        spread = np.where(mask, 0, spread)
-    return values, axes, (given, np.broadcast_to(spread, values.shape)), scales
-
-
-def warn_of_empty(count: int, what: str, stacklevel: int) -> None:
-    """`stacklevel` counts from the caller."""
-    if count:
-        message = f"{count} {what}(s) had no samples left, and gave NaN"
-        warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
+        spread = without(mask, spread)
+    if spread.shape != values.shape:
+        spread = np.broadcast_to(spread, values.shape)
+    return values, axes, (given, spread), scales

@@ -1,27 +1,48 @@
-"""Turns the operands of a loss into arrays for the kernels."""
+"""Turns the operands of a loss into arrays for the kernels. A masked sample gets weight 0."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import DOUBLE, SINGLE, Array, as_array, as_weights, split_mask
+from .alerts import warn_of_order
+from .arrays import DOUBLE, Array, as_array, as_weights, float_type, take_numbers, without
+from .foreign import Contents
+from .lanes import Shape, weights_shape
+from .units import in_unit
 
 # The truths, the predictions and the weights, and with them the type of the result.
 Operands: TypeAlias = tuple[Array, Array, Array | None]
 Paired: TypeAlias = tuple[Operands, np.dtype[Any]]
 
+_PYTHON_SCALARS = (bool, int, float)
+
+
+def take_pair(
+    y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None
+) -> tuple[Contents, Contents]:
+    """Both operands, in the unit of `y_true`. A Python scalar takes the other operand's."""
+    truth, prediction = take_numbers(y_true, "y_true"), take_numbers(y_pred, "y_pred")
+    warn_of_order(("y_true", "y_pred", "weights"), y_true, y_pred, weights)
+    if prediction.unit is not None and type(y_true) not in _PYTHON_SCALARS:
+        values = in_unit(prediction.values, prediction.unit, truth.unit, "y_pred")
+        prediction = Contents(values, prediction.mask, truth.unit)
+    return truth, prediction
+
 
 def pair_up(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
     """Brings a loss's operands to one shape, and finds the type of its result."""
-    truth, prediction = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
+    truth, prediction = take_pair(y_true, y_pred, weights)
     # As in NumPy, a Python scalar takes the other operand's type.
-    typed = [
-        array
-        for array, given in ((truth, y_true), (prediction, y_pred))
-        if type(given) not in (bool, int, float)
-    ]
-    dtype = SINGLE if typed and all(array.dtype == SINGLE for array in typed) else DOUBLE
+    first = prediction if type(y_true) in _PYTHON_SCALARS else truth
+    second = first if type(y_pred) in _PYTHON_SCALARS else prediction
+    dtype = DOUBLE if float_type(first.values) is DOUBLE else float_type(second.values)
+    return pair_entries(truth, prediction, weights), dtype
+
+
+def pair_entries(y_true: Contents, y_pred: Contents, weights: ArrayLike | None) -> Operands:
+    """`pair_up`, after `take_pair`."""
+    truth, prediction = y_true.values, y_pred.values
     if truth.shape != prediction.shape:
         if truth.ndim and prediction.ndim:
             raise ValueError(
@@ -30,32 +51,29 @@ def pair_up(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> 
             )
         shape = truth.shape or prediction.shape
         truth, prediction = np.broadcast_to(truth, shape), np.broadcast_to(prediction, shape)
-    weights = as_weights(weights)
-    if weights is not None and weights.shape != truth.shape:
-        if weights.ndim:
-            raise ValueError(f"weights must have shape {truth.shape}, not {weights.shape}")
-        weights = np.broadcast_to(weights, truth.shape)
-    return (truth, prediction, weights), dtype
+    weights = weights_of_shape(weights, truth.shape)
+    return truth, prediction, _leave_out(weights, truth.shape, y_true.mask, y_pred.mask)
 
 
-def _holds_labels(given: ArrayLike, array: Array) -> bool:
+def _holds_labels(array: Array) -> bool:
     """Whether an operand is of integers or bools, which are no measurements and widen nothing."""
-    # Intake turns the rarer integer types, and masked integers, into floats.
-    given_kind = getattr(getattr(given, "dtype", None), "kind", None)
-    return array.dtype.kind in "iu" or given_kind in ("b", "i", "u")
+    return array.dtype.kind in "iu"
 
 
 def pair_labels(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
     """As `pair_up`, except that integer labels leave float32 scores float32."""
     operands, dtype = pair_up(y_true, y_pred, weights)
-    if operands[1].dtype == SINGLE and _holds_labels(y_true, operands[0]):
-        dtype = SINGLE
-    return operands, dtype
+    return operands, float_type(operands[1]) if _holds_labels(operands[0]) else dtype
 
 
 def pair_rows(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
     """As `pair_up`, for predictions with a row for each sample and a column for each class."""
-    truth, prediction = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
+    return pair_classes(*take_pair(y_true, y_pred, weights), weights)
+
+
+def pair_classes(y_true: Contents, y_pred: Contents, weights: ArrayLike | None) -> Paired:
+    """`pair_rows`, after `take_pair`."""
+    truth, prediction = y_true.values, y_pred.values
     if prediction.ndim != 2:
         raise ValueError(f"y_pred must have shape (samples, classes), not {prediction.shape}")
     rows = prediction.shape[:1]
@@ -64,30 +82,63 @@ def pair_rows(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -
             f"y_true must have shape {rows} for class indices or {prediction.shape} for "
             f"probabilities, not {truth.shape}"
         )
-    widens = truth.ndim == 2 and truth.dtype != SINGLE and not _holds_labels(y_true, truth)
-    dtype = SINGLE if prediction.dtype == SINGLE and not widens else DOUBLE
+    widens = truth.ndim == 2 and float_type(truth) is DOUBLE and not _holds_labels(truth)
+    dtype = DOUBLE if widens else float_type(prediction)
     truth = truth if truth.ndim else np.broadcast_to(truth, rows)
-    return (truth, prediction, weights_of_shape(weights, rows)), dtype
+    return (truth, prediction, row_weights(weights, rows[0], y_true.mask, y_pred.mask)), dtype
 
 
-def weights_of_shape(weights: ArrayLike | None, shape: tuple[int, ...]) -> Array | None:
-    """Converts weights that have `shape` or are a scalar."""
-    weights = as_weights(weights)
-    if weights is not None and weights.shape not in ((), shape):
-        raise ValueError(f"weights must have shape {shape}, not {weights.shape}")
-    return None if weights is None else np.broadcast_to(weights, shape)
+def weights_of_shape(weights: ArrayLike | None, shape: Shape) -> Array | None:
+    """Converts weights that are a scalar, or have each axis of `shape` at that length or at 1."""
+    given = as_weights(weights)
+    if given is None or given.shape == shape:
+        return given
+    if given.ndim:
+        weights_shape(given.shape, shape, ())
+    return np.broadcast_to(given, shape)
+
+
+def row_weights(weights: ArrayLike | None, rows: int, *masks: Array | None) -> Array | None:
+    """One weight for each row of a matrix, and 0 for a row with a masked entry."""
+    given = as_weights(weights)
+    if given is not None and given.shape in ((rows, 1), (1, 1)):
+        given = given[:, 0]
+    return _leave_out(weights_of_shape(given, (rows,)), (rows,), *masks)
+
+
+def _leave_out(weights: Array | None, shape: Shape, *masks: Array | None) -> Array | None:
+    """A mask with more axes than `shape` leaves out each sample that it touches."""
+    for mask in masks:
+        if mask is not None:
+            touched = mask.any(tuple(range(len(shape), mask.ndim)))
+            weights = without(np.broadcast_to(touched, shape), weights)
+    return weights
 
 
 def weigh_truths(
-    y_true: ArrayLike, weights: ArrayLike | None, sample_axes: int | None
+    y_true: ArrayLike, weights: ArrayLike | None, *, in_rows: bool
 ) -> tuple[Array, Array | None]:
-    """Truths whose first `sample_axes` count the samples, and weights that drop masked ones."""
-    truth, mask = split_mask(y_true, "y_true")
-    weights = weights_of_shape(weights, truth.shape[:sample_axes])
-    if mask is None:
-        return truth, weights
-    dropped = mask.reshape(*truth.shape[:sample_axes], -1).any(axis=-1)
-    return as_array(y_true, "y_true"), np.where(dropped, 0, 1 if weights is None else weights)
+    """Truths without predictions, and their weights: one for each row, or one for each entry."""
+    truth, mask, _ = take_numbers(y_true, "y_true")
+    warn_of_order(("y_true", "weights"), y_true, weights)
+    if not in_rows:
+        return truth, _leave_out(weights_of_shape(weights, truth.shape), truth.shape, mask)
+    if truth.ndim not in (1, 2):
+        raise ValueError(
+            f"y_true must have shape (samples,) or (samples, classes), not {truth.shape}"
+        )
+    # A masked index must not count toward the number of classes.
+    indices = truth if mask is None or truth.ndim == 2 else without(mask, truth)
+    return indices, row_weights(weights, len(truth), mask)
+
+
+def either_weights(weights: ArrayLike | None, sample_weight: ArrayLike | None) -> ArrayLike | None:
+    """`sample_weight` is scikit-learn's name for `weights`."""
+    if sample_weight is None:
+        return weights
+    if weights is not None:
+        raise TypeError("weights and sample_weight are two names for one argument: give only one")
+    return sample_weight
 
 
 def as_class_weights(alpha: ArrayLike | None) -> tuple[float, ...] | None:

@@ -2,15 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._genhuber import NativeLoss, fit_lanes, residual_loss
-from .._input.arrays import Array, Floats, as_array, as_real, float_type, split_mask
-from .._input.lanes import as_axes, pack_data, warn_of_empty
-from .._input.operands import Paired, pair_up
+from .._input.alerts import warn_of_empty, warn_of_order
+from .._input.arrays import Array, Floats, as_real, float_type, take_numbers, without
+from .._input.lanes import as_axes, pack_data
+from .._input.operands import Paired, either_weights, pair_up
+from .._input.samples import take_real_samples
 from .._pickling import FORMAT, require_known_format
 from .results import write_results
 
@@ -19,8 +21,9 @@ from .results import write_results
 class Loss:
     """The base of every loss. Losses are immutable, hashable, comparable and picklable.
 
-    `y_true` and `y_pred` have equal shapes, or one is a scalar. `weights` has that shape too, and
-    is finite and at least 0. A zero weight gives 0, even for a NaN.
+    `y_true` and `y_pred` have equal shapes, or one is a scalar. `weights` has that shape too, with
+    1 for any axis that it does not vary along, and is finite and at least 0. A sample that is
+    masked or has weight 0 gives 0, whatever it holds. Results are in the unit of `y_true`.
 
     Examples
     --------
@@ -71,16 +74,28 @@ class Loss:
         vars(self).update(state["parameters"])
         Loss.__post_init__(self)
 
+    # scikit-learn's scorers expect a function, and ask for its name. Type checkers would take this
+    # property for the name of the class too.
+    if TYPE_CHECKING:
+        __name__: ClassVar[str]
+    else:
+        __name__ = property(lambda self: type(self).__name__)
+
     @property
     def is_convex(self) -> bool:
         """Whether the loss is convex in `y_pred`, at these parameters."""
         return self._native.is_convex()
 
     def __call__(
-        self, y_true: ArrayLike, y_pred: ArrayLike, *, weights: ArrayLike | None = None
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> float:
-        """The weighted mean loss, Σwℓ / Σw."""
-        operands, dtype = self._pair_up(y_true, y_pred, weights)
+        """The weighted mean loss, Σwℓ / Σw. `sample_weight` is a second name for `weights`."""
+        operands, dtype = self._pair_up(y_true, y_pred, either_weights(weights, sample_weight))
         return self._native.mean(operands, dtype == np.float32)
 
     def value(
@@ -174,11 +189,12 @@ class ResidualLoss(Loss):
 
     def best_constant(self, y_true: ArrayLike, *, weights: ArrayLike | None = None) -> Any:
         """The constant prediction with the least loss: the center of `y_true` at scale 1."""
-        truth = split_mask(y_true, "y_true")
+        truth = take_real_samples(y_true, "y_true")
+        warn_of_order(("y_true", "weights"), y_true, weights)
         data = pack_data(truth, as_axes(None, truth.values.ndim), weights, np.ones(()))
         center = np.empty((), float_type(truth.values))
         empty = fit_lanes((self._native, "propagate", "global"), data, center=center)
-        warn_of_empty(empty, "lane", stacklevel=2)
+        warn_of_empty(empty, "lane")
         return center[()]
 
     @property
@@ -203,4 +219,6 @@ class ResidualLoss(Loss):
         return self._at(r, "value", self._native.write_weight)
 
     def _at(self, r: ArrayLike, term: str, kernel: Callable[..., None] | None = None) -> Floats:
-        return self._terms(0.0, as_array(r, "r"), None, {term: None}, kernel)[0]
+        residuals, mask, _ = take_numbers(r, "r")
+        weights = None if mask is None else without(mask, None)
+        return self._terms(0.0, residuals, weights, {term: None}, kernel)[0]

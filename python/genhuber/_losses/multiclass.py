@@ -22,11 +22,7 @@ class _SoftmaxLoss(Loss):
         return y_pred.shape[:1]
 
     def _best_constant(self, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
-        truth, weights = weigh_truths(y_true, weights, 1)
-        if truth.ndim not in (1, 2):
-            raise ValueError(
-                f"y_true must have shape (samples,) or (samples, classes), not {truth.shape}"
-            )
+        truth, weights = weigh_truths(y_true, weights, in_rows=True)
         logits = self._native.best_constant(truth, weights)
         return logits.astype(float_type(truth), copy=False)
 
@@ -41,7 +37,7 @@ class CrossEntropy(_SoftmaxLoss):
     a few ULP of pⱼ.
 
     The best constant is a row of logits. A class that never occurs gets −inf, and the others sum
-    to 0. With indices, the largest is taken to be the last class.
+    to 0. With indices, the largest is taken to be the last class, even at weight 0.
 
     Examples
     --------

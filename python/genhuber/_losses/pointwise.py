@@ -18,7 +18,7 @@ class _PairLoss(Loss):
         return plain_loss(self._built_in().__name__)
 
     def _best_constant(self, y_true: ArrayLike, weights: ArrayLike | None) -> Any:
-        truth, weights = weigh_truths(y_true, weights, None)
+        truth, weights = weigh_truths(y_true, weights, in_rows=False)
         (best,) = self._native.best_constant(truth, weights)
         return float_type(truth).type(best)
 

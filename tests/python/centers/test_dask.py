@@ -1,13 +1,17 @@
 """Dask arrays give the values of arrays in memory, lazily."""
 
+import collections
 import gc
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import astropy.units as u
 import dask
 import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
+from astropy.utils.masked import Masked
 from distributed import Client, LocalCluster
 from oracle import assert_accurate
 
@@ -113,6 +117,84 @@ def test_nothing_is_read_until_compute_and_then_in_four_passes():
     assert not reads
     assert abs(lazy.compute()) < 0.01
     assert len(reads) == 4 * 8
+
+
+def counted(reads, chunks, make):
+    """An array that tells `reads` of each chunk that is computed, and on which thread."""
+
+    def read(block_id=None):
+        reads.append((block_id, threading.get_ident()))
+        return make(np.random.default_rng(block_id))
+
+    meta = make(np.random.default_rng(0))[(slice(0),) * len(chunks)]
+    return da.map_blocks(read, chunks=chunks, meta=meta)
+
+
+def test_lanes_that_share_their_upstream_share_their_passes():
+    reads = []
+    a = counted(reads, ((16,), (1000,) * 4), lambda rng: rng.standard_t(3, (16, 1000)))
+    found = gh.center(a.rechunk({0: 1}), axis=1).compute()
+    assert set(collections.Counter(block for block, _ in reads).values()) == {4}
+    np.testing.assert_allclose(found, gh.center(a.compute(), axis=1), atol=1e-12)
+
+
+def test_lanes_in_several_batches(monkeypatch):
+    monkeypatch.setattr("genhuber._centers.steering._SUMMARY_BUDGET", 2000)
+    x = np.random.default_rng(10).normal(size=(5, 1000))
+    assert_same(gh.center(da.from_array(x, ((3, 0, 2), 200)), axis=1), x, axis=1)
+
+
+@pytest.mark.parametrize("setting", [{"scheduler": "synchronous"}, {"num_workers": 1}], ids=str)
+def test_the_passes_follow_the_configured_scheduler(setting):
+    reads = []
+    lazy = gh.center(counted(reads, ((20_000,) * 8,), lambda rng: rng.normal(size=20_000)))
+    with dask.config.set(setting):
+        lazy.compute()
+    (thread,) = {thread for _, thread in reads}
+    assert (thread == threading.get_ident()) == ("scheduler" in setting)
+
+
+@pytest.mark.parametrize("step", [1, 10**9, 0.5])
+def test_labels_are_computed_once(step):
+    reads = []
+    labels = counted(reads, ((50,) * 2,), lambda rng: rng.integers(3, size=50) * step)
+    keys, _ = gh.group_center(np.arange(100), labels)
+    assert len(reads) == 2
+    assert keys.tolist() == [0, step, 2 * step]
+
+
+@pytest.mark.parametrize("chunks", [(40, 1), (20, 3), (5, 2)])
+def test_weights_broadcast(chunks):
+    x, weights = np.random.default_rng(11).normal(size=(40, 3)), np.arange(40)[:, None] % 3
+    for given in (weights, da.from_array(weights, 7)):
+        assert_same(
+            gh.center(da.from_array(x, chunks), axis=0, weights=given), x, axis=0, weights=weights
+        )
+
+
+@pytest.mark.parametrize("chunks", [(40, 1), (20, 3), (5, 2)])
+@pytest.mark.parametrize("wrap", [lambda scale: scale, da.from_array], ids=["eager", "lazy"])
+def test_chunks_keep_their_units_and_masks(chunks, wrap):
+    x = np.random.default_rng(12).exponential(size=(40, 3))
+    lazy = da.from_array(Masked(x * u.km, x > 2), chunks, name=False)
+    found = gh.center(lazy, axis=0, scale=wrap([500, 500, 250] * u.m))
+    assert_same(found, x, axis=0, weights=x <= 2, scale=[0.5, 0.5, 0.25])
+
+
+@pytest.mark.parametrize("chunks", [(41, 1), (20, 3), (5, 2)])
+def test_dates_and_durations(chunks):
+    ticks = np.random.default_rng(13).integers(1000, size=(41, 3)) + np.array(
+        [0, 10**18, -(10**18)]
+    )
+    x = ticks.astype("M8[ns]")
+    lazy = da.from_array(x, chunks)
+    medians = gh.center(lazy, gh.Absolute(), axis=0)
+    assert medians.dtype == x.dtype
+    np.testing.assert_array_equal(medians.compute(), np.sort(x, axis=0)[20], strict=True)
+    options = {"axis": 0, "scale": np.timedelta64(1, "us")}
+    found = dask.compute(*gh.estimate(lazy, **options))
+    for field, expected in zip(found, gh.estimate(x, **options), strict=True):
+        np.testing.assert_array_equal(field, expected, strict=True)
 
 
 def test_nan_and_empty_lanes():

@@ -2,12 +2,15 @@
 
 import datetime
 import decimal
+import tracemalloc
 
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from astropy.io import fits
 
 import genhuber as gh
 
@@ -89,7 +92,17 @@ def test_read_only_memory_map(tmp_path):
 
 @pytest.mark.parametrize(
     ("given", "result"),
-    [("f2", "f4"), ("f4", "f4"), (">f4", "f4"), ("f8", "f8"), ("u2", "f8"), ("?", "f8")],
+    [
+        (ml_dtypes.bfloat16, "f4"),
+        (ml_dtypes.float8_e4m3fn, "f4"),
+        ("i1", "f8"),
+        ("f2", "f4"),
+        ("f4", "f4"),
+        (">f4", "f4"),
+        ("f8", "f8"),
+        ("u2", "f8"),
+        ("?", "f8"),
+    ],
 )
 def test_result_types(given, result):
     x = np.ones(3, given)
@@ -97,6 +110,80 @@ def test_result_types(given, result):
     assert gh.Huber().gradient(x, 0.5).dtype == result
 
 
+NUMBER_TYPES = [
+    np.dtype(ml_dtypes.bfloat16),
+    *dict.fromkeys(
+        np.dtype(code).newbyteorder(order)
+        for code in np.typecodes["AllInteger"] + "efd"
+        for order in "<>"
+    ),
+    # Only the x87's long double is read in place.
+    *[np.dtype(np.longdouble)] * (np.finfo(np.longdouble).nmant == 63),
+]
+
+
+def all_kinds_of_value(dtype):
+    """Every bit pattern of a short type, and random ones and the extremes of a long one."""
+    rng = np.random.default_rng(2)
+    if dtype.itemsize <= 2:
+        return np.arange(2**16, dtype=np.uint16).view(dtype)
+    if dtype.kind != "f":
+        ends = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 0], dtype)
+        return np.frombuffer(rng.bytes(8000) + ends.tobytes(), dtype)
+    exponents = rng.integers(
+        *np.clip([np.finfo(dtype).minexp - 9, np.finfo(dtype).maxexp], -1100, 1100), 2000
+    )
+    values = np.ldexp(rng.uniform(-1, 1, 2000).astype(np.longdouble) / 3, exponents)
+    return np.r_[values, 0, np.inf, -np.inf, np.nan].astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", NUMBER_TYPES, ids=str)
+def test_every_number_type_is_read_as_numpy_converts_it(dtype):
+    x = all_kinds_of_value(dtype)
+    with np.errstate(all="ignore"):
+        expected = x.astype(float)
+    # The median of a lane of one sample is that sample.
+    found = gh.center(x[:, None], gh.Absolute(), axis=1)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=5e-324)
+
+
+def peak_memory(call):
+    tracemalloc.start()
+    try:
+        return call(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("dtype", NUMBER_TYPES, ids=str)
+def test_every_number_type_is_read_in_place(dtype):
+    plain = np.random.default_rng(3).integers(0, 100, (300, 40, 30)).astype(float)
+    x = plain.astype(dtype)
+    calls = [
+        lambda x: gh.center(x),
+        lambda x: gh.center(x, axis=0, weights=x),
+        lambda x: gh.center(x[::-1, :5].T, axis=0),
+        lambda x: gh.mad(x[:, :, ::2], axis=(0, 2)),
+        lambda x: gh.metrics.mae(x, x[::-1]),
+    ]
+    for call in calls:
+        found, peak = peak_memory(lambda call=call: call(x))
+        np.testing.assert_allclose(found, call(plain), rtol=2e-5 if dtype.itemsize < 8 else 1e-13)
+        assert peak < x.size / 4
+
+
+def test_a_memory_mapped_fits_stack_is_read_in_place(tmp_path):
+    stack = np.random.default_rng(4).normal(size=(25, 100, 100)).astype(np.float32)
+    fits.writeto(tmp_path / "stack.fits", stack)
+    with fits.open(tmp_path / "stack.fits", memmap=True) as file:
+        mapped = file[0].data
+        found, peak = peak_memory(lambda: gh.center(mapped, axis=0))
+    assert mapped.dtype == ">f4"
+    np.testing.assert_array_equal(found, gh.center(stack, axis=0), strict=True)
+    assert peak < stack.nbytes / 10
+
+
+@pytest.mark.skipif(np.__version__.startswith("1."), reason="NumPy 1 has no more than 32")
 def test_more_dimensions_than_a_rust_view_has():
     deep = X.reshape(6, *[1] * 20, 50, *[1] * 20, 4)
     found = gh.center(deep, axis=(3, 21), weights=deep + 1)
@@ -115,11 +202,8 @@ def test_a_scalar_is_its_own_center():
         [1j],
         ["1"],
         [b"1"],
-        np.array(["2026-01-01"], "M8[D]"),
-        np.array([1], "m8[s]"),
-        [datetime.date.min],
+        [datetime.time.min],
         pd.Series(["1"]),
-        pl.DataFrame({"day": [datetime.date(2026, 1, 1)], "value": [1.0]}),
         {1: 2},
     ],
     ids=repr,

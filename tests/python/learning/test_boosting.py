@@ -229,7 +229,10 @@ def test_scikit_learn_models_stop_early_and_can_be_cloned_and_pickled():
     first = clone(xgb.XGBRegressor(**options, eval_metric=objective.metric))
     first.fit(x, y, eval_set=[valid], verbose=False)
     second = clone(lgb.LGBMRegressor(**options, metric="None", verbose=-1))
-    second.fit(x, y, eval_X=valid[0], eval_y=valid[1], eval_metric=objective.metric)
+    held_out = {"eval_X": valid[0], "eval_y": valid[1]}
+    if lgb.__version__.startswith("4.6."):
+        held_out = {"eval_set": [valid]}
+    second.fit(x, y, **held_out, eval_metric=objective.metric)
     scores = first.best_score, second.best_score_["valid_0"]["metric"]
     assert max(first.best_iteration, second.best_iteration_) < 400
     for model, score in zip((first, second), scores, strict=True):

@@ -191,7 +191,7 @@ def test_best_constant_follows_the_rules_of_the_mean(loss):
         ([], None, "y_true is empty"),
         ([1], [0], "weights are all 0"),
         ([1, 1], [1, -1], "weights .* index 1"),
-        ([1, 1], [1], "weights must have shape"),
+        ([1, 1], [1, 1, 1], "weights must have shape"),
         ([1, 0 if loss == gh.AbsolutePercentage() else -2], None, "y_true .* index 1"),
     ]:
         with pytest.raises(ValueError, match=f"^{message}"):
