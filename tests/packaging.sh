@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Installs the committed project in each way that a user might, away from the checkout.
+# It takes a free-threaded Python from FREE_THREADED_PYTHON, or else from conda-forge by micromamba.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export CARGO_TARGET_DIR="$work/target"
 unset PYO3_PYTHON
+python=python3
 
 git clone --quiet "$root" "$work/source"
 cd "$work"
@@ -13,7 +15,7 @@ awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' source/
 
 try() {
     echo "== pip install $*"
-    python3 -m venv --clear venv
+    "$python" -m venv --clear venv
     # The dependencies may come from the last build, but the project itself must not.
     (cd source && cargo clean --quiet --release --package genhuber)
     venv/bin/pip install --quiet "$@"
@@ -26,10 +28,38 @@ oldest_numpy=$(sed -n 's/.*"numpy>=\([0-9.]*\)".*/\1/p' source/pyproject.toml)
 try dist/*.whl
 try dist/*.whl "numpy==$oldest_numpy"
 try dist/*.tar.gz
+
+# No wheel serves a free-threaded Python, so it takes the turn of the install from git.
+python=${FREE_THREADED_PYTHON:-$work/free-threaded/bin/python}
+if [[ -z ${FREE_THREADED_PYTHON:-} ]]; then
+    micromamba create --quiet --yes --prefix "$work/free-threaded" -c conda-forge python-freethreading
+fi
 try "git+file://$work/source"
+echo "== the import turns the GIL back on"
+venv/bin/python -W ignore::RuntimeWarning -c '
+import sys
+assert not sys._is_gil_enabled()
+import genhuber
+assert sys._is_gil_enabled()
+assert genhuber.center(range(200_001)) == 100_000
+'
+
+echo "== the optional modules, at the lowest versions that pyproject.toml allows"
+python3 -m venv --clear --without-pip venv
+install=("$root/.venv/bin/uv" pip install --quiet --python venv/bin/python)
+"${install[@]}" --resolution lowest-direct --all-extras -r source/pyproject.toml
+"$root/.venv/bin/uv" pip freeze --quiet --python venv/bin/python > lowest.txt
+# xgboost-cpu would overwrite the XGBoost under test. Later PyArrows need NumPy 2 without saying so.
+"${install[@]}" --constraints lowest.txt --excludes <(echo xgboost-cpu) \
+    --group source/pyproject.toml:test "pyarrow<22" dist/*.whl
+# Old libraries warn of each other, which says nothing about this one.
+(cd source/tests/python && "$work/venv/bin/pytest" -q -n 2 -W ignore::DeprecationWarning \
+    -W "ignore:X does not have valid feature names:UserWarning" \
+    input learning centers/test_dask.py test_frames.py test_plot.py)
 
 echo "== cargo package"
-(cd source && cargo package --locked)
+# The program below builds what was packed, so Cargo need not.
+(cd source && cargo package --locked --no-verify)
 tar -xf target/package/genhuber-*.crate
 cargo new --quiet --vcs none user
 cp source/examples/center.rs user/src/main.rs
