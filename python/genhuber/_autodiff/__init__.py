@@ -1,0 +1,1 @@
+"""What the PyTorch and JAX modules share. Only the `torch_*` files import either library."""

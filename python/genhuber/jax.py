@@ -1,0 +1,258 @@
+"""The losses and the center in JAX, with exact derivatives."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from ._autodiff import catalog, shapes
+from ._autodiff.center import NO_SECOND_DERIVATIVE, Solver, check_options, lay_out
+from ._autodiff.formula import Formula
+from ._autodiff.losses import Task, constant_truth, reduced_loss
+from ._autodiff.shapes import Reduction
+from ._centers.options import DEFAULT_LOSS, NanPolicy, Search
+from ._extras import needs_extra
+from ._input.foreign import is_masked_array
+from ._input.lanes import as_axes, reduced_shape
+from ._losses.base import Loss, ResidualLoss
+
+with needs_extra("jax"):
+    import jax
+    import jax.numpy as jnp
+    from jax import Array
+    from jax.custom_derivatives import SymbolicZero
+    from jax.typing import ArrayLike
+
+__all__ = ["center", "loss"]
+
+
+def loss(
+    loss: Loss,
+    predictions: ArrayLike,
+    targets: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    reduction: Reduction = "none",
+    ignore_index: int | None = None,
+) -> Array:
+    """A loss of arrays, with exact first and second derivatives.
+
+    It is differentiable in `predictions`, in `weights` and, for a residual loss, in `targets`. A
+    value outside the loss's domain gives NaN.
+
+    Parameters
+    ----------
+    loss : genhuber.Loss
+        Any built-in loss, which `GeneralizedHuber` is not. It can be a static argument of `jit`.
+    predictions : array_like
+        Floats. Logits have their classes on the last axis.
+    targets : array_like
+        The truths, which broadcast with `predictions`. For logits they are class indices, without
+        the class axis, or probabilities, with it.
+    weights : array_like, optional
+        Finite and at least 0. They broadcast to the unreduced losses. A sample of weight 0 counts
+        for nothing, whatever it holds.
+    reduction : {"none", "mean", "sum"}
+        "mean" is Σwℓ/Σw, and 0 where no sample is left.
+    ignore_index : int, optional
+        A sample whose target is this has weight 0.
+
+    Returns
+    -------
+    jax.Array
+        In the type of `predictions`. Half precision is computed in float32.
+
+    Examples
+    --------
+    >>> loss(gh.Huber(2.0), jnp.array([1.0, 5.0]), 0.0).tolist()
+    [0.5, 8.0]
+    >>> jax.grad(lambda p: loss(gh.Huber(2.0), p, 0.0))(5.0).item()
+    2.0
+    """
+    shapes.check_options(loss, reduction, ignore_index)
+    prediction, truth = _as_real(predictions, "predictions"), _as_real(targets, "targets")
+    weights = None if weights is None else _as_real(weights, "weights")
+    shape = shapes.sample_shape(_JAX, loss, (prediction, truth, weights), ignore_index)
+    dtype = _working_type(prediction, truth)
+    if catalog.needs_double(loss):
+        dtype = jax.dtypes.canonicalize_dtype(np.float64)
+        if dtype != np.float64:
+            raise ValueError(
+                f"loss {loss!r} has a parameter that needs float64: set jax_enable_x64"
+            )
+    task = Task(loss, reduction, ignore_index, shape, dtype)
+    result: Array = reduced_loss(_JAX, task, prediction, constant_truth(_JAX, loss, truth), weights)
+    return result.astype(prediction.dtype)
+
+
+def center(
+    x: ArrayLike,
+    loss: ResidualLoss = DEFAULT_LOSS,
+    *,
+    axis: int | Sequence[int] | None = None,
+    scale: Literal["mad"] | ArrayLike = "mad",
+    weights: ArrayLike | None = None,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+    search: Search = "global",
+) -> Array:
+    """`genhuber.center`, with its exact first derivative in `x`, `weights` and an array `scale`.
+
+    The solver runs on the host, so an array on an accelerator makes a round trip for the center
+    and another for its derivative. An error in the data arrives as JAX's own runtime error.
+
+    The gradient in `x` includes the MAD's share, and sums to 1 in each lane. Where a lane has no
+    spread or no curvature, it falls on the samples next to the center, as a median's does. A
+    sample that is left out gets 0, and so does all of a lane whose center is NaN.
+
+    Returns
+    -------
+    jax.Array
+        In the type of `x`. Integers give the default float type.
+
+    Examples
+    --------
+    >>> pool = lambda x: center(x, gh.Huber(4.0), scale=1.0)
+    >>> found, gradient = jax.value_and_grad(pool)(jnp.array([1.0, 2.0, 4.0, 5.0, 1e6]))
+    >>> found.item(), gradient.tolist()
+    (4.0, [0.25, 0.25, 0.25, 0.25, 0.0])
+    """
+    catalog.require_built_in(loss)
+    check_options(loss, scale, nan_policy, search)
+    samples = _as_real(x, "x")
+    samples = samples if _JAX.is_float(samples) else samples.astype(float)
+    weights = None if weights is None else _widened(_as_real(weights, "weights"))
+    scales = None if isinstance(scale, str) else _widened(_as_real(scale, "scale"))
+    layout = lay_out(jnp, samples, weights, scales, axis, keepdims)
+    solver = Solver(loss, layout.axes, nan_policy, search)
+    centers: Array = _centers(solver, _widened(samples), layout.weights, layout.scale)
+    return centers.reshape(layout.shape).astype(samples.dtype)
+
+
+def _as_real(value: ArrayLike, name: str) -> Array:
+    if is_masked_array(value):
+        raise TypeError(f"{name} must not be a masked array: give its mask as weights")
+    try:
+        array = jnp.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be an array of real numbers: {error}") from error
+    if jnp.iscomplexobj(array):
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def _working_type(*arrays: Array) -> Any:
+    is_double = any(array.dtype == np.float64 and not array.weak_type for array in arrays)
+    return np.dtype(np.float64 if is_double or arrays[0].dtype == np.float64 else np.float32)
+
+
+def _widened(x: Array) -> Array:
+    """NumPy has no bfloat16. Integers stay exact."""
+    return x.astype(_working_type(x)) if _JAX.is_float(x) else x
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
+def _derivative(formula: Formula[Loss], order: int, *operands: Any) -> Any:
+    """One derivative of a formula, whose own derivative is the next."""
+    return formula.derivative(order, *operands)
+
+
+@_derivative.defjvp
+def _(formula: Formula[Loss], order: int, operands: Any, tangents: Any) -> Any:
+    slope = _derivative(formula, order + 1, *operands)
+    return _derivative(formula, order, *operands), tangents[0] * slope
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _constant(complaint: str, x: Array) -> Array:
+    return x
+
+
+def _refuse_tangent(complaint: str, operands: Any, tangents: Any) -> Any:
+    if not isinstance(tangents[0], SymbolicZero):
+        raise ValueError(f"{complaint}, so pass them through jax.lax.stop_gradient")
+    return operands[0], tangents[0]
+
+
+_constant.defjvp(_refuse_tangent, symbolic_zeros=True)
+
+
+class _Jax:
+    xp: Any = jnp
+    prediction_name, truth_name = "predictions", "targets"
+
+    def class_axis(self, ndim: int) -> int:
+        return max(ndim - 1, 0)
+
+    def is_float(self, x: Array) -> bool:
+        return bool(jnp.issubdtype(x.dtype, jnp.floating))
+
+    def cast(self, x: Array, dtype: Any) -> Array:
+        return x.astype(dtype)
+
+    def indices(self, count: int, like: Array) -> Array:
+        return jnp.arange(count)
+
+    def numbers(self, values: Sequence[float], like: Array) -> Array:
+        return jnp.asarray(values, like.dtype)
+
+    def stop_gradient(self, x: Array) -> Array:
+        return jax.lax.stop_gradient(x)
+
+    def require_constant(self, x: Array, complaint: str) -> Array:
+        return _constant(complaint, x) if self.is_float(x) else x
+
+    def evaluate(
+        self, formula: Formula[Loss], x: Array, constant: Array | None, is_weightless: Array | None
+    ) -> Any:
+        return _derivative(formula, 0, x, constant, is_weightless)
+
+
+_JAX = _Jax()
+
+
+def _on_host(function: Any, results: Any, *operands: Array | None) -> Any:
+    def call(*arrays: Array | None) -> Any:
+        return function(*(None if array is None else np.asarray(array) for array in arrays))
+
+    return jax.pure_callback(call, results, *operands, vmap_method="broadcast_all")
+
+
+# Without `jit`, each eager call would compile its callback anew.
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+@functools.partial(jax.jit, static_argnums=0)
+def _centers(solver: Solver, x: Array, weights: Array | None, scale: Array | None) -> Any:
+    shape = reduced_shape(x.shape, as_axes(solver.axes, x.ndim), True)
+    return _on_host(solver.centers, jax.ShapeDtypeStruct(shape, x.dtype), x, weights, scale)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _partials(solver: Solver, by_weight: bool, *operands: Any) -> Any:
+    x, _, _, centers = operands
+    results = [jax.ShapeDtypeStruct(like.shape, x.dtype) for like in (x, centers, x)]
+    partials = functools.partial(solver.partials, by_weight=by_weight)
+    return _on_host(partials, results[: 3 if by_weight else 2], *operands)
+
+
+@_partials.defjvp
+def _(*_: Any) -> Any:
+    raise NotImplementedError(NO_SECOND_DERIVATIVE)
+
+
+def _center_tangent(solver: Solver, operands: Any, tangents: Any) -> Any:
+    of_x, of_weights, of_scale = (
+        None if isinstance(each, SymbolicZero) else each for each in tangents
+    )
+    centers = _centers(solver, *operands)
+    partials = _partials(solver, of_weights is not None, *operands, centers)
+    changes = [
+        jnp.sum(partial * tangent.astype(centers.dtype), solver.axes, keepdims=True)
+        for partial, tangent in zip(partials, (of_x, of_scale, of_weights), strict=False)
+        if tangent is not None
+    ]
+    return centers, functools.reduce(jnp.add, changes)
+
+
+_centers.defjvp(_center_tangent, symbolic_zeros=True)
