@@ -71,7 +71,7 @@ class _Welsch(Formula[losses.Barron]):
 class _Power(Formula[losses.Barron]):
     """With k = 2 − α and h = √(1 + (r/c)²/k): ρ = (k/α)(h^α − 1).
 
-    h overflows long before the terms do, so its powers come from its logarithm, and in two halves.
+    h overflows long before the terms do, so its powers come from its logarithm, and in factors.
     """
 
     @property
@@ -100,6 +100,7 @@ class _Power(Formula[losses.Barron]):
 
     def curvature(self, r: Tensor, _: None) -> Tensor:
         alpha, triangle = self.loss.alpha, Triangle.of(self.xp, r, self._width)
-        scaled = self.xp.exp(self._log_h(r) * (alpha / 2 - 1)) / self.loss.c
+        fourth_root = self.xp.exp(self._log_h(r) * ((alpha - 2) / 4))
+        scaled = fourth_root / self.loss.c * fourth_root
         sine, cosine = triangle.sine(), triangle.cosine()
         return (cosine * cosine + (alpha - 1) * sine * sine) * scaled * scaled

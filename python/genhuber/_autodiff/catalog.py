@@ -1,12 +1,12 @@
 """Which formula serves each loss, and which float types can hold its parameters."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._losses import multiclass, pointwise, residual
 from .._losses.base import Loss
+from .._losses.generalized import GeneralizedHuber
 from . import barron, log_exp
 from . import pointwise as pointwise_formulas
 from . import residual as residual_formulas
@@ -43,20 +43,19 @@ _SINGLE_RANGE = (1e-12, 1e12)
 
 
 def require_built_in(loss: object) -> None:
-    if type(loss).__name__ == "GeneralizedHuber":
+    if isinstance(loss, GeneralizedHuber):
         raise TypeError("loss must be a built-in loss: GeneralizedHuber's callables need NumPy")
-    if _BY_NAME.get(type(loss).__name__) is not type(loss):
+    if not isinstance(loss, Loss):
         raise TypeError(f"loss must be a built-in loss, such as LogExp(), not {loss!r}")
 
 
 def formula_of(xp: Namespace, loss: Loss) -> Formula[Loss]:
-    return _FORMULAS[type(loss)](xp, loss)
+    return _FORMULAS[loss._built_in()](xp, loss)
 
 
 def describe(loss: Loss) -> tuple[str, tuple[Any, ...]]:
     """The loss as plain values, which a compiled graph can hold."""
-    parameters = tuple(getattr(loss, field.name) for field in dataclasses.fields(loss))
-    return type(loss).__name__, parameters
+    return loss._built_in().__name__, tuple(loss._parameters().values())
 
 
 def rebuild(name: str, parameters: Any) -> Any:

@@ -55,6 +55,10 @@ class _Arm(NamedTuple):
     q: Tensor
     log_p: Tensor
 
+    def odds_against(self, half_decay: Tensor) -> Tensor:
+        """q·e⁻ᵛ/p: what the sigmoid has yet to turn at v, over what it has turned."""
+        return self.q / self.p * half_decay * half_decay
+
 
 def _arms_of_side(limit: float, own_odds: float, opposite_odds: float) -> tuple[_Arm, _Arm]:
     """From the odds p/q of that side's own arm, and of the opposite one."""
@@ -94,29 +98,32 @@ class AsymmetricLogExp(Formula[losses.AsymmetricLogExp]):
             series = (series + 1 / math.factorial(order)) * x
         return self.xp.where(abs(x) <= 0.5, series, (self.xp.expm1(x) - x) / x)
 
+    def _half_decay(self, r: Tensor) -> Tensor:
+        """√e⁻ᵛ. In two halves, e⁻ᵛ does not underflow before a large factor has met it."""
+        return self.xp.exp(abs(r) * (-0.5 * self.loss.a))
+
     def value(self, r: Tensor, _: None) -> Tensor:
-        xp, v = self.xp, abs(r) * self.loss.a
+        xp, v, half = self.xp, abs(r) * self.loss.a, self._half_decay(r)
         is_far = v > math.log(xp.finfo(r.dtype).max) - 1
         mean_slope = 0.0
-        for reach, p, q, log_p in self._arms(r):
+        for arm in self._arms(r):
+            reach, p, q, log_p = arm
             # p·e^qv + q·e^−pv − 1 = pqv·spread. Keeping the factors apart prevents underflow.
             spread = self._exp_excess(q * v) - self._exp_excess(-p * v)
             excess = xp.clip(p * spread * (q * v), NEGLIGIBLE, None)
-            log = xp.log1p(xp.where(is_far, q * xp.exp(-v) / p, excess))
+            log = xp.log1p(xp.where(is_far, arm.odds_against(half), excess))
             near = reach * p * (spread * (log / excess))
             mean_slope = mean_slope + xp.where(is_far, reach * ((log_p + log) / (q * v) + 1), near)
         return mean_slope * abs(r)
 
     def slope(self, r: Tensor, _: None) -> Tensor:
-        exponent = abs(r) * -self.loss.a
-        e, m = self.xp.exp(exponent), self.xp.expm1(exponent)
-        pull = sum(reach * (p / (p + q * e)) for reach, p, q, _ in self._arms(r))
-        return self.xp.copysign(pull * m, r)
+        half = self._half_decay(r)
+        pull = sum(arm.reach / (1 + arm.odds_against(half)) for arm in self._arms(r))
+        return self.xp.copysign(pull * self.xp.expm1(abs(r) * -self.loss.a), r)
 
     def curvature(self, r: Tensor, _: None) -> Tensor:
-        half = self.xp.exp(abs(r) * (-0.5 * self.loss.a))
-        curvature = 0.0
-        for reach, p, q, _log_p in self._arms(r):
-            inverse = 1 / (p + q * half * half)
-            curvature = curvature + reach * (p * inverse) * half * (half * inverse * self.loss.a)
+        half, curvature = self._half_decay(r), 0.0
+        for arm in self._arms(r):
+            turned = 1 / (1 + arm.odds_against(half))
+            curvature = curvature + arm.reach * turned * half * (half / arm.p * turned * self.loss.a)
         return curvature

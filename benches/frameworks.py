@@ -1,0 +1,131 @@
+"""Prints the tables of speed that are in docs/frameworks.md.
+
+Run it with `python benches/frameworks.py`, and name sections to run only those.
+"""
+
+import argparse
+import functools
+import math
+
+import jax
+import numpy as np
+import optax
+import torch
+import torch.nn.functional as F
+from harness import Report, contaminated
+
+import genhuber as gh
+import genhuber.jax
+import genhuber.torch
+
+SAMPLES = 10**6
+COLUMNS = ("Work", "genhuber", "Peer", "Its time", "Speedup", "Target")
+
+
+def floats(shape, seed=0):
+    return contaminated(shape, seed).astype(np.float32)
+
+
+def training_step(function, x, *others):
+    """The forward and the backward pass of a function whose result is summed."""
+    x = x.detach().requires_grad_()
+    cotangent = torch.ones_like(function(x, *others))
+
+    def step():
+        torch.autograd.grad(function(x, *others), x, cotangent)
+        if x.is_cuda:
+            torch.cuda.synchronize()
+
+    return step
+
+
+def ours(loss):
+    return functools.partial(genhuber.torch.loss, loss)
+
+
+def eager_log_cosh(prediction, target):
+    r = prediction - target
+    return (r + F.softplus(-2 * r) - math.log(2)).mean()
+
+
+def eager_focal(logits, labels):
+    p = torch.sigmoid(logits)
+    p_true = p * labels + (1 - p) * (1 - labels)
+    surprise = F.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+    return (surprise * (1 - p_true) ** 2).mean()
+
+
+def losses(report):
+    report.section("PyTorch losses, forward and backward, 10⁶ float32", *COLUMNS)
+    x, y = (torch.from_numpy(floats(SAMPLES, seed)) for seed in (0, 1))
+    labels = (y > 0).float()
+    for work, loss, target, peer, function, least in [
+        ("Log-cosh", gh.LogCosh(), y, "eager operations", eager_log_cosh, 3),
+        ("Focal", gh.Focal(), labels, "eager operations", eager_focal, 2),
+        ("Huber", gh.Huber(1.0), y, "`F.huber_loss`", F.huber_loss, 1 / 1.5),
+    ]:
+        peers = {peer: (training_step(function, x, target), least)}
+        report.race(work, training_step(ours(loss), x, target), peers)
+
+
+def classes(report):
+    report.section("PyTorch cross-entropy, forward and backward, 10⁶ float32 logits", *COLUMNS)
+    for shape in [(100_000, 10), (1000, 1000), (5, 20, 100, 100)]:
+        logits = torch.from_numpy(floats(shape))
+        labels = torch.randint(shape[1], shape[:1] + shape[2:])
+        report.race(
+            " × ".join(f"{length:,}" for length in shape),
+            training_step(ours(gh.CrossEntropy()), logits, labels),
+            {"`F.cross_entropy`": training_step(F.cross_entropy, logits, labels)},
+        )
+
+
+def jit(report):
+    report.section("JAX under `jit`, value and gradient, 10⁶ float32", *COLUMNS)
+    x, y = (jax.numpy.asarray(floats(SAMPLES, seed)) for seed in (0, 1))
+
+    def step(function):
+        compiled = jax.jit(jax.value_and_grad(lambda x, y: function(x, y).mean()))
+        jax.block_until_ready(compiled(x, y))
+        return lambda: jax.block_until_ready(compiled(x, y))
+
+    own = step(functools.partial(genhuber.jax.loss, gh.LogCosh()))
+    report.race("Log-cosh", own, {"`optax.log_cosh`": (step(optax.log_cosh), 1 / 1.5)})
+
+
+def centers(report):
+    report.section("PyTorch center of 25 × 2¹⁸ float32", *COLUMNS)
+    x = torch.from_numpy(floats((25, 2**18)))
+
+    def center(x):
+        return genhuber.torch.center(x, dim=0)
+
+    def median(x):
+        return torch.median(x, dim=0).values
+
+    report.race("Forward", lambda: center(x), {"`torch.median`": (lambda: median(x), 3)})
+    peers = {"`torch.median`": (training_step(median, x), 3)}
+    report.race("Forward and backward", training_step(center, x), peers)
+
+
+def gpu(report):
+    if not torch.cuda.is_available():
+        print("\nNo CUDA device, so the compiled loss is not timed on one.")
+        return
+    report.section(f"Forward and backward on {torch.cuda.get_device_name()}", *COLUMNS)
+    x, y = (torch.from_numpy(floats(SAMPLES, seed)).cuda() for seed in (0, 1))
+    own = training_step(torch.compile(genhuber.torch.Loss(gh.Huber(1.0)), fullgraph=True), x, y)
+    own()
+    report.race("Huber, compiled", own, {"`F.huber_loss`": training_step(F.huber_loss, x, y)})
+
+
+if __name__ == "__main__":
+    sections = {f.__name__: f for f in (losses, classes, jit, centers, gpu)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join(sections))
+    arguments, report = parser.parse_args(), Report()
+    gh.show_config()
+    print(f"PyTorch {torch.__version__}, JAX {jax.__version__}, optax {optax.__version__}")
+    for name in arguments.sections or sections:
+        sections[name](report)
+    print("\nMissed targets:", "; ".join(report.missed) or "none")

@@ -1,0 +1,147 @@
+"""Holds the formulas that PyTorch and JAX share to the Rust ones, over the whole range of floats."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from framework_paths import CASES, JAX, KERNELS, OPERATIONS, every_case, every_kind, every_path, on
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import TERMS
+
+import genhuber as gh
+
+MAX_ULPS = 32
+# On top of that, a term may be off by as much as it changes when a prediction moves this far.
+INPUT_ULPS = 4
+# JAX compiles each operation anew for each shape, so every case is filled up to one length.
+LENGTH = 720
+
+both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
+
+
+def test_every_exported_loss_is_checked():
+    classes = {item for item in vars(gh).values() if isinstance(item, type)}
+    losses = {item for item in classes if issubclass(item, gh.Loss)}
+    bases = {gh.Loss, gh.ResidualLoss}
+    assert {type(case.loss) for case in CASES} == losses - bases - {gh.GeneralizedHuber}
+
+
+def extremes(case, dtype):
+    y_true, y_pred = case.extremes(dtype)
+    assert len(y_pred) <= LENGTH
+    # XLA reads a subnormal as 0.
+    y_pred[np.abs(y_pred) < np.finfo(dtype).tiny] = 0
+    return [np.resize(array, (LENGTH, *array.shape[1:])) for array in (y_true, y_pred)]
+
+
+def directions(y_pred):
+    """Whose products with the Hessian hold its diagonal."""
+    rows = np.eye(y_pred.shape[1], dtype=y_pred.dtype) if y_pred.ndim == 2 else [1]
+    return [np.ones_like(y_pred) * row for row in rows]
+
+
+def diagonal(products):
+    if len(products) == 1:
+        return products[0]
+    return np.stack([product[:, column] for column, product in enumerate(products)], axis=1)
+
+
+def terms(path, loss, y_true, y_pred):
+    truth, prediction = path.array(y_true), path.array(y_pred)
+
+    def function(prediction):
+        return path.loss(loss, prediction, truth, reduction="none")
+
+    products = [
+        path.hessian_times(function, prediction, path.array(each)) for each in directions(y_pred)
+    ]
+    return [*path.gradients(function, prediction), diagonal(products)]
+
+
+def allowed_errors(loss, name, y_true, y_pred, exact):
+    info = np.finfo(y_pred.dtype)
+    ulps = MAX_ULPS
+    if isinstance(loss, gh.Barron) and loss.alpha not in (1, 2, -np.inf):
+        # Its powers of r/c come from their logarithms, whose rounding grows with their size.
+        log_ratio = np.maximum(np.log(np.abs(y_pred.astype(float))) - np.log(loss.c), 0)
+        ulps = ulps + 2 * np.clip(2 - loss.alpha, 2, 4) * log_ratio
+    # Near the bottom of the type, a factor may have lost digits as a subnormal.
+    allowed = ulps * float(info.eps) * np.minimum(np.abs(exact), info.max) + 1024 * float(info.tiny)
+    for direction in directions(y_pred):
+        steps = [1 + sign * INPUT_ULPS * info.eps * direction for sign in (-1, 1)]
+        moved = [np.clip(y_pred * step, -info.max, info.max) for step in steps]
+        if isinstance(loss, gh.SquaredLog):
+            moved = [np.where(each > -1, each, y_pred) for each in moved]
+        changes = [np.abs(getattr(loss, name)(y_true, each) - exact) for each in moved]
+        allowed = allowed + np.nan_to_num(np.fmax(*changes))
+    return allowed
+
+
+def assert_close_to_rust(found, loss, y_true, y_pred):
+    lines, top = [], np.finfo(y_pred.dtype).max
+    for name, term in zip(TERMS, found, strict=True):
+        assert term.dtype == y_pred.dtype
+        with np.errstate(all="ignore"):
+            exact = getattr(loss, name)(y_true, y_pred).astype(float)
+            error = np.abs(np.clip(term, -top, top) - np.clip(exact, -top, top))
+            is_off = ~(error <= allowed_errors(loss, name, y_true, y_pred, exact))
+        rows = np.flatnonzero(is_off.reshape(len(term), -1).any(axis=1))
+        lines += [f"{name}({y_true[i]}, {y_pred[i]}) is {term[i]}, not {exact[i]}" for i in rows[:3]]
+    assert not lines, "\n".join(lines)
+
+
+@every_case
+@both_types
+@on(OPERATIONS, JAX)
+def test_the_shared_formulas_match_rust(path, dtype, case):
+    operands = extremes(case, dtype)
+    assert_close_to_rust(terms(path, case.loss, *operands), case.loss, *operands)
+
+
+@every_kind
+@both_types
+def test_the_kernel_path_matches_rust(dtype, case):
+    operands = extremes(case, dtype)
+    assert_close_to_rust(terms(KERNELS, case.loss, *operands), case.loss, *operands)
+
+
+@every_kind
+def test_the_jax_compiler_keeps_the_accuracy(case):
+    y_true, y_pred = extremes(case, np.float32)
+
+    @jax.jit
+    def compiled(truth, prediction, directions):
+        def values(prediction):
+            return JAX.loss(case.loss, prediction, truth)
+
+        gradient, times_hessian = jax.linearize(jax.grad(lambda p: values(p).sum()), prediction)
+        return values(prediction), gradient, jax.vmap(times_hessian)(directions)
+
+    with jax.enable_x64(False):
+        *found, products = map(np.asarray, compiled(y_true, y_pred, jnp.stack(directions(y_pred))))
+    assert_close_to_rust([*found, diagonal(products)], case.loss, y_true, y_pred)
+
+
+@every_case
+@on(OPERATIONS)
+def test_infinite_predictions_give_the_limits_and_nan_propagates(path, case):
+    y_true, y_pred = case.sample(np.random.default_rng(0), 5)
+    lowest = -0.5 if isinstance(case.loss, gh.SquaredLog) else -np.inf
+    y_pred.reshape(5, -1)[:3, 0] = lowest, np.inf, np.nan
+    y_true = y_true.astype(float)
+    y_true[3] = np.nan
+    for name, found in zip(TERMS, terms(path, case.loss, y_true, y_pred), strict=True):
+        exact = getattr(case.loss, name)(y_true, y_pred)
+        # In a row of logits, a NaN reaches some of the derivatives, where Rust spoils them all.
+        has_nan, expects_nan = (np.isnan(each).reshape(5, -1).any(axis=1) for each in (found, exact))
+        assert_array_equal(has_nan, expects_nan, name)
+        assert_allclose(found[~has_nan], exact[~has_nan], rtol=1e-11, atol=1e-300, err_msg=name)
+
+
+@every_path
+def test_float32_tails_where_the_textbook_formulas_fail(path):
+    residuals = path.array([95, 1e-4], "float32")
+    values = path.loss(gh.LogCosh(), residuals, 0.0, reduction="none")
+    assert_allclose(path.numpy(values), [94.306853, 5e-9], rtol=1e-6)
+    focal = lambda logit: path.loss(gh.Focal(0.5), logit, 1.0, reduction="sum")  # noqa: E731
+    assert_allclose(path.gradients(focal, path.array(20, "float32"))[1], -1.40364e-13, rtol=1e-5)

@@ -1,0 +1,123 @@
+"""The ways that a loss runs in PyTorch and JAX, behind one interface of NumPy arrays."""
+
+import contextlib
+import dataclasses
+from unittest import mock
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pointwise_and_multiclass_references
+import pytest
+import residual_references
+import torch
+
+import genhuber as gh
+import genhuber.jax
+import genhuber.torch
+
+SOURCES = (residual_references, pointwise_and_multiclass_references)
+CASES = [
+    case
+    for source in SOURCES
+    for case in source.CASES
+    if not isinstance(case.loss, gh.GeneralizedHuber)
+]
+BAD_INPUTS = [bad for source in SOURCES for bad in source.BAD_INPUTS]
+
+
+def sample(case, n=6):
+    return case.sample(np.random.default_rng(n), n)
+
+
+def _one_of_each_kind():
+    """The first case of each loss, with indices and with probabilities counted as two kinds."""
+    kinds = {}
+    for case in CASES:
+        kinds.setdefault((type(case.loss), sample(case)[0].ndim), case)
+    return list(kinds.values())
+
+
+KINDS = _one_of_each_kind()
+
+
+def case_name(case):
+    return repr(case.loss) + ("-soft" if sample(case)[0].ndim == 2 else "")
+
+
+every_case = pytest.mark.parametrize("case", CASES, ids=case_name)
+every_kind = pytest.mark.parametrize("case", KINDS, ids=case_name)
+
+
+@dataclasses.dataclass(frozen=True)
+class TorchPath:
+    name: str
+    uses_kernels: bool
+
+    def running(self):
+        if self.uses_kernels:
+            return contextlib.nullcontext()
+        return mock.patch.object(genhuber.torch, "suits_kernels", lambda *_: False)
+
+    def array(self, values, dtype=None):
+        return torch.tensor(np.asarray(values), dtype=dtype and getattr(torch, dtype))
+
+    def numpy(self, tensor):
+        tensor = tensor.detach()
+        return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+    def loss(self, *arguments, **options):
+        with self.running():
+            return genhuber.torch.loss(*arguments, **options)
+
+    def center(self, x, *arguments, axis=None, keepdims=False, **options):
+        return genhuber.torch.center(x, *arguments, dim=axis, keepdim=keepdims, **options)
+
+    def class_axis_last(self, logits):
+        return logits.movedim(1, -1)
+
+    def gradients(self, function, *operands):
+        """The result, and the gradient of its sum in each operand."""
+        operands = [operand.detach().requires_grad_() for operand in operands]
+        result = function(*operands)
+        return [self.numpy(each) for each in (result, *torch.autograd.grad(result.sum(), operands))]
+
+    def hessian_times(self, function, x, direction):
+        x = x.detach().requires_grad_()
+        (gradient,) = torch.autograd.grad(function(x).sum(), x, create_graph=True)
+        return self.numpy(torch.autograd.grad(gradient, x, direction)[0])
+
+
+@dataclasses.dataclass(frozen=True)
+class JaxPath:
+    name: str
+
+    def array(self, values, dtype=None):
+        return jnp.asarray(np.asarray(values), dtype)
+
+    def numpy(self, array):
+        return np.asarray(array, np.float32 if array.dtype == jnp.bfloat16 else None)
+
+    loss = staticmethod(genhuber.jax.loss)
+    center = staticmethod(genhuber.jax.center)
+
+    def class_axis_last(self, logits):
+        return logits
+
+    def gradients(self, function, *operands):
+        result, pull_back = jax.vjp(function, *operands)
+        return [self.numpy(each) for each in (result, *pull_back(jnp.ones_like(result)))]
+
+    def hessian_times(self, function, x, direction):
+        return self.numpy(jax.jvp(jax.grad(lambda x: function(x).sum()), (x,), (direction,))[1])
+
+
+KERNELS, OPERATIONS = TorchPath("kernels", True), TorchPath("operations", False)
+JAX = JaxPath("jax")
+
+
+def on(*paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
+
+
+every_path = on(KERNELS, OPERATIONS, JAX)
