@@ -125,5 +125,7 @@ class AsymmetricLogExp(Formula[losses.AsymmetricLogExp]):
         half, curvature = self._half_decay(r), 0.0
         for arm in self._arms(r):
             turned = 1 / (1 + arm.odds_against(half))
-            curvature = curvature + arm.reach * turned * half * (half / arm.p * turned * self.loss.a)
+            curvature = curvature + arm.reach * turned * half * (
+                half / arm.p * turned * self.loss.a
+            )
         return curvature

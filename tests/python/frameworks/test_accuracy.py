@@ -86,7 +86,9 @@ def assert_close_to_rust(found, loss, y_true, y_pred):
             error = np.abs(np.clip(term, -top, top) - np.clip(exact, -top, top))
             is_off = ~(error <= allowed_errors(loss, name, y_true, y_pred, exact))
         rows = np.flatnonzero(is_off.reshape(len(term), -1).any(axis=1))
-        lines += [f"{name}({y_true[i]}, {y_pred[i]}) is {term[i]}, not {exact[i]}" for i in rows[:3]]
+        lines += [
+            f"{name}({y_true[i]}, {y_pred[i]}) is {term[i]}, not {exact[i]}" for i in rows[:3]
+        ]
     assert not lines, "\n".join(lines)
 
 
@@ -133,7 +135,9 @@ def test_infinite_predictions_give_the_limits_and_nan_propagates(path, case):
     for name, found in zip(TERMS, terms(path, case.loss, y_true, y_pred), strict=True):
         exact = getattr(case.loss, name)(y_true, y_pred)
         # In a row of logits, a NaN reaches some of the derivatives, where Rust spoils them all.
-        has_nan, expects_nan = (np.isnan(each).reshape(5, -1).any(axis=1) for each in (found, exact))
+        has_nan, expects_nan = (
+            np.isnan(each).reshape(5, -1).any(axis=1) for each in (found, exact)
+        )
         assert_array_equal(has_nan, expects_nan, name)
         assert_allclose(found[~has_nan], exact[~has_nan], rtol=1e-11, atol=1e-300, err_msg=name)
 

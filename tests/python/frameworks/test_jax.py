@@ -1,0 +1,121 @@
+"""Every loss under JAX's checks and transforms, and beside optax's."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+from framework_paths import every_kind, sample
+from jax.test_util import check_grads
+from numpy.testing import assert_allclose
+
+import genhuber as gh
+from genhuber.jax import center, loss
+
+
+@every_kind
+def test_both_derivatives_match_finite_differences(case):
+    y_true, y_pred = sample(case)
+    arguments = [y_pred, np.linspace(0.5, 2, 6)]
+    arguments += [y_true] if isinstance(case.loss, gh.ResidualLoss) else []
+
+    def mean(prediction, weights, truth=y_true):
+        return loss(case.loss, prediction, truth, weights=weights, reduction="mean")
+
+    check_grads(mean, arguments, order=2, eps=1e-6, atol=1e-6, rtol=1e-6)
+
+
+@every_kind
+def test_jit_vmap_and_grad_give_per_sample_gradients(case):
+    y_true, y_pred = sample(case)
+    per_sample = jax.vmap(jax.grad(loss, argnums=1), in_axes=(None, 0, 0))
+    found = jax.jit(per_sample, static_argnums=0)(case.loss, y_pred, y_true)
+    assert_allclose(found, case.loss.gradient(y_true, y_pred), rtol=1e-11)
+
+
+def test_a_training_loop_inside_scan_differentiates_in_its_start():
+    def descend(start):
+        def step(logit, label):
+            return logit - jax.grad(loss, argnums=1)(gh.Logistic(), logit, label), None
+
+        return jax.lax.scan(step, start, jnp.array([1.0]))[0]
+
+    assert jax.grad(descend)(0.0) == 0.75
+
+
+def test_a_third_derivative_raises():
+    with pytest.raises(NotImplementedError, match="no third"):
+        jax.grad(jax.grad(jax.grad(lambda x: loss(gh.LogCosh(), x, 0.0))))(1.0)
+
+
+def test_a_parameter_beyond_float32_asks_for_float64():
+    with jax.enable_x64(False), pytest.raises(ValueError, match="jax_enable_x64"):
+        loss(gh.Huber(1e300), 1.0, 0.0)
+
+
+def test_a_masked_array_is_refused():
+    with pytest.raises(TypeError, match="targets must not be a masked array"):
+        loss(gh.Huber(), 1.0, np.ma.masked_equal([0, 1], 0))
+
+
+def test_strict_promotion_and_nan_checks_accept_clean_data():
+    logits, labels = jnp.zeros((2, 4), jnp.bfloat16), jnp.array([1, 9])
+    mean = functools.partial(loss, gh.CrossEntropy(), reduction="mean", ignore_index=9)
+    with jax.numpy_dtype_promotion("strict"), jax.debug_nans():
+        gradient = jax.jit(jax.grad(mean))(logits, labels)
+    assert gradient.tolist() == [[0.25, -0.75, 0.25, 0.25], [0, 0, 0, 0]]
+
+
+_GENERATOR = np.random.default_rng(0)
+PREDICTIONS, TARGETS = _GENERATOR.normal(size=(2, 6, 3))
+LABELS, CLASSES = (TARGETS > 0).astype(float), TARGETS.argmax(axis=1)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "targets"),
+    [
+        (gh.Huber(0.7), functools.partial(optax.huber_loss, delta=0.7), TARGETS),
+        (gh.LogCosh(), optax.log_cosh, TARGETS),
+        (gh.Squared(), optax.squared_error, TARGETS),
+        (gh.Hinge(), optax.hinge_loss, 2 * LABELS - 1),
+        (gh.Logistic(), optax.sigmoid_binary_cross_entropy, LABELS),
+        (
+            gh.Focal(1.5, 0.25),
+            functools.partial(optax.sigmoid_focal_loss, alpha=0.25, gamma=1.5),
+            LABELS,
+        ),
+        (gh.CrossEntropy(), optax.softmax_cross_entropy_with_integer_labels, CLASSES),
+        (
+            gh.CrossEntropy(),
+            optax.softmax_cross_entropy,
+            LABELS / 2 + (1 - LABELS.sum(1, keepdims=True) / 2) / 3,
+        ),
+    ],
+)
+def test_the_losses_that_optax_has_agree_with_it(ours, theirs, targets):
+    def with_slopes(function):
+        values, pull_back = jax.vjp(lambda x: function(x, targets), PREDICTIONS)
+        return values, *pull_back(jnp.ones_like(values))
+
+    for found, wanted in zip(
+        *map(with_slopes, (functools.partial(loss, ours), theirs)), strict=True
+    ):
+        assert_allclose(found, wanted, rtol=1e-10, atol=1e-15)
+
+
+@every_kind
+def test_no_loss_calls_back_to_the_host(case):
+    y_true, y_pred = sample(case)
+    program = jax.make_jaxpr(jax.grad(lambda x: loss(case.loss, x, y_true).sum()))(y_pred)
+    assert "callback" not in str(program)
+
+
+def test_a_gpu_agrees_with_rust():
+    if jax.default_backend() != "gpu":
+        pytest.skip("needs a GPU")
+    x = np.random.default_rng(0).normal(size=(9, 100))
+    found = jax.jit(lambda x: loss(gh.LogExp(), center(x, axis=0), 1.0))(x)
+    assert found.device.platform == "gpu"
+    assert_allclose(found, gh.LogExp().value(1.0, gh.center(x, axis=0)), rtol=1e-11)

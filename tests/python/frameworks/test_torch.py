@@ -1,0 +1,239 @@
+"""Every loss under PyTorch's checks, transforms, compilers and devices, and beside its own."""
+
+import functools
+import pickle
+
+import pytest
+import torch
+import torch.nn.functional as F
+from framework_paths import KERNELS, KINDS, OPERATIONS, every_kind, on, sample
+from torch import func, nn
+from torch.autograd import gradcheck, gradgradcheck
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
+
+import genhuber as gh
+from genhuber.torch import Loss, center, loss
+
+both_paths = on(KERNELS, OPERATIONS)
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+# PyTorch's forward mode and its compiler load parts of PyTorch that it has deprecated.
+pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.:FutureWarning")
+
+
+@pytest.fixture(autouse=True)
+def _fresh_compiler():
+    torch.manual_seed(0)
+    yield
+    torch.compiler.reset()
+
+
+def operands(case):
+    truth, prediction = map(torch.tensor, sample(case, 4))
+    return prediction, truth, torch.tensor([0.5, 1.0, 2.0, 0.25], dtype=torch.float64)
+
+
+def with_gradient(function, prediction, *others):
+    prediction = prediction.detach().requires_grad_()
+    result = function(prediction, *others)
+    return result, *torch.autograd.grad(result.sum(), prediction)
+
+
+@every_kind
+@both_paths
+def test_both_derivatives_match_finite_differences(path, case):
+    prediction, truth, weights = operands(case)
+    truth.requires_grad_(isinstance(case.loss, gh.ResidualLoss))
+    inputs = prediction.requires_grad_(), truth, weights.requires_grad_()
+
+    def mean(prediction, truth, weights):
+        return path.loss(case.loss, prediction, truth, weights=weights)
+
+    options = {"fast_mode": True, "check_batched_grad": True, "atol": 1e-8, "rtol": 1e-6}
+    assert gradcheck(mean, inputs, check_forward_ad=True, **options)
+    assert gradgradcheck(mean, inputs, check_fwd_over_rev=True, **options)
+    assert gradcheck(
+        lambda *pair: path.loss(case.loss, *pair, reduction="none"), inputs[:2], **options
+    )
+
+
+@every_kind
+def test_per_sample_gradients_come_from_vmap_and_grad(case):
+    prediction, truth, _ = operands(case)
+    found = func.vmap(func.grad(functools.partial(loss, case.loss)))(prediction, truth)
+    assert_close(found.numpy(), case.loss.gradient(truth, prediction))
+
+
+@every_kind
+def test_every_order_of_transforms_gives_the_hessian(case):
+    prediction, truth, _ = operands(case)
+    total = functools.partial(loss, case.loss, target=truth, reduction="sum")
+    for outer in (func.jacrev, func.jacfwd):
+        for inner in (func.jacrev, func.jacfwd):
+            found = outer(inner(total))(prediction).reshape(prediction.numel(), -1).diagonal()
+            assert_close(found.numpy(), case.loss.hessian(truth, prediction).ravel())
+
+
+def test_a_third_derivative_raises():
+    with pytest.raises(NotImplementedError, match="no third"):
+        func.grad(func.grad(func.grad(lambda x: loss(gh.LogCosh(), x, 0.0))))(torch.ones(()))
+
+
+def test_a_target_made_from_the_input_is_counted_once():
+    x = torch.tensor([3.0], requires_grad=True)
+    (slope,) = torch.autograd.grad(loss(gh.Squared(), x, x / 2), x, create_graph=True)
+    assert (slope.item(), torch.autograd.grad(slope, x)[0].item()) == (1.5, 0.5)
+
+
+@every_kind
+def test_each_loss_compiles_to_one_graph(case):
+    module = Loss(case.loss)
+    compiled = torch.compile(module, fullgraph=True, backend="aot_eager")
+    assert_close(with_gradient(compiled, *operands(case)), with_gradient(module, *operands(case)))
+
+
+def test_inductor_compiles_a_masked_loss():
+    module, prediction = Loss(gh.Focal(0.5), ignore_index=255), torch.linspace(-95, 95, 32)
+    labels = torch.tensor([0, 1, 255, 1] * 8)
+    found = with_gradient(torch.compile(module, fullgraph=True), prediction, labels)
+    assert_close(found, with_gradient(module, prediction, labels), rtol=1e-5, atol=1e-35)
+
+
+def test_one_compiled_function_follows_new_parameters_and_shapes():
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
+    for count in (3, 4, 5):
+        arguments = (
+            gh.SoftmaxFocal(count / 2, (1, 2, count)),
+            torch.randn(count, 3),
+            torch.arange(count) % 3,
+        )
+        assert_close(
+            compiled(*arguments, ignore_index=count - 3), loss(*arguments, ignore_index=count - 3)
+        )
+
+
+def test_a_loss_can_be_made_inside_a_compiled_function():
+    def function(x):
+        labels = x[:, 0] > 0
+        return (
+            loss(gh.Huber(2), x, 0.0)
+            + loss(gh.LogCosh(), x, 0.0)
+            + loss(gh.Hinge(), x, 1.0)
+            + loss(gh.Focal(1.5, 0.25), x, 1.0)
+            + loss(gh.CrossEntropy(), x, labels)
+            + loss(gh.SoftmaxFocal(1.5), x, labels)
+            + center(x, gh.Cauchy())
+        )
+
+    x, compiled = torch.randn(4, 3), torch.compile(function, fullgraph=True, backend="aot_eager")
+    assert_close(compiled(x), function(x))
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [lambda f: func.vmap(func.grad(func.grad(f))), lambda f: func.vmap(func.hessian(f))],
+)
+def test_compiled_transforms_keep_the_second_derivative(transform):
+    x = torch.tensor([0.0, 0.5, 95.0])
+    compiled = torch.compile(
+        transform(lambda r: loss(gh.LogCosh(), r, 0.0)), fullgraph=True, backend="aot_eager"
+    )
+    assert_close(compiled(x), torch.cosh(x) ** -2)
+
+
+def test_a_traced_graph_holds_the_formula_and_not_its_result():
+    traced = make_fx(lambda x: loss(gh.Squared(), x, 0.0))(torch.ones(2))
+    assert traced(torch.full((2,), 3.0)) == 9
+
+
+def test_checkpointing_keeps_the_gradient():
+    module, x = Loss(gh.Cauchy()), torch.randn(5)
+    saving = functools.partial(checkpoint, module, use_reentrant=False)
+    assert_close(with_gradient(saving, x, 1.0), with_gradient(module, x, 1.0))
+
+
+@every_kind
+def test_no_data_leaves_the_device(case):
+    prediction, truth, weights = (each.to("meta") for each in operands(case))
+    module = Loss(case.loss, ignore_index=-100 if truth.ndim == 1 else None)
+    found, gradient = with_gradient(module, prediction.half(), truth, weights)
+    assert (found.device.type, found.dtype, found.shape) == ("meta", torch.float16, ())
+    assert (gradient.device.type, gradient.shape) == ("meta", prediction.shape)
+
+
+@both_paths
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_autocast_gives_float32_as_pytorch_does(path, dtype):
+    layer, x, y = nn.Linear(3, 1), torch.randn(8, 3), 1000 * torch.randn(8, 1)
+    with torch.autocast("cpu", dtype):
+        results = path.loss(gh.Squared(), layer(x), y), F.mse_loss(layer(x), y)
+    assert_close(*results)
+    assert_close(*(torch.autograd.grad(each, layer.weight) for each in results))
+
+
+def test_the_module_pickles_and_shows_its_options():
+    stored = pickle.dumps(Loss(gh.Huber(2), reduction="sum"))
+    assert b"genhuber._" not in stored
+    assert (
+        repr(pickle.loads(stored)) == "Loss(Huber(delta=2.0), reduction='sum', ignore_index=None)"
+    )
+
+
+@both_paths
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (gh.Huber(0.7), functools.partial(nn.HuberLoss, delta=0.7)),
+        (gh.SmoothL1(0.7), functools.partial(nn.SmoothL1Loss, beta=0.7)),
+        (gh.Squared(), nn.MSELoss),
+        (gh.Absolute(), nn.L1Loss),
+        (gh.Logistic(), nn.BCEWithLogitsLoss),
+        (gh.CrossEntropy(), nn.CrossEntropyLoss),
+    ],
+)
+def test_the_losses_that_pytorch_has_agree_with_it(path, reduction, ours, theirs):
+    prediction, truth = torch.randn(2, 2, 3, 4, 5, dtype=torch.float64)
+    found = with_gradient(
+        functools.partial(path.loss, ours, reduction=reduction), prediction, truth.softmax(1)
+    )
+    assert_close(found, with_gradient(theirs(reduction=reduction), prediction, truth.softmax(1)))
+
+
+@both_paths
+def test_ignored_pixels_agree_with_cross_entropy_in_the_whole_hessian(path):
+    logits, labels = (
+        torch.randn(2, 4, 2, 3, dtype=torch.float64),
+        torch.arange(12).view(2, 2, 3) % 4,
+    )
+    ours = functools.partial(path.loss, gh.CrossEntropy(), target=labels, ignore_index=1)
+    theirs = functools.partial(F.cross_entropy, target=labels, ignore_index=1)
+    assert_close(with_gradient(ours, logits), with_gradient(theirs, logits))
+    assert_close(*(torch.autograd.functional.hessian(f, logits) for f in (ours, theirs)))
+
+
+@needs_gpu
+@every_kind
+def test_a_gpu_agrees_with_the_kernels_and_never_waits(case):
+    module, on_host = Loss(case.loss), operands(case)
+    on_device = [each.cuda() for each in on_host]
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        found = with_gradient(module, *on_device)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert all(each.is_cuda for each in found)
+    assert_close(found, with_gradient(module, *on_host), check_device=False)
+
+
+@needs_gpu
+def test_a_gpu_runs_the_compiled_losses_and_the_center():
+    def function(x):
+        residual = [case.loss for case in KINDS if isinstance(case.loss, gh.ResidualLoss)]
+        return sum(loss(each, center(x, dim=0), 1.0) for each in residual)
+
+    x = torch.randn(9, 100)
+    found = with_gradient(torch.compile(function, fullgraph=True), x.cuda())
+    assert all(each.is_cuda for each in found)
+    assert_close(found, with_gradient(function, x), check_device=False)
