@@ -1,5 +1,6 @@
 """The losses and the center in PyTorch, with exact derivatives."""
 
+import numbers
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -16,10 +17,13 @@ with needs_extra("torch"):
     from torch import Tensor
 
     from ._autodiff.torch_center import Center, Options
+    from ._autodiff.torch_compiler import let_losses_be_traced
     from ._autodiff.torch_kernels import KernelLoss, suits_kernels
     from ._autodiff.torch_operations import TORCH
 
 __all__ = ["Loss", "center", "loss"]
+
+let_losses_be_traced()
 
 
 def loss(
@@ -176,7 +180,7 @@ def center(
     _require_real(x, "x")
     if weights is not None:
         _require_real(weights, "weights")
-    if not isinstance(scale, str | int | float):
+    if not isinstance(scale, str | numbers.Real):
         _require_real(scale, "scale")
     found: Tensor = _center(
         *catalog.describe(loss), dim, keepdim, nan_policy, search, x, weights, scale
@@ -207,7 +211,8 @@ def _center(
     layout = lay_out(torch, x, _widened(weights), scale, dim, keepdim)
     options = Options(name, list(catalog.describe(loss)[1]), list(layout.axes), nan_policy, search)
     centers = Center.apply(options, _widened(x), layout.weights, layout.scale)
-    return centers.reshape(layout.shape).to(x.dtype)
+    # The backward pass reads `centers`, so the caller gets a copy that may be changed in place.
+    return centers.reshape(layout.shape).to(x.dtype, copy=True)
 
 
 def _at_least_single(dtype: torch.dtype) -> torch.dtype:
@@ -227,8 +232,8 @@ def _require_real(value: object, name: str) -> None:
 
 
 def _as_tensor(value: Any, name: str, like: Tensor) -> Any:
-    if isinstance(value, int | float):
-        return torch.full((), value, dtype=_at_least_single(like.dtype), device=like.device)
+    if isinstance(value, numbers.Real):
+        return torch.full((), float(value), dtype=_at_least_single(like.dtype), device=like.device)
     if value is not None or name == "target":
         _require_real(value, name)
     return value

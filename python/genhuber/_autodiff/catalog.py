@@ -1,5 +1,6 @@
 """Which formula serves each loss, and which float types can hold its parameters."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -37,6 +38,8 @@ _FORMULAS: dict[type[Loss], Callable[[Namespace, Any], Formula[Loss]]] = {
     multiclass.SoftmaxFocal: pointwise_formulas.Focal,
 }
 _BY_NAME = {kind.__name__: kind for kind in _FORMULAS}
+# PyTorch's compiler cannot list the fields of a class.
+_PARAMETER_NAMES = {kind: [field.name for field in dataclasses.fields(kind)] for kind in _FORMULAS}
 
 # The cube of a parameter in this range is still a normal float32.
 _SINGLE_RANGE = (1e-12, 1e12)
@@ -55,7 +58,8 @@ def formula_of(xp: Namespace, loss: Loss) -> Formula[Loss]:
 
 def describe(loss: Loss) -> tuple[str, tuple[Any, ...]]:
     """The loss as plain values, which a compiled graph can hold."""
-    return loss._built_in().__name__, tuple(loss._parameters().values())
+    kind = loss._built_in()
+    return kind.__name__, tuple(getattr(loss, name) for name in _PARAMETER_NAMES[kind])
 
 
 def rebuild(name: str, parameters: Any) -> Any:

@@ -1,9 +1,14 @@
 import jax
 import pytest
 
+# Without the optimizer, the thousands of tiny programs here compile several times faster.
+SETTINGS = ("jax_enable_x64", "jax_disable_most_optimizations")
+
 
 @pytest.fixture(autouse=True)
-def _double_precision_in_jax():
-    jax.config.update("jax_enable_x64", True)
+def _jax_settings():
+    for name in SETTINGS:
+        jax.config.update(name, True)
     yield
-    jax.config.update("jax_enable_x64", False)
+    for name in SETTINGS:
+        jax.config.update(name, False)

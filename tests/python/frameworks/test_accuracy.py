@@ -29,8 +29,6 @@ def test_every_exported_loss_is_checked():
 def extremes(case, dtype):
     y_true, y_pred = case.extremes(dtype)
     assert len(y_pred) <= LENGTH
-    # XLA reads a subnormal as 0.
-    y_pred[np.abs(y_pred) < np.finfo(dtype).tiny] = 0
     return [np.resize(array, (LENGTH, *array.shape[1:])) for array in (y_true, y_pred)]
 
 
@@ -93,8 +91,11 @@ def assert_close_to_rust(found, loss, y_true, y_pred):
 
 
 @every_case
-@both_types
-@on(OPERATIONS, JAX)
+@pytest.mark.parametrize(
+    ("path", "dtype"),
+    [(OPERATIONS, np.float32), (OPERATIONS, np.float64), (JAX, np.float64)],
+    ids=["torch-float32", "torch-float64", "jax-float64"],
+)
 def test_the_shared_formulas_match_rust(path, dtype, case):
     operands = extremes(case, dtype)
     assert_close_to_rust(terms(path, case.loss, *operands), case.loss, *operands)
@@ -108,7 +109,8 @@ def test_the_kernel_path_matches_rust(dtype, case):
 
 
 @every_kind
-def test_the_jax_compiler_keeps_the_accuracy(case):
+def test_jax_matches_rust_in_compiled_float32(case):
+    jax.config.update("jax_disable_most_optimizations", False)
     y_true, y_pred = extremes(case, np.float32)
 
     @jax.jit

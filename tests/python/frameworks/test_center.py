@@ -175,6 +175,11 @@ def test_the_result_has_the_type_of_the_samples(path, dtype):
     assert [each.tolist() for each in path.gradients(function, x)] == [4, [0.25] * 4 + [0]]
 
 
+def test_a_center_may_be_changed_in_place():
+    x = torch.tensor([1.0, 3.0])
+    assert KERNELS.gradients(lambda x: KERNELS.center(x).mul_(2), x)[1].tolist() == [1, 1]
+
+
 @both_libraries
 def test_integers_give_floats(path):
     assert path.numpy(path.center(path.array([1, 2]))) == 1.5

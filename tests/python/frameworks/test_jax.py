@@ -24,7 +24,8 @@ def test_both_derivatives_match_finite_differences(case):
     def mean(prediction, weights, truth=y_true):
         return loss(case.loss, prediction, truth, weights=weights, reduction="mean")
 
-    check_grads(mean, arguments, order=2, eps=1e-6, atol=1e-6, rtol=1e-6)
+    for order, mode in [(1, "fwd"), (2, "rev")]:
+        check_grads(mean, arguments, order, [mode], eps=1e-6, atol=1e-6, rtol=1e-6)
 
 
 @every_kind

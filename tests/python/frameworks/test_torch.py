@@ -130,6 +130,17 @@ def test_a_loss_can_be_made_inside_a_compiled_function():
     assert_close(compiled(x), function(x))
 
 
+def test_a_loss_made_inside_a_compiled_function_follows_its_parameter_and_can_leave():
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def function(x, delta):
+        huber = gh.Huber(delta)
+        return loss(huber, x, 0.0), huber
+
+    for delta, wanted in [(1.0, 4.5), (2.0, 8.0), (4.0, 12.0)]:
+        found, huber = function(torch.tensor(5.0), delta)
+        assert found == huber.rho(5.0) == wanted
+
+
 @pytest.mark.parametrize(
     "transform",
     [lambda f: func.vmap(func.grad(func.grad(f))), lambda f: func.vmap(func.hessian(f))],

@@ -73,9 +73,6 @@ class TorchPath:
     def center(self, x, *arguments, axis=None, keepdims=False, **options):
         return genhuber.torch.center(x, *arguments, dim=axis, keepdim=keepdims, **options)
 
-    def class_axis_last(self, logits):
-        return logits.movedim(1, -1)
-
     def gradients(self, function, *operands):
         """The result, and the gradient of its sum in each operand."""
         operands = [operand.detach().requires_grad_() for operand in operands]
@@ -100,9 +97,6 @@ class JaxPath:
 
     loss = staticmethod(genhuber.jax.loss)
     center = staticmethod(genhuber.jax.center)
-
-    def class_axis_last(self, logits):
-        return logits
 
     def gradients(self, function, *operands):
         result, pull_back = jax.vjp(function, *operands)
