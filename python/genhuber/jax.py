@@ -232,7 +232,7 @@ def _centers(solver: Solver, x: Array, weights: Array | None, scale: Array | Non
 def _partials(solver: Solver, by_weight: bool, *operands: Any) -> Any:
     x, _, _, centers = operands
     results = [jax.ShapeDtypeStruct(like.shape, x.dtype) for like in (x, centers, x)]
-    partials = functools.partial(solver.partials, by_weight=by_weight)
+    partials = functools.partial(solver.partials, by_weight)
     return _on_host(partials, results[: 3 if by_weight else 2], *operands)
 
 

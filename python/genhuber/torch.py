@@ -83,7 +83,7 @@ def loss(
 
 # The compiler's front end would trace a custom derivative into one that `torch.func` gets wrong.
 # It leaves a function with this mark to its back end, which takes tensors and plain values only.
-@torch.compiler.allow_in_graph
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def _loss(
     name: str,
     parameters: Any,
@@ -188,7 +188,7 @@ def center(
     return found
 
 
-@torch.compiler.allow_in_graph
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def _center(
     name: str,
     parameters: Any,

@@ -4,6 +4,7 @@ On the host every operand has as many dimensions as the samples, and the axes co
 So a batch of calls is one call with a dimension more.
 """
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from .shapes import broadcasts_to
 
 # The samples in one task of `partials`, whose temporaries then stay in cache.
 _BLOCK = 1 << 17
+NO_SECOND_DERIVATIVE = "center has a first derivative, and no second"
 
 
 class Solver(NamedTuple):
@@ -45,11 +47,11 @@ class Solver(NamedTuple):
         return np.asarray(found)
 
     def partials(
-        self, x: Array, weights: Array | None, scale: Array | None, centers: Array, by_weight: bool
+        self, by_weight: bool, x: Array, weights: Array | None, scale: Array | None, centers: Array
     ) -> list[Array]:
         """Each center's derivatives in its samples, in its scale and, if asked, in its weights."""
         front = range(len(self.axes))
-        length = int(np.prod([x.shape[axis] for axis in self.axes]))
+        length = math.prod(x.shape[axis] for axis in self.axes)
 
         def as_columns(array: Array, rows: int) -> Array:
             return np.moveaxis(array, self.axes, front).reshape(rows, centers.size)
@@ -96,7 +98,7 @@ class Layout(NamedTuple):
 def check_options(loss: ResidualLoss, scale: object, nan_policy: NanPolicy, search: Search) -> None:
     """Raises what the host would, while the error can still reach the caller as it is."""
     plain_scale = scale if isinstance(scale, str | int | float) else 1.0
-    center([0.0], loss, scale=plain_scale, nan_policy=nan_policy, search=search)  # type: ignore[call-overload]
+    center([0.0], loss, scale=plain_scale, nan_policy=nan_policy, search=search)
 
 
 def lay_out(
@@ -119,6 +121,3 @@ def lay_out(
             raise ValueError(f"scale must broadcast to the result's shape {wanted}, not {given}")
         scale = xp.broadcast_to(scale, target).reshape(kept)
     return Layout(tuple(each - x.ndim for each in sorted(axes)), weights, scale, wanted)
-
-
-NO_SECOND_DERIVATIVE = "center has a first derivative, and no second"

@@ -8,6 +8,7 @@ Where s is the MAD, ∂c/∂s times the MAD's own derivative joins the first.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +21,9 @@ from .._losses.residual import Absolute, Barron, Quantile, Squared
 
 # Φ⁻¹(¾), the median absolute deviation of a standard Gaussian.
 _GAUSSIAN_MAD = 0.6744897501960817
-# The error of a float32 center, in units of ε: at most 1 of its size, and this many of its scale.
+# A float32 center is off by about ε times its size, plus this many ε times its scale.
 _SOLVER_ERROR = 64
-# The most error, in ε of the width of ψ's rise, that float32 arithmetic is trusted with.
+# Beyond an error of this many ε times the width of ψ's rise, a lane is solved again in float64.
 _TRUSTED_ERROR = 256
 _ABSOLUTE, _SQUARED = Absolute(), Squared()
 
@@ -85,7 +86,7 @@ def _of_live_lanes(
     results, scale, is_sound = _of_roots(lanes, loss, by_weight)
     if lanes.x.dtype == SINGLE:
         # ψ′ magnifies the center's rounding where ψ rises within a few floats, and may underflow.
-        width = min(1.0, loss.psi(1.0) / loss.psi_prime(0.0))
+        width = min(1.0, float(loss.psi(1.0) / loss.psi_prime(0.0)))
         is_sound &= np.abs(lanes.center) / scale + _SOLVER_ERROR <= _TRUSTED_ERROR * width
         is_coarse = ~is_sound & (scale > 0)
         if is_coarse.any():
@@ -125,37 +126,26 @@ def _of_roots(
         if math.isinf(loss.psi(math.inf)):
             is_sound &= ~np.isinf(lanes.kept()).any(axis=0)
 
-    by_sample = _like(u, loss.psi_prime)
+    by_sample = _evaluate(loss.psi_prime, u)
     if weights is not None:
         by_sample *= weights
     total = by_sample.sum(axis=0)
     is_sound &= np.isfinite(total) & (total > np.finfo(dtype).tiny / np.finfo(dtype).eps)
     by_sample /= total
-    by_scale = np.zeros_like(scale) if loss is _SQUARED else _column_dots(by_sample, u)
+    by_scale = np.zeros_like(scale) if loss is _SQUARED else (by_sample * u).sum(axis=0)
     if mad:
         mad.add_derivative(by_sample, by_scale)
     if not by_weight:
         return [by_sample, by_scale], scale, is_sound
-    pulls = _like(u, loss.psi)
+    pulls = _evaluate(loss.psi, u)
     # An infinite sample of weight 0 stays out.
     pulls[np.isinf(x) & math.isinf(loss.psi(math.inf))] = 0
     return [by_sample, by_scale, (pulls * (-scale / total / unit)).astype(dtype)], scale, is_sound
 
 
-def _like(u: Array, term: Any) -> Array:
+def _evaluate(term: Callable[[Array], Array], u: Array) -> Array:
     """A term of the loss, in the memory order of `u`."""
-    result: Array = term(u) if u.flags.c_contiguous else term(u.T).T
-    return result
-
-
-def _column_dots(a: Array, b: Array) -> Array:
-    # Only `sum` adds pairwise, which a long float32 lane needs.
-    dots: Array = (
-        np.einsum("ij,ij->j", a, b)
-        if a.flags.c_contiguous and len(a) <= a.shape[1]
-        else (a * b).sum(axis=0)
-    )
-    return dots
+    return term(u) if u.flags.c_contiguous else term(u.T).T
 
 
 def _of_quantiles(lanes: Lanes, by_weight: bool) -> list[Array]:

@@ -62,7 +62,7 @@ def _partials(
     search: str,
 ) -> list[Tensor]:
     solver = _solver(name, parameters, axes, nan_policy, search)
-    found = solver.partials(*map(_on_host, (x, weights, scale, centers)), by_weight=by_weight)
+    found = solver.partials(by_weight, *map(_on_host, (x, weights, scale, centers)))
     return [_beside(x, partial) for partial in found]
 
 

@@ -12,7 +12,7 @@ from .catalog import describe, rebuild
 _plain_post_init = Loss.__post_init__
 
 
-@torch.compiler.assume_constant_result
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _attributes(name: str, parameters: Any) -> Any:
     """Runs once while tracing, and checks the parameters as any other call does."""
     return tuple(vars(rebuild(name, parameters)).items())

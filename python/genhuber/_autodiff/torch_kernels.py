@@ -24,7 +24,7 @@ def _are_plain(*tensors: Tensor | None) -> bool:
     """Whether the tensors are memory on the host, and nothing is recording the operations."""
     is_recorded = (
         torch.compiler.is_compiling()
-        or torch.jit.is_tracing()
+        or torch._C._get_tracing_state() is not None
         or torch._C._are_functorch_transforms_active()
         or torch._C._len_torch_dispatch_stack() > 0
     )
@@ -146,7 +146,7 @@ def _by_operations(task: Task, operands: Any, wanted: Any, cotangent: Tensor) ->
     has_graph = torch.is_grad_enabled()
     with torch.enable_grad():
         # Fresh views keep the partial derivatives apart where one operand was made from another.
-        views = [x if x is None else x.view_as(x) for x in operands]
+        views: list[Any] = [x if x is None else x.view_as(x) for x in operands]
         result = reduced_loss(TORCH, task, *views)
     chosen = [x for x, is_wanted in zip(views, wanted, strict=True) if is_wanted]
     gradients = iter(torch.autograd.grad(result, chosen, cotangent, create_graph=has_graph))

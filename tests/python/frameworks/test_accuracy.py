@@ -1,10 +1,19 @@
-"""Holds the formulas that PyTorch and JAX share to the Rust ones, over the whole range of floats."""
+"""Holds the formulas that PyTorch and JAX share to the Rust ones, over the range of floats."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
-from framework_paths import CASES, JAX, KERNELS, OPERATIONS, every_case, every_kind, every_path, on
+from framework_paths import (
+    CASES,
+    EAGER_JAX,
+    JAX,
+    KERNELS,
+    OPERATIONS,
+    every_case,
+    every_kind,
+    every_path,
+    on,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import TERMS
 
@@ -93,7 +102,7 @@ def assert_close_to_rust(found, loss, y_true, y_pred):
 @every_case
 @pytest.mark.parametrize(
     ("path", "dtype"),
-    [(OPERATIONS, np.float32), (OPERATIONS, np.float64), (JAX, np.float64)],
+    [(OPERATIONS, np.float32), (OPERATIONS, np.float64), (EAGER_JAX, np.float64)],
     ids=["torch-float32", "torch-float64", "jax-float64"],
 )
 def test_the_shared_formulas_match_rust(path, dtype, case):
@@ -109,20 +118,18 @@ def test_the_kernel_path_matches_rust(dtype, case):
 
 
 @every_kind
-def test_jax_matches_rust_in_compiled_float32(case):
+def test_jax_matches_rust_in_float32_under_jit_vmap_grad_and_jvp(case):
     jax.config.update("jax_disable_most_optimizations", False)
     y_true, y_pred = extremes(case, np.float32)
 
-    @jax.jit
-    def compiled(truth, prediction, directions):
-        def values(prediction):
-            return JAX.loss(case.loss, prediction, truth)
+    def per_sample(prediction, truth, directions):
+        function = jax.value_and_grad(lambda x: JAX.loss(case.loss, x, truth))
+        times_hessian = jax.vmap(lambda each: jax.jvp(function, (prediction,), (each,))[1][1])
+        return *function(prediction), times_hessian(directions)
 
-        gradient, times_hessian = jax.linearize(jax.grad(lambda p: values(p).sum()), prediction)
-        return values(prediction), gradient, jax.vmap(times_hessian)(directions)
-
+    compiled = jax.jit(jax.vmap(per_sample, (0, 0, 1), (0, 0, 1)))
     with jax.enable_x64(False):
-        *found, products = map(np.asarray, compiled(y_true, y_pred, jnp.stack(directions(y_pred))))
+        *found, products = map(np.asarray, compiled(y_pred, y_true, np.stack(directions(y_pred))))
     assert_close_to_rust([*found, diagonal(products)], case.loss, y_true, y_pred)
 
 
@@ -149,5 +156,8 @@ def test_float32_tails_where_the_textbook_formulas_fail(path):
     residuals = path.array([95, 1e-4], "float32")
     values = path.loss(gh.LogCosh(), residuals, 0.0, reduction="none")
     assert_allclose(path.numpy(values), [94.306853, 5e-9], rtol=1e-6)
-    focal = lambda logit: path.loss(gh.Focal(0.5), logit, 1.0, reduction="sum")  # noqa: E731
+
+    def focal(logit):
+        return path.loss(gh.Focal(0.5), logit, 1.0, reduction="sum")
+
     assert_allclose(path.gradients(focal, path.array(20, "float32"))[1], -1.40364e-13, rtol=1e-5)

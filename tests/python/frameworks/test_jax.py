@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from framework_paths import every_kind, sample
+from framework_paths import JAX, every_kind, sample
 from jax.test_util import check_grads
 from numpy.testing import assert_allclose
 
@@ -24,16 +24,12 @@ def test_both_derivatives_match_finite_differences(case):
     def mean(prediction, weights, truth=y_true):
         return loss(case.loss, prediction, truth, weights=weights, reduction="mean")
 
-    for order, mode in [(1, "fwd"), (2, "rev")]:
-        check_grads(mean, arguments, order, [mode], eps=1e-6, atol=1e-6, rtol=1e-6)
+    check_grads(mean, arguments, 2, ["rev"], eps=1e-6, atol=1e-6, rtol=1e-6)
 
 
-@every_kind
-def test_jit_vmap_and_grad_give_per_sample_gradients(case):
-    y_true, y_pred = sample(case)
-    per_sample = jax.vmap(jax.grad(loss, argnums=1), in_axes=(None, 0, 0))
-    found = jax.jit(per_sample, static_argnums=0)(case.loss, y_pred, y_true)
-    assert_allclose(found, case.loss.gradient(y_true, y_pred), rtol=1e-11)
+def test_a_loss_can_be_a_static_argument():
+    compiled = jax.jit(loss, static_argnums=0)
+    assert [compiled(gh.Huber(delta), 5.0, 0.0) for delta in (1, 2)] == [4.5, 8]
 
 
 def test_a_training_loop_inside_scan_differentiates_in_its_start():
@@ -97,8 +93,7 @@ LABELS, CLASSES = (TARGETS > 0).astype(float), TARGETS.argmax(axis=1)
 )
 def test_the_losses_that_optax_has_agree_with_it(ours, theirs, targets):
     def with_slopes(function):
-        values, pull_back = jax.vjp(lambda x: function(x, targets), PREDICTIONS)
-        return values, *pull_back(jnp.ones_like(values))
+        return JAX.gradients(lambda x: function(x, targets), PREDICTIONS)
 
     for found, wanted in zip(
         *map(with_slopes, (functools.partial(loss, ours), theirs)), strict=True

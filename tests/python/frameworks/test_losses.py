@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from framework_paths import (
     BAD_INPUTS,
+    EAGER_JAX,
     JAX,
     KERNELS,
     OPERATIONS,
-    every_kind,
+    every_kind_on_every_path,
     every_path,
     on,
     sample,
@@ -21,8 +22,7 @@ KEPT = WEIGHTS > 0
 REDUCTIONS = ("none", "sum", "mean")
 
 
-@every_kind
-@every_path
+@every_kind_on_every_path(EAGER_JAX)
 def test_weights_and_reductions_match_rust(path, case):
     loss, (y_true, y_pred) = case.loss, sample(case)
     truth, values, mean = (
@@ -47,8 +47,7 @@ def test_weights_and_reductions_match_rust(path, case):
             assert_allclose(each, exact, rtol=1e-11, atol=1e-14, strict=True)
 
 
-@every_kind
-@every_path
+@every_kind_on_every_path(EAGER_JAX)
 def test_a_weightless_sample_may_hold_anything(path, case):
     loss, (y_true, y_pred) = case.loss, sample(case)
     slopes = loss.gradient(y_true, y_pred, weights=WEIGHTS) / WEIGHTS.sum()
@@ -80,8 +79,7 @@ def test_a_masked_nan_target_has_a_zero_gradient(path):
     assert [each.tolist() for each in found] == [4, [4, 0], [-4, 0]]
 
 
-@every_kind
-@every_path
+@every_kind_on_every_path(EAGER_JAX)
 def test_an_ignored_sample_has_weight_0(path, case):
     loss, (y_true, y_pred) = case.loss, sample(case)
     if y_true.ndim == 2:
@@ -195,8 +193,7 @@ def test_one_row_of_logits_needs_no_batch(path):
     assert_allclose(gradient, [0.25, 0.25, -0.75, 0.25])
 
 
-@every_kind
-@every_path
+@every_kind_on_every_path(JAX)
 @pytest.mark.parametrize(("dtype", "epsilon"), [("float16", 2**-10), ("bfloat16", 2**-7)])
 def test_half_precision_is_rounded_once(path, case, dtype, epsilon):
     truth, prediction = (path.array(each, dtype) for each in sample(case))

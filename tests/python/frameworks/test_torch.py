@@ -93,6 +93,7 @@ def test_each_loss_compiles_to_one_graph(case):
     assert_close(with_gradient(compiled, *operands(case)), with_gradient(module, *operands(case)))
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_inductor_compiles_a_masked_loss():
     module, prediction = Loss(gh.Focal(0.5), ignore_index=255), torch.linspace(-95, 95, 32)
     labels = torch.tensor([0, 1, 255, 1] * 8)
@@ -141,16 +142,14 @@ def test_a_loss_made_inside_a_compiled_function_follows_its_parameter_and_can_le
         assert found == huber.rho(5.0) == wanted
 
 
-@pytest.mark.parametrize(
-    "transform",
-    [lambda f: func.vmap(func.grad(func.grad(f))), lambda f: func.vmap(func.hessian(f))],
-)
-def test_compiled_transforms_keep_the_second_derivative(transform):
-    x = torch.tensor([0.0, 0.5, 95.0])
-    compiled = torch.compile(
-        transform(lambda r: loss(gh.LogCosh(), r, 0.0)), fullgraph=True, backend="aot_eager"
-    )
-    assert_close(compiled(x), torch.cosh(x) ** -2)
+def test_compiled_transforms_keep_the_second_derivative():
+    x, total = torch.tensor([0.0, 0.5, 95.0]), lambda r: loss(gh.LogCosh(), r, 0.0, reduction="sum")
+
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def curvatures(x):
+        return func.vmap(func.grad(func.grad(total)))(x), func.hessian(total)(x).diagonal()
+
+    assert_close(curvatures(x), (torch.cosh(x) ** -2,) * 2)
 
 
 def test_a_traced_graph_holds_the_formula_and_not_its_result():

@@ -57,7 +57,7 @@ class TorchPath:
     def running(self):
         if self.uses_kernels:
             return contextlib.nullcontext()
-        return mock.patch.object(genhuber.torch, "suits_kernels", lambda *_: False)
+        return mock.patch.object(genhuber.torch, "suits_kernels", return_value=False)
 
     def array(self, values, dtype=None):
         return torch.tensor(np.asarray(values), dtype=dtype and getattr(torch, dtype))
@@ -88,6 +88,8 @@ class TorchPath:
 @dataclasses.dataclass(frozen=True)
 class JaxPath:
     name: str
+    # Eager JAX compiles each operation for each shape, which pays only where tests share shapes.
+    compiles: bool
 
     def array(self, values, dtype=None):
         return jnp.asarray(np.asarray(values), dtype)
@@ -99,15 +101,18 @@ class JaxPath:
     center = staticmethod(genhuber.jax.center)
 
     def gradients(self, function, *operands):
-        result, pull_back = jax.vjp(function, *operands)
-        return [self.numpy(each) for each in (result, *pull_back(jnp.ones_like(result)))]
+        def evaluate(*operands):
+            result, pull_back = jax.vjp(function, *operands)
+            return result, *pull_back(jnp.ones_like(result))
+
+        return list(map(self.numpy, (jax.jit(evaluate) if self.compiles else evaluate)(*operands)))
 
     def hessian_times(self, function, x, direction):
         return self.numpy(jax.jvp(jax.grad(lambda x: function(x).sum()), (x,), (direction,))[1])
 
 
 KERNELS, OPERATIONS = TorchPath("kernels", True), TorchPath("operations", False)
-JAX = JaxPath("jax")
+JAX, EAGER_JAX = JaxPath("jax", True), JaxPath("eager-jax", False)
 
 
 def on(*paths):
@@ -115,3 +120,12 @@ def on(*paths):
 
 
 every_path = on(KERNELS, OPERATIONS, JAX)
+
+
+def every_kind_on_every_path(jax_path):
+    """Residual losses differ only in their formulas, so one stands for all where JAX is slow."""
+    others = [case for case in KINDS if not isinstance(case.loss, gh.ResidualLoss)]
+    pairs = [(path, case) for path in (KERNELS, OPERATIONS) for case in KINDS]
+    pairs += [(jax_path, case) for case in (KINDS[0], *others)]
+    names = [f"{path.name}-{case_name(case)}" for path, case in pairs]
+    return pytest.mark.parametrize(("path", "case"), pairs, ids=names)
