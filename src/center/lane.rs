@@ -1,7 +1,7 @@
 //! Finds one lane's center: by a fast method that checks its own answer, or else by a general one.
 
 use crate::Result;
-use crate::center::global::global_minimum;
+use crate::center::global::{global_minimum, knot_minimum};
 use crate::center::solver::{
     CertificatePass, Extent, Fit, Goal, Plan, PsiPass, Search, Span, degenerate_quantile, descend,
     is_in_range, mean, newton_root, saturated_root, series_root,
@@ -75,6 +75,13 @@ fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResu
     let scale = Scale::new(given, deviation);
     if let Some(q) = degenerate_quantile(plan, scale, false) {
         return Ok((quantile(lane, q, median)?, scale));
+    }
+    if let (Form::Kinked { threshold }, Search::Global) = (plan.form, plan.search)
+        && let lengths = [median, deviation, scale.length(threshold)]
+        && let tolerance = plan.tolerance(scale, deviation)
+        && let Some(center) = knot_minimum(lane, lengths, tolerance, plan.runner)?
+    {
+        return Ok((center, scale));
     }
     if plan.descends_to_center() && median.is_finite() {
         let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };

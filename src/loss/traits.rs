@@ -134,6 +134,10 @@ pub enum Form {
     Clipped {
         threshold: f64,
     },
+    /// ρ(r) is the lesser of r²/`threshold` and |r|.
+    Kinked {
+        threshold: f64,
+    },
     General,
     /// ψ′ underflows at every residual, so no sum can place a center.
     Underflowing,

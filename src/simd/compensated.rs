@@ -4,7 +4,7 @@ use std::ops::{Add, Neg, Sub};
 
 use super::Vector;
 
-/// A sum of floats or of vectors, kept to twice their precision. PsiPass of weights rely on it: equal
+/// A sum of floats or of vectors, kept to twice their precision. Sums of weights rely on it: equal
 /// weights on two sides must cancel exactly, in whatever order they were added.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]

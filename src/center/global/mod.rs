@@ -3,7 +3,9 @@
 mod chebyshev;
 mod evaluator;
 mod interval;
+mod knots;
 mod search;
 mod total_loss;
 
+pub(crate) use knots::knot_minimum;
 pub(crate) use search::global_minimum;

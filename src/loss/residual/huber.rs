@@ -160,4 +160,8 @@ impl ResidualLoss for Piecewise {
     fn is_convex(&self) -> bool {
         false
     }
+
+    fn form(&self) -> Form {
+        Form::Kinked { threshold: self.delta }
+    }
 }

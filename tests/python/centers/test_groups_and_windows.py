@@ -112,6 +112,31 @@ def test_windows_equal_their_slices(loss, window, scale):
     assert_accurate(found[window - 1 :], expected, np.maximum(gh.mad(slices, axis=1), 0.1))
 
 
+SERIES = {
+    "heavy tails": lambda rng, n: rng.standard_t(1, n),
+    "walk": lambda rng, n: 1e6 + np.cumsum(rng.normal(size=n)),
+    "jumps": lambda rng, n: rng.normal(size=n) + 1e4 * (np.arange(n) // 2500 % 2),
+    "fading": lambda rng, n: rng.normal(size=n) * np.geomspace(1e30, 1e-30, n),
+    "levels": lambda rng, n: rng.poisson(np.linspace(0.2, 5, n)).astype(float),
+    "extremes": lambda rng, n: np.where(
+        rng.random(n) < 0.05, rng.choice([np.inf, -np.inf, 1e300, np.nan], n), rng.normal(size=n)
+    ),
+}
+
+
+@pytest.mark.parametrize("loss", [gh.LogExp(), gh.Huber(), gh.Quantile(0.9), gh.Tukey()], ids=repr)
+@pytest.mark.parametrize("window", [60, 700, 5000])
+@pytest.mark.parametrize("name", SERIES)
+def test_long_windows_carry_no_error_from_one_to_the_next(loss, window, name):
+    x = SERIES[name](np.random.default_rng(window), 9000 if loss.is_convex else 600)
+    ends = np.arange(1, x.size + 1, 37)
+    slices = np.lib.stride_tricks.sliding_window_view(np.r_[[np.nan] * window, x], window)[ends]
+    found = gh.rolling_center(x, window, loss, min_count=1)[ends - 1]
+    options = {"axis": 1, "nan_policy": "omit"}
+    resolution = np.nan_to_num(gh.mad(slices, **options), posinf=0)
+    assert_accurate(found, gh.center(slices, loss, **options), resolution)
+
+
 @pytest.mark.parametrize("window", [1, 2, 5, 6, 40, 100])
 @pytest.mark.parametrize("min_count", [None, 0, 1])
 @pytest.mark.parametrize("centered", [False, True])

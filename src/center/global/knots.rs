@@ -1,0 +1,190 @@
+//! The global minimum of the loss min(r²/δ, |r|), by a walk over its knots.
+//!
+//! The total loss is a parabola between any two knots, which lie δ from the samples. Its slope only
+//! drops at them, so each minimum is the vertex of one of the parabolas. Lengths here are in δ.
+
+use crate::Result;
+use crate::center::solver::is_in_range;
+use crate::data::{BLOCK, Samples};
+use crate::pass::{LaneResult, Pass, Passes, Runner, Summary, sort_by};
+use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
+
+/// So many knots are as fast to walk as to rule out, and so is this share of a long lane's.
+const FEW_KNOTS: f64 = 24.0;
+const SMALL_SHARE: f64 = 1.0 / 64.0;
+/// Further than this from the median, the parabolas lose too many digits.
+const MAX_REACH: f64 = 64.0;
+
+/// Weighs the samples as seen from two trial centers, and may collect the knots between those.
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "python", derive(serde::Serialize))]
+struct KnotPass {
+    median: f64,
+    gain: f64,
+    ends: [f64; 2],
+    collects: bool,
+}
+
+/// The weight more than δ below a trial center, that within δ of it, and the latter's Σw·(c − x).
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+struct Zones<N> {
+    below: N,
+    inside: N,
+    moment: N,
+}
+
+#[derive(Default)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+struct KnotSummary {
+    zones: [Zones<f64>; 2],
+    weight: f64,
+    count: usize,
+    /// Each knot's distance from the low end, and the weight that comes within δ there.
+    knots: Vec<[f64; 2]>,
+}
+
+impl KnotPass {
+    #[inline(always)]
+    fn weigh<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> KnotSummary {
+        let (mut zones, mut total) = ([Zones { below: zero, inside: zero, moment: zero }; 2], zero);
+        let mut summary = KnotSummary { count: samples.len(), ..KnotSummary::default() };
+        for at in (0..samples.len()).step_by(V::WIDTH) {
+            let u = (zero.load_padded(&samples.values[at..], f64::NAN) - self.median) * self.gain;
+            let weight = samples.weights_at(zero, at);
+            total = total + weight;
+            for (zones, end) in zones.iter_mut().zip(self.ends) {
+                let (has_entered, has_left) = ((u - 1.0).le(end), (u + 1.0).le(end));
+                let is_inside = has_entered & !has_left;
+                zones.below = zones.below + has_left.select(weight, 0.0);
+                zones.inside = zones.inside + is_inside.select(weight, 0.0);
+                zones.moment = is_inside.select(-u + end, 0.0).mul_add(weight, zones.moment);
+            }
+            if self.collects {
+                for side in [-1.0, 1.0] {
+                    let knot = u + side;
+                    let mut chosen = (knot.gt(self.ends[0]) & knot.le(self.ends[1])).bits();
+                    while chosen != 0 {
+                        let index = chosen.trailing_zeros() as usize;
+                        let place = knot.elements()[index] - self.ends[0];
+                        summary.knots.push([place, -side * weight.elements()[index]]);
+                        chosen &= chosen - 1;
+                    }
+                }
+            }
+        }
+        for (sums, Zones { below, inside, moment }) in summary.zones.iter_mut().zip(zones) {
+            *sums = Zones { below: below.sum(), inside: inside.sum(), moment: moment.sum() };
+        }
+        KnotSummary { weight: total.sum(), ..summary }
+    }
+}
+
+impl Pass for KnotPass {
+    const BLOCK: usize = 8 * BLOCK;
+    type Summary = KnotSummary;
+
+    fn summarize(&self, samples: Samples<'_>) -> Result<KnotSummary> {
+        Ok(dispatch!(f64, zero => self.weigh(zero, samples)))
+    }
+}
+
+impl Summary for KnotSummary {
+    fn merge(&mut self, next: Self) {
+        for (zones, next) in self.zones.iter_mut().zip(next.zones) {
+            zones.below += next.below;
+            zones.inside += next.inside;
+            zones.moment += next.moment;
+        }
+        self.weight += next.weight;
+        self.count += next.count;
+        self.knots.extend(next.knots);
+    }
+
+    fn reserve(&mut self, next: &Self) -> Result<()> {
+        Ok(self.knots.try_reserve(next.knots.len())?)
+    }
+}
+
+impl KnotSummary {
+    fn above(&self, end: usize) -> f64 {
+        self.weight - self.zones[end].below - self.zones[end].inside
+    }
+
+    fn slope(&self, end: usize) -> f64 {
+        2.0 * self.zones[end].moment + (self.zones[end].below - self.above(end))
+    }
+
+    /// No sample pulls over twice as hard as a far one. So where over two thirds of the weight is
+    /// far on one side, no minimum lies on the other.
+    fn encloses_minima(&self) -> bool {
+        self.above(0).min(self.zones[1].below) > 0.67 * self.weight
+    }
+
+    fn has_few_knots(&self) -> bool {
+        let crossing = self.zones[1].below - self.zones[0].below + self.above(0) - self.above(1);
+        crossing / self.weight <= SMALL_SHARE.max(FEW_KNOTS / self.count as f64)
+    }
+}
+
+/// The lowest minimum, unless rounding could hide it. `delta` is in the data's units.
+pub(crate) fn knot_minimum(
+    lane: &mut impl Passes,
+    [median, deviation, delta]: [f64; 3],
+    tolerance: f64,
+    runner: Runner<'_>,
+) -> LaneResult<Option<f64>> {
+    let mut reach = 1.0 + 1.01 * deviation / delta;
+    let mut pass = KnotPass { median, gain: delta.recip(), ends: [0.0; 2], collects: false };
+    let mut summary = loop {
+        if !(reach < MAX_REACH && is_in_range(median, delta)) {
+            return Ok(None);
+        }
+        pass.ends = [-reach, reach];
+        let summary = lane.run(&pass)?;
+        if summary.encloses_minima() {
+            break summary;
+        }
+        reach *= 2.0;
+    };
+    // The slope cannot rise faster than with all weight inside, so these steps pass no minimum.
+    while !summary.has_few_knots() {
+        let [low, high] = pass.ends;
+        pass.ends = [0, 1].map(|end| pass.ends[end] - 0.499 * summary.slope(end) / summary.weight);
+        // No step rules out the knots between two minima, or those of tied samples beside one.
+        if !(1e-3..0.95 * (high - low)).contains(&(pass.ends[1] - pass.ends[0])) {
+            break;
+        }
+        summary = lane.run(&pass)?;
+    }
+    summary = lane.run(&KnotPass { collects: true, ..pass })?;
+    sort_by(&mut summary.knots, |a, b| a[0].total_cmp(&b[0]), runner)?;
+    let width = pass.ends[1] - pass.ends[0];
+    let rounding = 4.0 * f64::EPSILON * summary.weight * reach;
+    let tolerance = tolerance.max(median.abs() * (f64::EPSILON / 2.0)) / delta;
+    let vertex = lowest_vertex(&summary, width, rounding, tolerance);
+    Ok(vertex.map(|vertex| median + (pass.ends[0] + vertex) * delta))
+}
+
+/// From the low end. `rounding` bounds the error of a slope.
+fn lowest_vertex(summary: &KnotSummary, width: f64, rounding: f64, tolerance: f64) -> Option<f64> {
+    // The parabola is inside·t² + slope·t + level.
+    let [mut inside, mut slope, mut level] =
+        [summary.zones[0].inside, summary.slope(0), 0.0].map(Compensated::from);
+    let (mut best, mut lowest, mut from) = (None, f64::INFINITY, 0.0);
+    for &[to, entering] in summary.knots.iter().chain(&[[width, 0.0]]) {
+        let (curvature, fall) = (2.0 * inside.value(), -slope.value());
+        if fall >= curvature * from - rounding && fall <= curvature * to + rounding {
+            let vertex = (fall / curvature).max(from).min(to);
+            let value = level.value() + vertex * (curvature / 2.0 * vertex - fall);
+            if value < lowest - rounding * width {
+                (best, lowest) = (Some((vertex, curvature)), value);
+            }
+        }
+        inside.push(entering);
+        slope.push(-2.0 * entering * to - entering.abs());
+        level.push((entering * to + entering.abs()) * to);
+        from = to;
+    }
+    best.filter(|(_, curvature)| rounding <= tolerance * curvature).map(|(vertex, _)| vertex)
+}
