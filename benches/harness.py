@@ -8,7 +8,15 @@ import time
 
 import numpy as np
 
+from genhuber._genhuber import SIMD_LEVEL
+
 ROUNDS = 5
+RACE = ("Work", "Ours", "Peer", "Its time", "Speedup", "Target")
+
+
+def for_this_processor(target):
+    """A speedup that we aim for with AVX-512, or 70% of it with narrower vectors."""
+    return target * (1.0 if SIMD_LEVEL == "avx512" else 0.7)
 
 
 def contaminated(shape, seed=0):
@@ -75,10 +83,10 @@ def extra_memory(call, x):
 
 
 class Report:
-    """Prints Markdown rows, and keeps the speedups that have a target."""
+    """Prints Markdown rows, and keeps the names of the targets that were missed."""
 
-    def __init__(self):
-        self.missed, self.speedups = [], {}
+    def __init__(self, chart=None):
+        self.missed, self.chart = [], chart
 
     def section(self, title, *columns):
         print(f"\n### {title}\n\n| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
@@ -100,7 +108,6 @@ class Report:
             goal = ""
             if target:
                 goal = self.verdict(work, f"{target:.2g}×", theirs / own >= target)
-                self.speedups[f"{work}\nagainst {peer}"] = theirs / own
             first = (work, duration(own)) if index == 0 else ("", "")
             self.row(*first, peer, duration(theirs), f"{theirs / own:.2f}×", goal)
 
