@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::center::global::{global_minimum, knot_minimum};
 use crate::center::solver::{
-    CertificatePass, Extent, Fit, Goal, Plan, PsiPass, Search, Span, degenerate_quantile, descend,
-    is_in_range, mean, newton_root, saturated_root, series_root,
+    CertificatePass, ClippedPass, Extent, Fit, Goal, Plan, PsiPass, Search, Span,
+    degenerate_quantile, descend, is_in_range, mean, newton_root, saturated_root, series_root,
 };
 use crate::center::stderr::standard_error;
 use crate::data::{Samples, Tally};
@@ -79,7 +79,7 @@ fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResu
     if let (Form::Kinked { threshold }, Search::Global) = (plan.form, plan.search)
         && let lengths = [median, deviation, scale.length(threshold)]
         && let tolerance = plan.tolerance(scale, deviation)
-        && let Some(center) = knot_minimum(lane, lengths, tolerance, plan.runner)?
+        && let Some(center) = knot_minimum(plan, lane, lengths, tolerance, false)?
     {
         return Ok((center, scale));
     }
@@ -143,7 +143,10 @@ fn downhill_center(
     if plan.bounds.is_none() {
         return newton_root(plan.form, start, scale, tolerance, |center| {
             let (standardizer, extra) = (scale.standardizer(center), plan.unclipped_weight());
-            lane.run(&PsiPass { standardizer, extra }.with(plan.loss))
+            match plan.form {
+                Form::Clipped { threshold } => lane.run(&ClippedPass { standardizer, threshold }),
+                _ => lane.run(&PsiPass { standardizer, extra }.with(plan.loss)),
+            }
         });
     }
     // The general method knows what to do with an unbounded pull.

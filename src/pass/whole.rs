@@ -30,6 +30,10 @@ pub(crate) fn sort_by<'a, T: Send>(
     compare: impl Fn(&T, &T) -> Ordering + Sync,
     runner: Runner<'_>,
 ) -> Result<()> {
+    if items.len() <= STEP {
+        items.sort_unstable_by(compare);
+        return Ok(());
+    }
     let mut parts = vec![items];
     while parts[0].len() > STEP {
         let halve = |part: &'a mut [T]| {

@@ -3,6 +3,7 @@
 use once_cell::race::OnceBox;
 
 use super::rank::TIED_SHARE;
+use crate::data::Buffer;
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
 /// The longest lane that a network sorts. Beyond it, selecting lane by lane is as fast.
@@ -21,6 +22,18 @@ pub(crate) struct Strip<'a> {
 }
 
 impl Strip<'_> {
+    /// Makes `column` the samples of one lane.
+    pub(crate) fn copy_lane(self, lane: usize, column: &mut Buffer) {
+        column.values.clear();
+        column.weights.clear();
+        for at in (lane..self.values.len()).step_by(self.width) {
+            if !self.values[at].is_nan() {
+                column.values.push(self.values[at]);
+                column.weights.extend(self.weights.map(|weights| weights[at]));
+            }
+        }
+    }
+
     /// The weights of the vector that starts at `at`: 1 if there are none, and 0 for a NaN.
     #[inline(always)]
     pub(crate) fn weights_at<V: Vector<Real = f64>>(self, zero: V, at: usize) -> V {
@@ -75,6 +88,9 @@ fn network(len: usize) -> &'static [[u8; 2]] {
 /// Rows are sorted in blocks of this many, which fit in registers. Comparing rows one pair at a
 /// time would spend most of its time on stores.
 const BLOCK_ROWS: usize = 4;
+const SORT_BLOCK: [(usize, usize); 5] = [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)];
+const MERGE_BLOCKS: [(usize, usize); 9] =
+    [(0, 4), (1, 5), (2, 6), (3, 7), (2, 4), (3, 5), (1, 2), (3, 4), (5, 6)];
 
 /// The keys of some rows, and their weights.
 struct Rows<V, const N: usize>([V; N], [V; N]);
@@ -101,7 +117,7 @@ fn sort<V: Vector, const WEIGHTED: bool>(pairs: &[[u8; 2]], keys: &mut [V], weig
     let (weights, _) = weights.as_chunks_mut::<BLOCK_ROWS>();
     for (keys, weights) in keys.iter_mut().zip(weights.iter_mut()) {
         let mut rows = Rows(*keys, *weights);
-        rows.order::<WEIGHTED>(&[(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)]);
+        rows.order::<WEIGHTED>(&SORT_BLOCK);
         *keys = rows.0;
         if WEIGHTED {
             *weights = rows.1;
@@ -110,22 +126,24 @@ fn sort<V: Vector, const WEIGHTED: bool>(pairs: &[[u8; 2]], keys: &mut [V], weig
     for &[first, second] in pairs {
         let (first, second) = (usize::from(first), usize::from(second));
         let mut rows = Rows(join(keys[first], keys[second]), join(weights[first], weights[second]));
-        rows.order::<WEIGHTED>(&[
-            (0, 4),
-            (1, 5),
-            (2, 6),
-            (3, 7),
-            (2, 4),
-            (3, 5),
-            (1, 2),
-            (3, 4),
-            (5, 6),
-        ]);
+        rows.order::<WEIGHTED>(&MERGE_BLOCKS);
         (keys[first], keys[second]) = split(rows.0);
         if WEIGHTED {
             (weights[first], weights[second]) = split(rows.1);
         }
     }
+}
+
+/// Sorts each column of eight rows.
+#[inline(always)]
+pub(super) fn sort_eight<V: Vector>(rows: [V; 8]) -> [V; 8] {
+    let (first, second) = split(rows);
+    let (mut first, mut second) = (Rows(first, first), Rows(second, second));
+    first.order::<false>(&SORT_BLOCK);
+    second.order::<false>(&SORT_BLOCK);
+    let mut rows = Rows(join(first.0, second.0), rows);
+    rows.order::<false>(&MERGE_BLOCKS);
+    rows.0
 }
 
 #[inline(always)]

@@ -1,6 +1,7 @@
 //! Hoare's quickselect (1961), for samples that fit in cache: weigh against a pivot, keep one side,
 //! repeat.
 
+use super::network::sort_eight;
 use super::rank::{Key, QuantileInterval, Rank, Side, Tie, WeightTally};
 use crate::data::{Buffer, Samples};
 use crate::pass::jitter;
@@ -82,8 +83,10 @@ fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
     rank: Rank,
     mut floor: Compensated,
 ) -> QuantileInterval {
+    // The weight of the keys that are left. It only guides the pivots, and may be unknown.
+    let mut weight = if WEIGHTED { f64::NAN } else { len as f64 };
     loop {
-        let pivot = choose_pivot(&keys[..len]);
+        let pivot = choose_pivot(zero, &keys[..len], rank.above(floor) / weight);
         let padded = len.next_multiple_of(V::WIDTH);
         let (mut before, mut through) = (WeightTally::new(zero), WeightTally::new(zero));
         for (index, key) in keys[..padded].chunks_exact(V::WIDTH).enumerate() {
@@ -96,9 +99,12 @@ fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
         let reached = floor + through.1;
         let others = keys[..len].iter().copied();
         let sign = match rank.side(floor + before.1, reached) {
-            Side::Below if before.0 > 0 => 1.0,
+            Side::Below if before.0 > 0 => {
+                weight = before.1.value();
+                1.0
+            }
             Side::Above if through.0 < len => {
-                floor = reached;
+                (floor, weight) = (reached, weight - through.1.value());
                 -1.0
             }
             Side::JustBelow => {
@@ -128,11 +134,24 @@ fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
     }
 }
 
-/// The median of three keys, one from each third. Their jitter defeats patterns in the data.
+/// A key that leaves few others on the side of a rank that lies this `fraction` through them. The
+/// jitter defeats patterns in the data.
 #[inline(always)]
-fn choose_pivot(keys: &[f64]) -> f64 {
-    let third = keys.len() / 3;
-    let first = (jitter(keys.len()) * third as f64) as usize;
-    let [a, b, c] = [keys[first], keys[first + third], keys[first + 2 * third]];
+fn choose_pivot<V: Vector<Real = f64>>(zero: V, keys: &[f64], fraction: f64) -> f64 {
+    let jittered = |room: usize| (jitter(keys.len()) * room as f64) as usize;
+    let [a, b, c] = if keys.len() < 8 * V::WIDTH {
+        let (first, third) = (jittered(keys.len() / 3), keys.len() / 3);
+        [keys[first], keys[first + third], keys[first + 2 * third]]
+    } else {
+        let (mut rows, step) = ([zero; 8], keys.len() / 8);
+        let first = jittered(step - V::WIDTH);
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = zero.load(&keys[first + index * step..]);
+        }
+        // Row k is then near the (k + 1)/9-quantile. A pivot should lie a little inward of the rank.
+        let from_end = (fraction.min(1.0 - fraction) * 9.0 + 0.6).min(3.0) as u8 as usize;
+        let row = sort_eight(rows)[if fraction < 0.5 { from_end } else { 7 - from_end }];
+        [0, V::WIDTH / 2, V::WIDTH - 1].map(|index| row.elements()[index])
+    };
     a.min(b).max(a.max(b).min(c))
 }

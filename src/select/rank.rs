@@ -101,7 +101,13 @@ impl Rank {
 
     /// How far through the weight from `start` to `end` the quantile lies.
     pub(super) fn fraction(self, start: Compensated, end: Compensated) -> f64 {
-        (self.weight - start).value() / (end - start).value()
+        self.above(start) / (end - start).value()
+    }
+
+    /// How much weight lies between the `floor` and the quantile.
+    #[inline]
+    pub(super) fn above(self, floor: Compensated) -> f64 {
+        (self.weight - floor).value()
     }
 
     fn compare(self, weight: Compensated) -> Ordering {

@@ -4,13 +4,14 @@
 //! drops at them, so each minimum is the vertex of one of the parabolas. Lengths here are in δ.
 
 use crate::Result;
-use crate::center::solver::is_in_range;
-use crate::data::{BLOCK, Samples};
-use crate::pass::{LaneResult, Pass, Passes, Runner, Summary, sort_by};
+use crate::center::solver::{Plan, Trials, is_in_range};
+use crate::data::{BLOCK, Buffer, Samples};
+use crate::pass::{LaneResult, Pass, Passes, Summary, sort_by};
+use crate::select::{Order, Strip};
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
 /// So many knots are as fast to walk as to rule out, and so is this share of a long lane's.
-const FEW_KNOTS: f64 = 24.0;
+const FEW_KNOTS: usize = 24;
 const SMALL_SHARE: f64 = 1.0 / 64.0;
 /// Further than this from the median, the parabolas lose too many digits.
 const MAX_REACH: f64 = 64.0;
@@ -49,6 +50,7 @@ impl KnotPass {
     fn weigh<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> KnotSummary {
         let (mut zones, mut total) = ([Zones { below: zero, inside: zero, moment: zero }; 2], zero);
         let mut summary = KnotSummary { count: samples.len(), ..KnotSummary::default() };
+        summary.knots.reserve(if self.collects { FEW_KNOTS } else { 0 });
         for at in (0..samples.len()).step_by(V::WIDTH) {
             let u = (zero.load_padded(&samples.values[at..], f64::NAN) - self.median) * self.gain;
             let weight = samples.weights_at(zero, at);
@@ -123,19 +125,39 @@ impl KnotSummary {
 
     fn has_few_knots(&self) -> bool {
         let crossing = self.zones[1].below - self.zones[0].below + self.above(0) - self.above(1);
-        crossing / self.weight <= SMALL_SHARE.max(FEW_KNOTS / self.count as f64)
+        crossing / self.weight <= SMALL_SHARE.max(FEW_KNOTS as f64 / self.count as f64)
     }
 }
 
-/// The lowest minimum, unless rounding could hide it. `delta` is in the data's units.
+/// As [`knot_minimum`], for each lane of `trials` that has a scale.
+pub(crate) fn knot_minima(
+    plan: &Plan<'_>,
+    threshold: f64,
+    (strip, order): (Strip<'_>, &Order),
+    trials: &mut Trials,
+) {
+    let (mut column, is_short) = (Buffer::default(), 2 * strip.depth <= FEW_KNOTS);
+    for lane in (0..strip.width).filter(|&lane| !trials.scales[lane].is_nan()) {
+        strip.copy_lane(lane, &mut column);
+        let spread = order.deviation[lane] * if is_short { 8.0 } else { 1.0 };
+        let lengths = [order.median[lane], spread, threshold * trials.scales[lane]];
+        let found =
+            knot_minimum(plan, &mut column.samples(), lengths, trials.tolerances[lane], is_short);
+        trials.centers[lane] = found.ok().flatten().unwrap_or(f64::NAN);
+    }
+}
+
+/// The lowest minimum, unless rounding could hide it. `spread` is a guess at how far the middle third
+/// of the samples reaches from the `median`, and `delta` is in the data's units too.
 pub(crate) fn knot_minimum(
+    plan: &Plan<'_>,
     lane: &mut impl Passes,
-    [median, deviation, delta]: [f64; 3],
+    [median, spread, delta]: [f64; 3],
     tolerance: f64,
-    runner: Runner<'_>,
+    is_short: bool,
 ) -> LaneResult<Option<f64>> {
-    let mut reach = 1.0 + 1.01 * deviation / delta;
-    let mut pass = KnotPass { median, gain: delta.recip(), ends: [0.0; 2], collects: false };
+    let mut reach = 1.0 + 1.01 * spread / delta;
+    let mut pass = KnotPass { median, gain: delta.recip(), ends: [0.0; 2], collects: is_short };
     let mut summary = loop {
         if !(reach < MAX_REACH && is_in_range(median, delta)) {
             return Ok(None);
@@ -148,7 +170,7 @@ pub(crate) fn knot_minimum(
         reach *= 2.0;
     };
     // The slope cannot rise faster than with all weight inside, so these steps pass no minimum.
-    while !summary.has_few_knots() {
+    while !is_short && !summary.has_few_knots() {
         let [low, high] = pass.ends;
         pass.ends = [0, 1].map(|end| pass.ends[end] - 0.499 * summary.slope(end) / summary.weight);
         // No step rules out the knots between two minima, or those of tied samples beside one.
@@ -157,8 +179,10 @@ pub(crate) fn knot_minimum(
         }
         summary = lane.run(&pass)?;
     }
-    summary = lane.run(&KnotPass { collects: true, ..pass })?;
-    sort_by(&mut summary.knots, |a, b| a[0].total_cmp(&b[0]), runner)?;
+    if !is_short {
+        summary = lane.run(&KnotPass { collects: true, ..pass })?;
+    }
+    sort_by(&mut summary.knots, |a, b| a[0].total_cmp(&b[0]), plan.runner)?;
     let width = pass.ends[1] - pass.ends[0];
     let rounding = 4.0 * f64::EPSILON * summary.weight * reach;
     let tolerance = tolerance.max(median.abs() * (f64::EPSILON / 2.0)) / delta;

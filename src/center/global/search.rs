@@ -162,8 +162,7 @@ impl<L: Passes> Search<'_, L> {
         Ok(Some(bound))
     }
 
-    fn basin_in(&self, interval: Interval) -> Option<[f64; 2]> {
-        let [low, high] = interval.ends;
+    fn basin_in(&self, [low, high]: [f64; 2]) -> Option<[f64; 2]> {
         self.basins.iter().copied().find(|basin| basin[0] < high && low < basin[1])
     }
 
@@ -173,7 +172,7 @@ impl<L: Passes> Search<'_, L> {
         if interval.bound > self.ceiling(self.best.1) {
             return Ok([None, None]);
         }
-        if let Some(basin) = self.basin_in(interval) {
+        if let Some(basin) = self.basin_in(interval.ends) {
             return Ok(self.cut(interval, basin, None));
         }
 
@@ -209,8 +208,10 @@ impl<L: Passes> Search<'_, L> {
             };
             interval.bound = interval.bound.max(bound - noise);
         }
-        // A new basin may be forgotten by the time that the parts have their turn.
-        Ok(match self.basin_in(interval) {
+        // A new basin may be forgotten by the time that the parts have their turn. One at an end
+        // would cut off only a sliver, and on a flat loss the next end would have one too.
+        let margin = high / 16.0 - low / 16.0;
+        Ok(match self.basin_in([low + margin, high - margin]) {
             Some(basin) => self.cut(interval, basin, None),
             None => self.cut(interval, [middle; 2], Some(level)),
         })

@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::axes::Lanes;
 use crate::center::lane::fit_streamed;
-use crate::center::solver::{Extent, Fit, Plan, PsiPass, SaturatedPass, Search, Series, Total};
+use crate::center::solver::{
+    ClippedPass, Extent, Fit, Plan, PsiPass, SaturatedPass, Search, Series, Total,
+};
 use crate::data::{Buffer, Tally, weight_unit};
 use crate::kernel::{DynResidualLoss, LossPass, WithLoss};
 use crate::pass::{
@@ -156,7 +158,7 @@ pub(crate) fn reply(
                     })*
                 };
             }
-            run_one_of!(PivotBracket, Neighbors, Extent, Total, Series; PsiPass, SaturatedPass);
+            run_one_of!(PivotBracket, Neighbors, Extent, Total, Series, ClippedPass; PsiPass, SaturatedPass);
             Err(mismatch())
         }
     }

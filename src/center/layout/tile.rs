@@ -3,10 +3,13 @@
 //! A lane's result does not depend on its neighbors. A lane that the vector code cannot vouch for
 //! is solved again on its own.
 
+use std::iter::zip;
+
 use crate::Result;
+use crate::center::global::knot_minima;
 use crate::center::lane::fit_copy;
 use crate::center::solver::{
-    Fit, Goal, Plan, StripSweep, Trials, degenerate_quantile, is_in_range, newton_roots,
+    Fit, Goal, Plan, Search, StripSweep, Trials, degenerate_quantile, is_in_range, newton_roots,
     series_roots,
 };
 use crate::center::stderr::strip_standard_errors;
@@ -90,10 +93,13 @@ impl Tiles {
         let knee = if let Form::Tanh { rate } = plan.form { rate.recip() } else { 1.0 };
         let wants_median = plan.goal == Goal::Scale || matches!(plan.form, Form::Quantile(_));
         let mut alone = Vec::new();
-        for (lane, fit) in fits.iter_mut().enumerate() {
-            let (median, deviation, scale) =
-                (order.median[lane], order.deviation[lane], scale_of(lane));
-            let numbers = order.count[lane] as usize;
+        let statistics = zip(zip(&order.median, &order.deviation), zip(&order.count, &order.range));
+        let slots = zip(&mut *fits, zip(&mut trials.scales, &mut trials.tolerances));
+        for (lane, (statistics, slots)) in zip(statistics, slots).enumerate() {
+            let (((&median, &deviation), (&count, &range)), (fit, (trial_scale, tolerance))) =
+                (statistics, slots);
+            let scale = Scale::new(scales.map(|scales| scales[lane]), deviation);
+            let numbers = usize::from(count as u8);
             let present = if is_weighted { self.present[lane] as usize } else { len(lane) };
             let tally = Tally { numbers, nans: present - numbers };
             if let Err(exit) = plan.nan_policy.admit(tally) {
@@ -101,7 +107,7 @@ impl Tiles {
                 continue;
             }
             *fit = Fit { center: median, scale: scale.value(), stderr: f64::NAN, count: numbers };
-            let degenerate = degenerate_quantile(plan, scale, order.range[lane] == 0.0);
+            let degenerate = degenerate_quantile(plan, scale, range == 0.0);
             if !(median.is_finite() && deviation.is_finite()) {
                 alone.push(lane);
             } else if plan.goal == Goal::Scale || degenerate == Some(0.5) {
@@ -110,9 +116,8 @@ impl Tiles {
                 && is_in_range(median, fit.scale)
                 && is_in_range(median, fit.scale * knee)
             {
-                trials.scales[lane] = fit.scale;
-                trials.tolerances[lane] =
-                    plan.tolerance(scale, scale.resolution(deviation, order.range[lane]));
+                *trial_scale = fit.scale;
+                *tolerance = plan.tolerance(scale, scale.resolution(deviation, range));
             } else {
                 alone.push(lane);
             }
@@ -121,6 +126,9 @@ impl Tiles {
         match plan.form {
             _ if wants_median => {}
             Form::Tanh { rate } => series_roots(strip, rate, trials),
+            Form::Kinked { threshold } if plan.search == Search::Global => {
+                knot_minima(plan, threshold, (strip, order), trials);
+            }
             _ => newton_roots(plan, strip, trials, self.sweep.get_or_insert_default())?,
         }
         for (lane, fit) in fits.iter_mut().enumerate() {
@@ -135,7 +143,10 @@ impl Tiles {
             strip_standard_errors(plan, strip, fits, scale_of, units)?;
         }
         for lane in alone {
-            fits[lane] = self.fit_alone(plan, lane, scales.map(|scales| scales[lane]))?;
+            strip.copy_lane(lane, &mut self.column);
+            self.column.weights.iter_mut().for_each(|weight| *weight /= self.weight_units[lane]);
+            let scale = scales.map(|scales| scales[lane]);
+            fits[lane] = fit_copy(plan, &mut self.workspace, self.column.samples(), scale)?;
         }
         Ok(())
     }
@@ -166,17 +177,5 @@ impl Tiles {
                 keep.select((weight * unit).max(f64::MIN_POSITIVE), 0.0).store(&mut weights[at..]);
             }
         }
-    }
-
-    fn fit_alone(&mut self, plan: &Plan<'_>, lane: usize, scale: Option<f64>) -> Result<Fit> {
-        let Buffer { values, weights } = &self.samples;
-        let rows = (lane..values.len()).step_by(self.width).filter(|&at| !values[at].is_nan());
-        self.column.values.clear();
-        self.column.values.extend(rows.clone().map(|at| values[at]));
-        self.column.weights.clear();
-        self.column
-            .weights
-            .extend(rows.filter_map(|at| Some(weights.get(at)? / self.weight_units[lane])));
-        fit_copy(plan, &mut self.workspace, self.column.samples(), scale)
     }
 }

@@ -6,6 +6,7 @@ use crate::scale::Scale;
 
 /// The quantile that is the center of a degenerate lane. `is_constant` may be false where the
 /// caller does not know.
+#[inline]
 pub(crate) fn degenerate_quantile(plan: &Plan<'_>, scale: Scale, is_constant: bool) -> Option<f64> {
     match plan.form {
         Form::Quantile(q) => Some(q),

@@ -1,6 +1,7 @@
 //! The methods that find one lane's root of Σψ.
 
 mod certificate;
+mod clipped;
 mod curvature;
 mod degenerate;
 mod extent;
@@ -13,6 +14,7 @@ mod series;
 mod strip;
 
 pub(crate) use certificate::CertificatePass;
+pub(crate) use clipped::ClippedPass;
 pub(crate) use curvature::CurvatureBounds;
 pub(crate) use degenerate::{degenerate_quantile, has_standard_error};
 #[cfg(feature = "python")]

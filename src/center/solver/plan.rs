@@ -111,6 +111,7 @@ impl<'a> Plan<'a> {
     }
 
     /// How near the center a solver has to get, where `resolution` is the lane's.
+    #[inline]
     pub(crate) fn tolerance(&self, scale: Scale, resolution: f64) -> f64 {
         // Minima are compared by their values, so each has to be found well within its width.
         let width =
@@ -143,6 +144,7 @@ impl<'a> Plan<'a> {
         match self.form {
             Form::Mean => false,
             Form::Quantile(q) => q == 0.5,
+            Form::Kinked { .. } => true,
             _ => self.descends_to_center(),
         }
     }

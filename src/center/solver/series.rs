@@ -10,7 +10,8 @@ use crate::data::{BLOCK, Samples};
 use crate::pass::{LaneResult, Pass, Passes, Summary};
 use crate::select::{MAX_DEPTH, Strip};
 use crate::simd::{
-    Bits, Interleaved, Mask, ReducedTanh, TANH_GAIN, Vector, dispatch, ln_1p_finite, scaled_tanh,
+    Bits, Interleaved, Mask, ReducedTanh, TANH_GAIN, Vector, dispatch, ln_1p_finite, prefetch,
+    scaled_tanh,
 };
 
 /// The highest power of t that is summed. The series is then right up to τ⁷.
@@ -98,47 +99,26 @@ pub(crate) struct Series {
     knee: f64,
 }
 
-/// Takes each step of a sum on a later vector than the next step. From a sample to its powers is one
-/// chain of some 60 cycles, of which the processor overlaps only two by itself.
+/// Takes each step of tanh on a later vector than the next step. It is one chain of some 50 cycles,
+/// of which the processor overlaps only two by itself.
 struct Pipeline<V> {
     reduced: ReducedTanh<V>,
     fraction: [V; 2],
-    tanhs: [V; 2],
-    /// One for each vector that is under way, the oldest first.
-    weights: [V; 4],
-    sums: PowerSums<V>,
 }
 
-impl<V: Vector> Pipeline<V> {
-    /// It starts out full of zeros, which add nothing.
-    #[inline(always)]
-    fn new(zero: V) -> Self {
-        Self {
-            reduced: ReducedTanh::new(zero),
-            fraction: [zero, zero.splat(1.0)],
-            tanhs: [zero; 2],
-            weights: [zero; 4],
-            sums: PowerSums([zero; POWERS + 1]),
-        }
-    }
+/// How many vectors later a tanh comes out of the pipeline.
+const DELAY: usize = 2;
+/// The tanhs and their powers take turns on this many vectors. One loop for both would run out of
+/// registers.
+const TURN: usize = 64;
 
+impl<V: Vector> Pipeline<V> {
     #[inline(always)]
-    fn push<const WEIGHTED: bool>(&mut self, y: V, weight: V) {
-        let [oldest, second, third, newest] = self.weights;
-        self.sums.0[0] = self.sums.0[0] + oldest;
-        self.sums.add::<WEIGHTED>(self.tanhs[0], oldest);
-        self.tanhs = [self.tanhs[1], self.fraction[0] / self.fraction[1]];
+    fn push(&mut self, y: V) -> V {
+        let oldest = self.fraction[0] / self.fraction[1];
         self.fraction = self.reduced.fraction();
         self.reduced = ReducedTanh::new(y);
-        self.weights = [second, third, newest, weight];
-    }
-
-    #[inline(always)]
-    fn drain<const WEIGHTED: bool>(mut self, zero: V) -> PowerSums<V> {
-        for _ in 0..self.weights.len() {
-            self.push::<WEIGHTED>(zero, zero);
-        }
-        self.sums
+        oldest
     }
 }
 
@@ -150,14 +130,37 @@ impl Series {
         samples: Samples<'_>,
     ) -> PowerSums<f64> {
         let (center, gain) = (zero.splat(self.center), TANH_GAIN / self.knee);
-        let mut pipeline = Pipeline::new(zero);
-        samples.for_each_vector::<V, WEIGHTED>(
-            zero,
-            self.center,
-            #[inline(always)]
-            |x, weight| pipeline.push::<WEIGHTED>((center - x) * gain, weight),
-        );
-        let sums = pipeline.drain::<WEIGHTED>(zero);
+        let (mut tanhs, mut sums) = ([zero; TURN + DELAY], PowerSums([zero; POWERS + 1]));
+        let mut pipeline =
+            Pipeline { reduced: ReducedTanh::new(zero), fraction: [zero, zero.splat(1.0)] };
+        for start in (0..samples.len()).step_by(TURN * V::WIDTH) {
+            let (part, mut count) =
+                (samples.part(start..samples.len().min(start + TURN * V::WIDTH)), 0);
+            part.for_each_vector::<V, false>(
+                zero,
+                self.center,
+                #[inline(always)]
+                |x, _| {
+                    tanhs[count % TURN] = pipeline.push((center - x) * gain);
+                    count += 1;
+                },
+            );
+            for tanh in &mut tanhs[count..count + DELAY] {
+                *tanh = pipeline.push(zero);
+            }
+            let mut index = 0;
+            part.for_each_vector::<V, WEIGHTED>(
+                zero,
+                0.0,
+                #[inline(always)]
+                |_, weight| {
+                    prefetch(part.values, (2 * TURN + index) * V::WIDTH);
+                    sums.0[0] = sums.0[0] + weight;
+                    sums.add::<WEIGHTED>(tanhs[DELAY + index % TURN], weight);
+                    index += 1;
+                },
+            );
+        }
         let mut totals = PowerSums([samples.len() as f64; POWERS + 1]);
         for k in usize::from(!WEIGHTED)..=POWERS {
             totals.0[k] = sums.0[k].sum();

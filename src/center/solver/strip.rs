@@ -89,7 +89,12 @@ struct Search<V: Vector> {
 impl<V: Vector> Search<V> {
     /// Returns the next trial, or the center. The rules are those of `BracketedNewton`.
     #[inline(always)]
-    fn advance(&mut self, plan: &Plan<'_>, [at, scale, tolerance]: [V; 3], sums: PsiSums<V>) -> V {
+    fn advance(
+        &mut self,
+        (plan, depth): (&Plan<'_>, usize),
+        [at, scale, tolerance]: [V; 3],
+        sums: PsiSums<V>,
+    ) -> V {
         let PsiSums { slope, curvature, magnitude, extra } = sums;
         let tolerance = tolerance.max(at.abs() * (f64::EPSILON / 2.0));
         let pull = slope.abs().lt(magnitude * (f64::EPSILON / 2.0)).select(0.0, slope.abs());
@@ -102,7 +107,11 @@ impl<V: Vector> Search<V> {
                 (newton * concordance).lt(0.01) & (newton * concordance * step).le(tolerance)
             }
             _ => {
+                // Newton's error is at most Σw|ψ″|·step²/2Σwψ′, and a strip's weights are below 2.
+                let bound = plan.bounds.as_ref().map_or(f64::INFINITY, |b| b.max_third_derivative);
+                let contraction = newton * inverse * (bound * depth as f64);
                 pull.eq(0.0)
+                    | contraction.lt(0.01) & (contraction * step).le(tolerance)
                     | step.le(tolerance) & (self.last_curvature * inverse - 1.0).abs().lt(1e-3)
             }
         };
@@ -114,7 +123,8 @@ impl<V: Vector> Search<V> {
         let [low, high] = &mut self.bracket;
         (*low, *high) = (slope.lt(0.0).select(at, *low), slope.gt(0.0).select(at, *high));
         // Twice the step of IRLS still goes downhill.
-        let step = if plan.bounds.is_some() { step.min(pull / extra * scale * 2.0) } else { step };
+        let reach = if plan.bounds.is_some() { pull / extra * scale * 2.0 } else { step };
+        let step = is_settled.select(step, step.min(reach));
         let next = at - step.copysign(slope);
         let next = (is_settled | next.ge(*low) & next.le(*high)).select(next, (*low + *high) * 0.5);
         let next = self.is_pending.select(next, at);
@@ -190,7 +200,9 @@ fn solve<V: Vector<Real = f64>>(
                     zero.load(&scales[at..]),
                     zero.load(&tolerances[at..]),
                 ];
-                searches[at / V::WIDTH].advance(plan, trial, sums).store(&mut next[at..]);
+                searches[at / V::WIDTH]
+                    .advance((plan, strip.depth), trial, sums)
+                    .store(&mut next[at..]);
             },
         )?;
         centers.copy_from_slice(&next);

@@ -1,5 +1,6 @@
 """The lowest minimum of a loss that is not convex, in every layout and among many ties."""
 
+import itertools
 from fractions import Fraction
 
 import mpmath as mp
@@ -56,7 +57,7 @@ def exact_piecewise_center(x, weights, delta):
     ]
     delta, vertices = Fraction(delta), []
     knots = sorted({value + side * delta for value, _ in samples for side in (-1, 1)})
-    for low, high in zip(knots, knots[1:], strict=False):
+    for low, high in itertools.pairwise(knots):
         middle = (low + high) / 2
         inside = [(value, weight) for value, weight in samples if abs(middle - value) < delta]
         pull = sum(
@@ -77,7 +78,7 @@ def test_piecewise_centers_are_exact(seed):
     rng = np.random.default_rng(seed)
     x = clusters(rng, rng.integers(2, 60), 1)[:, 0]
     x = np.round(x) if seed % 3 == 0 else x
-    weights = rng.integers(1, 5, x.size) if seed % 2 else None
+    weights = rng.integers(1, 5, x.size).astype(float) if seed % 2 else None
     delta = 2.0 ** rng.integers(-4, 4)
     expected = exact_piecewise_center(x, np.ones(x.size) if weights is None else weights, delta)
     found = in_every_shape(x, gh.Piecewise(delta), weights, scale=1.0)

@@ -22,8 +22,8 @@ pub(super) struct Slide<'a> {
     order: SlidingOrder,
     clipped: ClippedSums,
     panels: Panels,
-    /// How far the last center was from its median.
-    offset: f64,
+    /// A center moves less from one window to the next than a median does.
+    last_center: f64,
     start: Option<f64>,
 }
 
@@ -31,7 +31,16 @@ impl<'a> Slide<'a> {
     pub(super) fn new(plan: &'a Plan<'a>, numbers: &'a [f64]) -> Result<Self> {
         let order = SlidingOrder::new(numbers, plan.runner)?;
         let (clipped, panels) = Default::default();
-        Ok(Self { plan, numbers, window: 0..0, order, clipped, panels, offset: 0.0, start: None })
+        Ok(Self {
+            plan,
+            numbers,
+            window: 0..0,
+            order,
+            clipped,
+            panels,
+            last_center: f64::NAN,
+            start: None,
+        })
     }
 
     /// Fits a `window` that is not empty, and has neither end before the last one's.
@@ -59,7 +68,8 @@ impl<'a> Slide<'a> {
         let scale = Scale::new(given, deviation);
         let reach = scale.length(2.0);
         self.start =
-            Some(median + self.offset.max(-reach).min(reach)).filter(|start| start.is_finite());
+            Some(if (self.last_center - median).abs() < reach { self.last_center } else { median })
+                .filter(|start| start.is_finite());
         let found = match self.running_center(median, deviation, scale)? {
             Some(center) => {
                 let wants_stderr = plan.goal == Goal::Estimate;
@@ -72,7 +82,7 @@ impl<'a> Slide<'a> {
             }
             None => fit(plan, self, given)?,
         };
-        self.offset = if (found.center - median).is_finite() { found.center - median } else { 0.0 };
+        self.last_center = found.center;
         Ok(found)
     }
 
