@@ -6,6 +6,7 @@ use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis, Ix2, s};
 
 use super::element::{Borrowed, Element};
 use super::table::{Steps, Table};
+use crate::simd::{dispatch, prefetch};
 
 /// An `ndarray` view as a [`Table`].
 pub(crate) struct Grid<'a, E> {
@@ -180,8 +181,23 @@ fn copy_plane<E: Element>(plane: ArrayView2<'_, E>, out: &mut [f64], steps: Step
 
 #[inline(always)]
 fn copy_run<E: Element>(run: ArrayView1<'_, E>, out: &mut [f64], step: usize) {
-    match run.to_slice() {
-        Some(run) if step == 1 => out.iter_mut().zip(run).for_each(|(slot, x)| *slot = x.to_f64()),
-        _ => (0..run.len()).for_each(|index| out[index * step] = run[index].to_f64()),
+    match run.to_slice().filter(|_| step == 1).map(|run| (run, E::borrow(run))) {
+        Some((_, Borrowed::Single(run))) => dispatch!(f64, _zero => widen(run, out)),
+        Some((run, _)) => out.iter_mut().zip(run).for_each(|(slot, x)| *slot = x.to_f64()),
+        None => (0..run.len()).for_each(|index| out[index * step] = run[index].to_f64()),
     }
+}
+
+/// A cache line at a time, which the compiler turns into the widest conversions that it may use.
+#[inline(always)]
+fn widen(run: &[f32], out: &mut [f64]) {
+    let ((lines, rest), (slots, last_slots)) =
+        (run.as_chunks::<16>(), out[..run.len()].as_chunks_mut::<16>());
+    for (line, slots) in lines.iter().zip(slots) {
+        prefetch(line, 1024);
+        for index in 0..16 {
+            slots[index] = line[index].into();
+        }
+    }
+    last_slots.iter_mut().zip(rest).for_each(|(slot, &x)| *slot = x.into());
 }

@@ -13,10 +13,12 @@ pub(crate) struct Samples<'a> {
 }
 
 impl Samples<'_> {
+    #[inline(always)]
     pub(crate) fn len(self) -> usize {
         self.values.len()
     }
 
+    #[inline(always)]
     pub(crate) fn part(self, range: std::ops::Range<usize>) -> Self {
         let weights = self.weights.map(|weights| &weights[range.clone()]);
         Self { values: &self.values[range], weights }

@@ -15,7 +15,7 @@ use crate::simd::{Bits, Compensated, MAX_WIDTH, Mask, Vector, dispatch};
 const STANDARD_ERRORS: f64 = 3.5;
 
 /// The samples that a bracket looks at before it moves its few keys out of a fixed buffer.
-const STAGE: usize = 2 * BLOCK;
+const STAGE: usize = BLOCK;
 
 /// The `q`-quantile of a lane of `len` samples, of which `drawn` is a fair sample.
 pub(crate) fn streamed_quantile(

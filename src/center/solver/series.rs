@@ -10,8 +10,7 @@ use crate::data::{BLOCK, Samples};
 use crate::pass::{LaneResult, Pass, Passes, Summary};
 use crate::select::{MAX_DEPTH, Strip};
 use crate::simd::{
-    Bits, Interleaved, Mask, ReducedTanh, TANH_GAIN, Vector, dispatch, ln_1p_finite, prefetch,
-    scaled_tanh,
+    Bits, Interleaved, Mask, ReducedTanh, TANH_GAIN, Vector, dispatch, ln_1p_finite, scaled_tanh,
 };
 
 /// The highest power of t that is summed. The series is then right up to τ⁷.
@@ -110,7 +109,7 @@ struct Pipeline<V> {
 const DELAY: usize = 2;
 /// The tanhs and their powers take turns on this many vectors. One loop for both would run out of
 /// registers.
-const TURN: usize = 64;
+const TURN: usize = 16;
 
 impl<V: Vector> Pipeline<V> {
     #[inline(always)]
@@ -130,13 +129,20 @@ impl Series {
         samples: Samples<'_>,
     ) -> PowerSums<f64> {
         let (center, gain) = (zero.splat(self.center), TANH_GAIN / self.knee);
-        let (mut tanhs, mut sums) = ([zero; TURN + DELAY], PowerSums([zero; POWERS + 1]));
+        let (mut tanhs, mut sums) = ([zero; TURN], PowerSums([zero; POWERS + 1]));
         let mut pipeline =
             Pipeline { reduced: ReducedTanh::new(zero), fraction: [zero, zero.splat(1.0)] };
-        for start in (0..samples.len()).step_by(TURN * V::WIDTH) {
-            let (part, mut count) =
-                (samples.part(start..samples.len().min(start + TURN * V::WIDTH)), 0);
-            part.for_each_vector::<V, false>(
+        let vectors = |first: usize, count: usize| {
+            let [start, end] = [first, first + count].map(|at| samples.len().min(at * V::WIDTH));
+            samples.part(start..end)
+        };
+        for first in 0..DELAY {
+            pipeline
+                .push((center - zero.load_padded(vectors(first, 1).values, self.center)) * gain);
+        }
+        for first in (0..samples.len().div_ceil(V::WIDTH)).step_by(TURN) {
+            let (part, mut count) = (vectors(first, TURN), 0);
+            vectors(first + DELAY, TURN).for_each_vector::<V, false>(
                 zero,
                 self.center,
                 #[inline(always)]
@@ -145,8 +151,8 @@ impl Series {
                     count += 1;
                 },
             );
-            for tanh in &mut tanhs[count..count + DELAY] {
-                *tanh = pipeline.push(zero);
+            for index in count..part.len().div_ceil(V::WIDTH) {
+                tanhs[index % TURN] = pipeline.push(zero);
             }
             let mut index = 0;
             part.for_each_vector::<V, WEIGHTED>(
@@ -154,9 +160,8 @@ impl Series {
                 0.0,
                 #[inline(always)]
                 |_, weight| {
-                    prefetch(part.values, (2 * TURN + index) * V::WIDTH);
                     sums.0[0] = sums.0[0] + weight;
-                    sums.add::<WEIGHTED>(tanhs[DELAY + index % TURN], weight);
+                    sums.add::<WEIGHTED>(tanhs[index % TURN], weight);
                     index += 1;
                 },
             );

@@ -15,9 +15,11 @@ use crate::scale::read_scales;
 use crate::select::MAX_DEPTH;
 use crate::simd::Real;
 
-/// The fewest windows in a segment. It also has as many as a window has samples, which pays for
-/// sorting those.
-const SEGMENT: usize = 4096;
+/// How many windows of this length make a segment: enough to pay for sorting the first, and few
+/// enough that a window's ranks lie close together.
+fn segment_len(window: usize) -> usize {
+    window.saturating_mul(8).clamp(1024, 8192).max(window)
+}
 
 /// A window for each position of a lane. Neither end ever moves back.
 pub(crate) trait Windows: Sync {
@@ -36,7 +38,7 @@ pub(crate) fn fit_windows<T: Real>(
     let samples = lanes.values.samples();
     let segment_from = |start: usize| {
         (start < samples)
-            .then(|| start..samples.min(start + windows.at(start, samples).len().max(SEGMENT)))
+            .then(|| start..samples.min(start + segment_len(windows.at(start, samples).len())))
     };
     let segments = (0..lanes.values.lanes()).take_while(|_| samples > 0).flat_map(|lane| {
         std::iter::successors(segment_from(0), |last| segment_from(last.end))
