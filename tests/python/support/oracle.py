@@ -1,5 +1,6 @@
 """Centers in mpmath, from the definitions alone."""
 
+import itertools
 from fractions import Fraction
 
 import mpmath
@@ -13,13 +14,17 @@ GAUSSIAN_MAD = mp.sqrt(2) * mp.erfinv(mp.mpf(1) / 2)
 
 
 def weighted_median(values, weights):
+    """The middle of all the cuts whose two sides differ by no more than 2ε × the total weight."""
     pairs = sorted(zip(values, map(Fraction, weights), strict=True))
-    half, reached = sum(weight for _, weight in pairs) / 2, 0
-    for index, (value, weight) in enumerate(pairs):
-        reached += weight
-        if reached >= half:
-            return value if reached > half else (value + pairs[index + 1][0]) / 2
-    raise AssertionError("no weight")
+    total = sum(weight for _, weight in pairs)
+    slack = 2 * Fraction(np.finfo(float).eps) * total
+    through = itertools.accumulate(weight for _, weight in pairs)
+    excesses = [
+        (value, 2 * below - total) for (value, _), below in zip(pairs, through, strict=True)
+    ]
+    lower = next(value for value, excess in excesses if excess >= -slack)
+    upper = next(value for value, excess in excesses if excess > slack)
+    return (lower + upper) / 2
 
 
 def slope_parts(loss, u):
