@@ -5,7 +5,7 @@ They are found through `sys.modules`, so that nobody pays for importing a librar
 
 import itertools
 import sys
-from collections import deque
+from collections import UserList, deque
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,7 +16,7 @@ from .units import in_unit
 
 Mask: TypeAlias = NDArray[np.bool_]
 
-SEQUENCES = (list, tuple, deque)
+SEQUENCES = (list, tuple, deque, UserList)
 _MOST_DIMENSIONS = 64
 
 

@@ -23,10 +23,22 @@ def in_unit(
     try:
         if isinstance(unit, getattr(sys.modules.get("pint"), "Unit", ())):
             return _in_pint_unit(values, unit, target, is_difference)
-        return np.asarray(unit.to(_named(target), values))
+        return _in_astropy_unit(values, unit, target, is_difference)
     except (AttributeError, TypeError, ValueError) as error:
         wanted = "plain numbers" if target is None else f"'{target}'"
         raise ValueError(f"{name} is in '{unit}', which does not convert to {wanted}") from error
+
+
+def _in_astropy_unit(
+    values: NDArray[Any], unit: Any, target: Any, is_difference: bool
+) -> NDArray[Any]:
+    temperatures = sys.modules["astropy.units"].temperature()
+    if not is_difference:
+        return np.asarray(unit.to(_named(target), values, temperatures))
+    # Two AB magnitudes differ by plain magnitudes.
+    unit, target = (getattr(each, "function_unit", each) for each in (unit, target))
+    zero, one = unit.to(_named(target), np.array([0.0, 1.0]), temperatures).tolist()
+    return np.asarray(values * (one - zero))
 
 
 def _in_pint_unit(

@@ -71,6 +71,7 @@ MASKED = {
     "list of NDData": rows_of(lambda x, mask: NDData(x, mask=mask)),
     "tuple of Masked": rows_of(Masked, tuple),
     "deque, partly plain": rows_of(masked_only_if_needed, collections.deque),
+    "UserList": rows_of(masked_only_if_needed, collections.UserList),
     "nested np.ma.masked": lambda x, mask: objects(x, mask).tolist(),
     "objects": objects,
 }
@@ -232,6 +233,22 @@ def test_a_temperature_is_converted_as_a_level_and_its_scale_as_a_difference():
     for scale in (0.5, "K"), (0.5, "degC"), (0.9, "delta_degF"):
         assert gh.center(celsius, scale=UNITS.Quantity(*scale)) == pytest.approx(3.0012339)
     assert gh.metrics.mae(celsius, celsius.to("K")) == pytest.approx(0, abs=1e-12)
+    assert gh.metrics.mae([1] * u.deg_C, [274.15] * u.K) == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("unit", "scale"),
+    [
+        (u.deg_C, 0.5 * u.K),
+        (u.K, 0.9 * u.imperial.deg_F),
+        (u.ABmag, 0.5 * u.mag),
+        (u.ABmag, 500 * u.mmag),
+        (u.dex(u.cm), 0.5 * u.dex(u.m)),
+    ],
+    ids=str,
+)
+def test_a_scale_ignores_where_an_astropy_unit_has_its_zero(unit, scale):
+    assert gh.center([1, 2, 3, 4, 100] * unit, scale=scale) == pytest.approx(3.0012339, abs=5e-8)
 
 
 @pytest.mark.parametrize(
