@@ -7,19 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._input.alerts import warn_of_order
-from .._input.arrays import Floats
+from .._input.arrays import Floats, is_plain
 from .._input.foreign import is_instance
-from .._input.lanes import Axis, Scale
+from .._input.lanes import Axis, Scale, as_axes
 from .._input.samples import take_samples
 from .._losses.base import ResidualLoss
 from .._losses.residual import Absolute
+from .._losses.results import center_of_lane
 from .fit import CENTER, ESTIMATE, SCALE, Request, fit_array
-from .options import DEFAULT_LOSS, NanPolicy, Search, refuse_axis_as_loss
+from .options import DEFAULT_LOSS, NanPolicy, Search, pack_options, refuse_axis_as_loss
 
 Float: TypeAlias = np.floating[Any]
 _Value = TypeVar("_Value")
 _Count = TypeVar("_Count")
 _ABSOLUTE = Absolute()
+_MAD = "mad"
 
 
 class Estimate(NamedTuple, Generic[_Value, _Count]):
@@ -123,6 +125,11 @@ def center(
     >>> gh.center([[1, 10], [2, 20], [3, 30]], gh.Huber(), axis=0)
     array([ 2., 20.])
     """
+    is_default = axis is None and weights is None and scale is _MAD and not keepdims
+    if is_default and is_plain(x) and isinstance(loss, ResidualLoss):
+        # Nothing needs converting, and on a short array the general path takes most of the time.
+        data = x, as_axes(None, x.ndim), None, None
+        return center_of_lane(pack_options(loss, nan_policy, search), data)
     request = Request(loss, nan_policy, search, CENTER)
     return _fit(request, x, axis, scale, weights, keepdims)["center"]
 

@@ -20,8 +20,8 @@ from .._input.lanes import (
     Shape,
     as_axes,
     as_scales,
-    broadcast_scales,
     reduced_shape,
+    scale_shape,
     weights_shape,
 )
 from .._input.samples import Samples, take_samples
@@ -101,9 +101,10 @@ def _as_chunked_scales(scale: Any, like: Samples, shape: Shape, axes: Shape, kee
     shapes = [reduced_shape(shape, axes, keep) for keep in (keepdims, False)]
     if isinstance(scale, da.Array):
         convert = functools.partial(like.take_spread, name="scale")
-        fitted = broadcast_scales(np.broadcast_to(1.0, scale.shape), shapes).shape
         bare = np.empty((0,) * scale.ndim, convert(scale._meta).dtype)
-        scales = da.broadcast_to(scale.map_blocks(convert, meta=bare), fitted)
+        scales = da.broadcast_to(
+            scale.map_blocks(convert, meta=bare), scale_shape(scale.shape, shapes)
+        )
     elif (scales := as_scales(scale, shapes, like)) is None:
         return None
     return da.asarray(scales).reshape(reduced_shape(shape, axes, True))

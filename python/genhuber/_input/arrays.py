@@ -3,7 +3,7 @@
 import decimal
 import numbers
 import sys
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,9 +20,14 @@ COMMON_TYPES = frozenset(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "u2", "u1"
 _EXTENDED = (np.dtype(np.longdouble),) if np.finfo(np.longdouble).nmant == 63 else ()
 
 
+def is_plain(value: object) -> TypeGuard[Array]:
+    """Whether this is a bare array that the kernels read as it is."""
+    return type(value) is np.ndarray and value.dtype in COMMON_TYPES and value.flags.aligned
+
+
 def take_numbers(value: ArrayLike, name: str) -> Contents:
     """The numbers in `value`, copied only if the kernels cannot read them in place."""
-    if type(value) is np.ndarray and value.dtype in COMMON_TYPES and value.flags.aligned:
+    if is_plain(value):
         return Contents(value)
     return as_numbers(open_objects(unwrap(value, name), name), name)
 
@@ -48,7 +53,7 @@ def as_numbers(contents: Contents, name: str) -> Contents:
     """Checks that these are real numbers, and gives them a type that the kernels read."""
     array = contents.values
     dtype = array.dtype
-    if dtype in COMMON_TYPES and array.flags.aligned:
+    if is_plain(array):
         return contents
     if dtype.kind == "b":
         array = array.view(np.uint8)

@@ -51,6 +51,11 @@ def broadcasts(given: Shape, shape: Shape) -> bool:
     )
 
 
+def broadcasts_to(given: Shape, shape: Shape) -> bool:
+    """As `broadcasts`, where `given` may also lack leading axes."""
+    return broadcasts((1,) * (len(shape) - len(given)) + given, shape)
+
+
 def weights_shape(given: Shape, shape: Shape, axes: Shape) -> Shape:
     """The shape in which weights of the `given` shape broadcast to the samples."""
     if given == shape or broadcasts(given, shape):
@@ -76,12 +81,16 @@ def as_scales(scale: Scale, shapes: Sequence[Shape], x: Samples) -> Array | None
 
 def broadcast_scales(scales: Array, shapes: Sequence[Shape]) -> Array:
     """`scales`, broadcast to the first of `shapes` that they fit."""
+    shape = scale_shape(scales.shape, shapes)
+    return scales if scales.shape == shape else np.broadcast_to(scales, shape)
+
+
+def scale_shape(given: Shape, shapes: Sequence[Shape]) -> Shape:
+    """The first of `shapes` that scales of the `given` shape broadcast to."""
     for shape in shapes:
-        if scales.shape == shape:
-            return scales
-        if not scales.ndim or broadcasts((1,) * (len(shape) - scales.ndim) + scales.shape, shape):
-            return np.broadcast_to(scales, shape)
-    raise ValueError(f"scale must broadcast to the result's shape {shapes[0]}, not {scales.shape}")
+        if not given or broadcasts_to(given, shape):
+            return shape
+    raise ValueError(f"scale must broadcast to the result's shape {shapes[0]}, not {given}")
 
 
 def pack_data(x: Samples, axes: Shape, weights: ArrayLike | None, scales: Array | None) -> Data:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import COMMON_TYPES, Array, as_numbers, as_real, filled, open_objects, take_numbers
+from .arrays import Array, as_numbers, as_real, filled, is_plain, open_objects, take_numbers
 from .foreign import Mask, unwrap
 from .times import Clock, as_times, whole_ticks
 from .units import in_unit
@@ -74,12 +74,9 @@ class Samples(NamedTuple):
 
 def take_samples(value: ArrayLike, name: str) -> Samples:
     """Converts real numbers, quantities, dates or durations."""
-    if type(value) is np.ndarray and value.dtype in COMMON_TYPES and value.flags.aligned:
+    if is_plain(value):
         return Samples(value)
-    contents = unwrap(value, name)
-    if contents.values.dtype in COMMON_TYPES and contents.values.flags.aligned:
-        return Samples(*contents)
-    contents = open_objects(contents, name)
+    contents = open_objects(unwrap(value, name), name)
     times = as_times(contents.values, name)
     if times is None:
         return Samples(*as_numbers(contents, name))

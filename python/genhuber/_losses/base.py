@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._genhuber import NativeLoss, fit_lanes, residual_loss
-from .._input.alerts import warn_of_empty, warn_of_order
-from .._input.arrays import Array, Floats, as_real, float_type, take_numbers, without
+from .._genhuber import NativeLoss, residual_loss
+from .._input.alerts import warn_of_order
+from .._input.arrays import Array, Floats, as_real, take_numbers, without
 from .._input.lanes import as_axes, pack_data
 from .._input.operands import Paired, either_weights, pair_up
 from .._input.samples import take_real_samples
 from .._pickling import FORMAT, require_known_format
-from .results import write_results
+from .results import center_of_lane, write_results
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,20 +34,18 @@ class Loss:
     array([1., 2.])
     """
 
+    # Each instance has its own. This form of annotation keeps it from being a field.
+    _native: ClassVar[NativeLoss]
+
     def _pair_up(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
         return pair_up(y_true, y_pred, weights)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_compiled", self._compile())
+        object.__setattr__(self, "_native", self._compile())
 
     def _compile(self) -> Any:
         """Checks the parameters and builds the Rust loss."""
         raise TypeError(f"{type(self).__name__} is a base class: use one of the losses")
-
-    @property
-    def _native(self) -> NativeLoss:
-        native: NativeLoss = vars(self)["_compiled"]
-        return native
 
     @classmethod
     def _built_in(cls) -> type["Loss"]:
@@ -66,7 +64,7 @@ class Loss:
 
     # A pickle holds the public class name and the parameters by name, and what a subclass adds.
     def __getstate__(self) -> dict[str, Any]:
-        parameters = {name: value for name, value in vars(self).items() if name != "_compiled"}
+        parameters = {name: value for name, value in vars(self).items() if name != "_native"}
         return {"format": FORMAT, "parameters": parameters}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -192,10 +190,7 @@ class ResidualLoss(Loss):
         truth = take_real_samples(y_true, "y_true")
         warn_of_order(("y_true", "weights"), y_true, weights)
         data = pack_data(truth, as_axes(None, truth.values.ndim), weights, np.ones(()))
-        center = np.empty((), float_type(truth.values))
-        empty = fit_lanes((self._native, "propagate", "global"), data, center=center)
-        warn_of_empty(empty, "lane")
-        return center[()]
+        return center_of_lane((self._native, "propagate", "global"), data)
 
     @property
     def offset(self) -> float:

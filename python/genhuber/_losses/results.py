@@ -1,11 +1,22 @@
-"""Finds room for a loss's results, in the user's `out` where it can."""
+"""Finds room for the kernels' results, in the user's `out` where it can."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._input.arrays import Array, Floats
+from .._genhuber import NativeLoss, fit_lanes
+from .._input.alerts import warn_of_empty
+from .._input.arrays import Array, Floats, float_type
+from .._input.lanes import Data
+
+
+def center_of_lane(options: tuple[NativeLoss, str, str], data: Data) -> Any:
+    """The center of samples that are all one lane, as a NumPy scalar."""
+    center = np.empty((), float_type(data[0]))
+    if empty := fit_lanes(options, data, center=center):
+        warn_of_empty(empty, "lane")
+    return center[()]
 
 
 def write_results(
