@@ -44,18 +44,32 @@ assert sys._is_gil_enabled()
 assert genhuber.center(range(200_001)) == 100_000
 '
 
-echo "== the optional modules, at the lowest versions that pyproject.toml allows"
-python3 -m venv --clear --without-pip venv
-install=("$root/.venv/bin/uv" pip install --quiet --python venv/bin/python)
-"${install[@]}" --resolution lowest-direct --all-extras -r source/pyproject.toml
-"$root/.venv/bin/uv" pip freeze --quiet --python venv/bin/python > lowest.txt
-# xgboost-cpu would overwrite the XGBoost under test. Later PyArrows need NumPy 2 without saying so.
-"${install[@]}" --constraints lowest.txt --excludes <(echo xgboost-cpu) \
-    --group source/pyproject.toml:test "pyarrow<22" dist/*.whl
+# Installs the extras that these options pick, at the lowest versions that pyproject.toml allows.
+install_lowest() {
+    local uv=$root/.venv/bin/uv
+    python3 -m venv --clear --without-pip venv
+    "$uv" pip install --quiet --python venv --resolution lowest-direct -r source/pyproject.toml "$@"
+    "$uv" pip freeze --quiet --python venv > lowest.txt
+    # xgboost-cpu would overwrite the XGBoost under test. Later PyArrows need NumPy 2 without saying so.
+    "$uv" pip install --quiet --python venv --constraints lowest.txt --excludes <(echo xgboost-cpu) \
+        --group source/pyproject.toml:test "pyarrow<22" dist/*.whl
+}
+
 # Old libraries warn of each other, which says nothing about this one.
-(cd source/tests/python && "$work/venv/bin/pytest" -q -n 2 -W ignore::DeprecationWarning \
-    -W "ignore:X does not have valid feature names:UserWarning" \
-    input learning centers/test_dask.py test_frames.py test_plot.py)
+run_tests() {
+    (cd source/tests/python && "$work/venv/bin/pytest" -q -n 2 -W ignore::DeprecationWarning \
+        -W "ignore:X does not have valid feature names:UserWarning" "$@")
+}
+
+echo "== the optional modules, at their lowest versions"
+# JAX would pull NumPy up from its floor.
+install_lowest --all-extras --excludes <(printf 'jax\ntorch\n')
+run_tests input learning centers/test_dask.py test_frames.py test_plot.py
+
+echo "== PyTorch and JAX, at their lowest versions"
+install_lowest --extra jax --extra torch
+"$root/.venv/bin/uv" pip install --quiet --python venv --constraints lowest.txt optax
+run_tests frameworks
 
 echo "== cargo package"
 # The program below builds what was packed, so Cargo need not.
