@@ -39,6 +39,16 @@ def training_step(function, x, *others):
     return step
 
 
+def training_steps(own, peer, x, *others):
+    """Both steps, once their results and gradients have been found to agree."""
+    x, answers = x.detach().requires_grad_(), []
+    for function in (own, peer):
+        result = function(x, *others)
+        answers.append((result, torch.autograd.grad(result, x)[0] * len(x)))
+    torch.testing.assert_close(*answers, rtol=1e-4, atol=1e-5)
+    return training_step(own, x, *others), training_step(peer, x, *others)
+
+
 def ours(loss):
     return functools.partial(genhuber.torch.loss, loss)
 
@@ -64,8 +74,8 @@ def losses(report):
         ("Focal", gh.Focal(), labels, "eager operations", eager_focal, 2),
         ("Huber", gh.Huber(1.0), y, "`F.huber_loss`", F.huber_loss, 1 / 1.5),
     ]:
-        peers = {peer: (training_step(function, x, target), least)}
-        report.race(work, training_step(ours(loss), x, target), peers)
+        own, theirs = training_steps(ours(loss), function, x, target)
+        report.race(work, own, {peer: (theirs, least)})
 
 
 def classes(report):
@@ -73,11 +83,9 @@ def classes(report):
     for shape in [(100_000, 10), (1000, 1000), (5, 20, 100, 100)]:
         logits = torch.from_numpy(floats(shape))
         labels = torch.randint(shape[1], shape[:1] + shape[2:])
-        report.race(
-            " × ".join(f"{length:,}" for length in shape),
-            training_step(ours(gh.CrossEntropy()), logits, labels),
-            {"`F.cross_entropy`": training_step(F.cross_entropy, logits, labels)},
-        )
+        own, theirs = training_steps(ours(gh.CrossEntropy()), F.cross_entropy, logits, labels)
+        work = " × ".join(f"{length:,}" for length in shape)
+        report.race(work, own, {"`F.cross_entropy`": theirs})
 
 
 def jit(report):
@@ -86,11 +94,12 @@ def jit(report):
 
     def step(function):
         compiled = jax.jit(jax.value_and_grad(lambda x, y: function(x, y).mean()))
-        jax.block_until_ready(compiled(x, y))
         return lambda: jax.block_until_ready(compiled(x, y))
 
-    own = step(functools.partial(genhuber.jax.loss, gh.LogCosh()))
-    report.race("Log-cosh", own, {"`optax.log_cosh`": (step(optax.log_cosh), 1 / 1.5)})
+    own, theirs = step(functools.partial(genhuber.jax.loss, gh.LogCosh())), step(optax.log_cosh)
+    for found, wanted in zip(own(), theirs(), strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-5 / SAMPLES)
+    report.race("Log-cosh", own, {"`optax.log_cosh`": (theirs, 1 / 1.5)})
 
 
 def centers(report):
@@ -103,6 +112,9 @@ def centers(report):
     def median(x):
         return torch.median(x, dim=0).values
 
+    np.testing.assert_array_equal(center(x), gh.center(x.numpy(), axis=0))
+    shares = torch.func.grad(lambda x: center(x).sum())(x)
+    np.testing.assert_allclose(shares.sum(dim=0), 1, rtol=1e-5)
     report.race("Forward", lambda: center(x), {"`torch.median`": (lambda: median(x), 3)})
     peers = {"`torch.median`": (training_step(median, x), 3)}
     report.race("Forward and backward", training_step(center, x), peers)
@@ -114,9 +126,9 @@ def gpu(report):
         return
     report.section(f"Forward and backward on {torch.cuda.get_device_name()}", *COLUMNS)
     x, y = (torch.from_numpy(floats(SAMPLES, seed)).cuda() for seed in (0, 1))
-    own = training_step(torch.compile(genhuber.torch.Loss(gh.Huber(1.0)), fullgraph=True), x, y)
-    own()
-    report.race("Huber, compiled", own, {"`F.huber_loss`": training_step(F.huber_loss, x, y)})
+    compiled = torch.compile(genhuber.torch.Loss(gh.Huber(1.0)), fullgraph=True)
+    own, theirs = training_steps(compiled, F.huber_loss, x, y)
+    report.race("Huber, compiled", own, {"`F.huber_loss`": theirs})
 
 
 if __name__ == "__main__":
