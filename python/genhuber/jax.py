@@ -11,9 +11,10 @@ from ._autodiff.center import NO_SECOND_DERIVATIVE, Solver, check_options, lay_o
 from ._autodiff.formula import Formula
 from ._autodiff.losses import Task, constant_truth, reduced_loss
 from ._autodiff.shapes import Reduction
-from ._centers.options import DEFAULT_LOSS, NanPolicy, Search
+from ._centers.options import DEFAULT_LOSS, NanPolicy, Search, refuse_axis_as_loss
 from ._extras import needs_extra
-from ._input.foreign import is_masked_array
+from ._input.arrays import DOUBLE, SINGLE
+from ._input.foreign import unwrap
 from ._input.lanes import as_axes, reduced_shape
 from ._losses.base import Loss, ResidualLoss
 
@@ -74,7 +75,7 @@ def loss(
     prediction, truth = _as_real(predictions, "predictions"), _as_real(targets, "targets")
     weights = None if weights is None else _as_real(weights, "weights")
     shape = shapes.sample_shape(_JAX, loss, (prediction, truth, weights), ignore_index)
-    dtype = _working_type(prediction, truth)
+    dtype = _working_type(prediction, truth, weights)
     if catalog.needs_double(loss):
         dtype = jax.dtypes.canonicalize_dtype(np.float64)
         if dtype != np.float64:
@@ -118,6 +119,7 @@ def center(
     >>> found.item(), gradient.tolist()
     (4.0, [0.25, 0.25, 0.25, 0.25, 0.0])
     """
+    refuse_axis_as_loss(loss)
     catalog.require_built_in(loss)
     check_options(loss, scale, nan_policy, search)
     samples = _as_real(x, "x")
@@ -131,8 +133,13 @@ def center(
 
 
 def _as_real(value: ArrayLike, name: str) -> Array:
-    if is_masked_array(value):
-        raise TypeError(f"{name} must not be a masked array: give its mask as weights")
+    for part in jax.tree.leaves(value):
+        if not isinstance(part, Array | float | int):
+            _, mask, unit = unwrap(part, name)
+            if mask is not None:
+                raise TypeError(f"{name} must not be a masked array: give its mask as weights")
+            if unit is not None:
+                raise TypeError(f"{name} must hold plain numbers, not '{unit}'")
     try:
         array = jnp.asarray(value)
     except (TypeError, ValueError) as error:
@@ -142,9 +149,10 @@ def _as_real(value: ArrayLike, name: str) -> Array:
     return array
 
 
-def _working_type(*arrays: Array) -> Any:
-    is_double = any(array.dtype == np.float64 and not array.weak_type for array in arrays)
-    return np.dtype(np.float64 if is_double or arrays[0].dtype == np.float64 else np.float32)
+def _working_type(first: Array, *others: Array | None) -> Any:
+    """A Python number among the `others` widens nothing."""
+    dtypes = [first.dtype, *(x.dtype for x in others if x is not None and not x.weak_type)]
+    return DOUBLE if DOUBLE in dtypes else SINGLE
 
 
 def _widened(x: Array) -> Array:

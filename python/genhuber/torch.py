@@ -8,7 +8,7 @@ from ._autodiff import catalog, shapes
 from ._autodiff.center import check_options, lay_out
 from ._autodiff.losses import Task, constant_truth, reduced_loss
 from ._autodiff.shapes import Reduction
-from ._centers.options import DEFAULT_LOSS, NanPolicy, Search
+from ._centers.options import DEFAULT_LOSS, NanPolicy, Search, refuse_axis_as_loss
 from ._extras import needs_extra
 from ._losses import base
 
@@ -75,9 +75,8 @@ def loss(
     _require_real(input, "input")
     operands = input, _as_tensor(target, "target", input), _as_tensor(weights, "weights", input)
     result: Tensor = _loss(*catalog.describe(loss), reduction, ignore_index, *operands)
-    is_autocast = torch.amp.is_autocast_available(input.device.type) and torch.is_autocast_enabled(
-        input.device.type
-    )
+    device = input.device.type
+    is_autocast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
     return result.to(_at_least_single(input.dtype) if is_autocast else input.dtype)
 
 
@@ -96,10 +95,9 @@ def _loss(
     loss = catalog.rebuild(name, parameters)
     shape = shapes.sample_shape(TORCH, loss, (input, target, weights), ignore_index)
     target = constant_truth(TORCH, loss, target)
-    dtype = _at_least_single(torch.promote_types(input.dtype, target.dtype))
-    task = Task(
-        loss, reduction, ignore_index, shape, torch.float64 if catalog.needs_double(loss) else dtype
-    )
+    has_double = any(x is not None and x.dtype == torch.float64 for x in (input, target, weights))
+    dtype = torch.float64 if has_double or catalog.needs_double(loss) else torch.float32
+    task = Task(loss, reduction, ignore_index, shape, dtype)
     if suits_kernels(task, input, target, weights):
         return KernelLoss.apply(task, input.to(task.dtype), target, weights)
     return reduced_loss(TORCH, task, input, target, weights)
@@ -176,6 +174,7 @@ def center(
     >>> found.item(), x.grad
     (3.0, tensor([0.3333, 0.3333, 0.3333, 0.0000]))
     """
+    refuse_axis_as_loss(loss, "dim")
     catalog.require_built_in(loss)
     _require_real(x, "x")
     if weights is not None:

@@ -43,9 +43,11 @@ def test_each_example_prints_or_draws(example, tmp_path):
     ("module", "missing"),
     [
         ("frames", "narwhals"),
+        ("jax", "jax"),
         ("lightgbm", "lightgbm"),
         ("plot", "matplotlib"),
         ("sklearn", "sklearn"),
+        ("torch", "torch"),
         ("xgboost", "xgboost"),
     ],
 )

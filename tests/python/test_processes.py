@@ -129,10 +129,8 @@ def test_a_result_too_large_raises_memory_error(call):
 
 
 def test_import_loads_nothing_heavy():
-    code = (
-        "import sys; print(*{'scipy', 'pandas', 'dask', 'matplotlib', 'sklearn'} & {*sys.modules})"
-    )
-    assert run_python(code) == ""
+    heavy = {"astropy", "dask", "jax", "matplotlib", "pandas", "pint", "scipy", "sklearn", "torch"}
+    assert run_python(f"import sys; print(*{heavy} & {{*sys.modules}})") == ""
 
 
 def test_a_short_call_does_not_wait_for_a_long_one():

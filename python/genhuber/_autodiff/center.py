@@ -14,11 +14,10 @@ from .._centers.axes import center
 from .._centers.options import NanPolicy, Search
 from .._config import get_num_threads
 from .._input.arrays import Array
-from .._input.lanes import Axis, Shape, as_axes, reduced_shape, weights_shape
+from .._input.lanes import Axis, Shape, as_axes, reduced_shape, scale_shape, weights_shape
 from .._losses.base import ResidualLoss
 from .formula import Namespace, Tensor
 from .implicit import Lanes, differentiate
-from .shapes import broadcasts_to
 
 # The samples in one task of `partials`, whose temporaries then stay in cache.
 _BLOCK = 1 << 17
@@ -115,9 +114,6 @@ def lay_out(
         spread = weights.reshape(weights_shape(tuple(weights.shape), shape, axes))
         weights = xp.broadcast_to(spread, shape)
     if scale is not None:
-        given = tuple(scale.shape)
-        target = wanted if broadcasts_to(given, wanted) else reduced_shape(shape, axes, False)
-        if not broadcasts_to(given, target):
-            raise ValueError(f"scale must broadcast to the result's shape {wanted}, not {given}")
+        target = scale_shape(tuple(scale.shape), [wanted, reduced_shape(shape, axes, False)])
         scale = xp.broadcast_to(scale, target).reshape(kept)
     return Layout(tuple(each - x.ndim for each in sorted(axes)), weights, scale, wanted)

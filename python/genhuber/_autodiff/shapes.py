@@ -1,10 +1,10 @@
 """Checks the options and the shapes of a call. None of this looks at the data."""
 
 import numbers
-import warnings
 from typing import Literal, TypeAlias
 
-from .._input.lanes import Shape
+from .._input.alerts import warn
+from .._input.lanes import Shape, broadcasts_to
 from .._losses.base import Loss
 from .._losses.multiclass import CrossEntropy, SoftmaxFocal
 from .catalog import require_built_in
@@ -31,11 +31,6 @@ def is_multiclass(loss: Loss) -> bool:
 def has_probabilities(loss: Loss, prediction: Tensor, truth: Tensor) -> bool:
     """Whether the truth has a probability for each class, and not one index."""
     return is_multiclass(loss) and truth.ndim == prediction.ndim
-
-
-def broadcasts_to(given: Shape, shape: Shape) -> bool:
-    pairs = zip(given[::-1], shape[::-1], strict=False)
-    return len(given) <= len(shape) and all(have == need or have == 1 for have, need in pairs)
 
 
 def sample_shape(
@@ -68,7 +63,7 @@ def _pairs(library: Library, prediction: Shape, truth: Shape) -> Shape:
     except (RuntimeError, ValueError):
         raise ValueError(f"{both} do not broadcast") from None
     message = f"{both} broadcast to {shape}, which pairs every prediction with every target"
-    warnings.warn(message, UserWarning, stacklevel=4)
+    warn(message, UserWarning)
     return shape
 
 

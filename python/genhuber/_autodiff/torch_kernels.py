@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from .._input.arrays import Array
-from .._losses.base import ResidualLoss
 from .losses import Task, reduced_loss
 from .shapes import has_probabilities, is_multiclass
 from .torch_operations import TORCH, has_tangent
@@ -61,8 +60,6 @@ class _Samples:
             is_kept = self._y_true != task.ignore_index
             given = y_pred.dtype.type(1) if self._weights is None else self._weights
             self._weights = np.where(is_kept, given, 0)
-        if self._weights is not None and not isinstance(task.loss, ResidualLoss):
-            self._hide(self._weights == 0)
 
     def _as_floats(self, x: Tensor) -> Array:
         return x.to(self._task.dtype).numpy(force=True)
@@ -76,15 +73,6 @@ class _Samples:
         axis = TORCH.class_axis(values.ndim)
         rows = np.moveaxis(np.broadcast_to(values, self._logits_shape), axis, -1)
         return rows.reshape(-1, rows.shape[-1])
-
-    def _hide(self, is_weightless: Array) -> None:
-        """NaN is in every loss's domain, so it stands in for whatever a weightless sample holds."""
-        if is_weightless.any():
-            is_soft = self._y_true.ndim > is_weightless.ndim
-            spread = is_weightless[:, None] if is_soft else is_weightless
-            self._y_true = np.where(spread, np.nan, self._y_true)
-            if not self._has_rows:
-                self._y_pred = np.where(is_weightless, np.nan, self._y_pred)
 
     def losses(self) -> Array:
         loss, reduction, weights = self._task.loss, self._task.reduction, self._weights

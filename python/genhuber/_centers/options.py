@@ -30,12 +30,12 @@ def pack_options(loss: ResidualLoss, nan_policy: str, search: str) -> Options:
     return native(loss), str(nan_policy), str(search)
 
 
-def refuse_axis_as_loss(loss: object) -> None:
+def refuse_axis_as_loss(loss: object, keyword: str = "axis") -> None:
     """NumPy's reductions have their axis where ours have their loss."""
     if not isinstance(loss, ResidualLoss) and isinstance(loss, numbers.Integral | tuple):
         raise TypeError(
             f"loss must be a residual loss, such as LogExp(), not {loss!r}. "
-            f"For an axis, write axis={loss}"
+            f"For an axis, write {keyword}={loss}"
         )
 
 

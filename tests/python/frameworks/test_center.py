@@ -191,6 +191,7 @@ def test_integers_give_floats(path):
     [
         ({"loss": gh.GeneralizedHuber(np.exp, np.exp, np.exp, np.log)}, TypeError, "Generalized"),
         ({"loss": gh.Focal()}, TypeError, "loss must be a residual loss"),
+        ({"loss": 0}, TypeError, "write (dim|axis)=0"),
         ({"scale": "std"}, ValueError, "scale must be"),
         ({"scale": 0}, ValueError, "scale must be positive"),
         ({"scale": np.ones(2), "axis": 0}, ValueError, "scale must broadcast"),

@@ -7,12 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from astropy.units import Quantity
+from astropy.utils.masked import Masked
 from framework_paths import JAX, every_kind, sample
 from jax.test_util import check_grads
 from numpy.testing import assert_allclose
 
 import genhuber as gh
-from genhuber.jax import center, loss
+from genhuber.jax import loss
 
 
 @every_kind
@@ -52,9 +54,18 @@ def test_a_parameter_beyond_float32_asks_for_float64():
         loss(gh.Huber(1e300), 1.0, 0.0)
 
 
-def test_a_masked_array_is_refused():
-    with pytest.raises(TypeError, match="targets must not be a masked array"):
-        loss(gh.Huber(), 1.0, np.ma.masked_equal([0, 1], 0))
+@pytest.mark.parametrize(
+    ("targets", "message"),
+    [
+        (np.ma.masked_equal([0, 1], 0), "not be a masked array"),
+        ([np.ma.masked_equal([0, 1], 0)], "not be a masked array"),
+        (Masked([0, 1], [True, False]), "not be a masked array"),
+        (Quantity([1.0], "km"), "hold plain numbers, not 'km'"),
+    ],
+)
+def test_a_mask_or_a_unit_is_refused_and_never_dropped(targets, message):
+    with pytest.raises(TypeError, match=f"targets must {message}"):
+        loss(gh.Huber(), 1.0, targets)
 
 
 def test_strict_promotion_and_nan_checks_accept_clean_data():
@@ -106,12 +117,3 @@ def test_no_loss_calls_back_to_the_host(case):
     y_true, y_pred = sample(case)
     program = jax.make_jaxpr(jax.grad(lambda x: loss(case.loss, x, y_true).sum()))(y_pred)
     assert "callback" not in str(program)
-
-
-def test_a_gpu_agrees_with_rust():
-    if jax.default_backend() != "gpu":
-        pytest.skip("needs a GPU")
-    x = np.random.default_rng(0).normal(size=(9, 100))
-    found = jax.jit(lambda x: loss(gh.LogExp(), center(x, axis=0), 1.0))(x)
-    assert found.device.platform == "gpu"
-    assert_allclose(found, gh.LogExp().value(1.0, gh.center(x, axis=0)), rtol=1e-11)

@@ -1,5 +1,7 @@
 """Weights, masks, shapes, types and errors, for every loss on every path."""
 
+import pathlib
+
 import numpy as np
 import pytest
 from framework_paths import (
@@ -154,11 +156,12 @@ def test_operands_broadcast_and_their_gradients_are_summed(path, shapes):
 
 @every_path
 def test_a_column_against_a_row_warns(path):
-    with pytest.warns(UserWarning, match=r"broadcast to \(3, 3\)"):
+    with pytest.warns(UserWarning, match=r"broadcast to \(3, 3\)") as caught:
         found = path.loss(
             gh.Squared(), path.array(np.eye(3, 1)), path.array(np.zeros(3)), reduction="sum"
         )
     assert path.numpy(found) == 3
+    assert "tests" in pathlib.Path(caught[0].filename).parts
 
 
 @every_path
@@ -225,6 +228,14 @@ def test_wider_targets_keep_their_digits_and_leave_the_type(path):
         gh.Absolute(), path.array([1], "float32"), path.array([1 + 2**-40]), reduction="sum"
     )
     assert_array_equal(path.numpy(found), np.float32(2**-40), strict=True)
+
+
+@every_path
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_wider_weights_keep_their_range(path, unit):
+    prediction, weights = path.array([1, 5], "float32"), path.array([3 * unit, unit])
+    found = path.loss(gh.Absolute(), prediction, 0.0, weights=weights, reduction="mean")
+    assert_array_equal(path.numpy(found), np.float32(2), strict=True)
 
 
 @every_path

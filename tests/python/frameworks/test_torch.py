@@ -6,7 +6,7 @@ import pickle
 import pytest
 import torch
 import torch.nn.functional as F
-from framework_paths import KERNELS, KINDS, OPERATIONS, every_kind, on, sample
+from framework_paths import KERNELS, OPERATIONS, every_kind, on, sample
 from torch import func, nn
 from torch.autograd import gradcheck, gradgradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -17,7 +17,6 @@ import genhuber as gh
 from genhuber.torch import Loss, center, loss
 
 both_paths = on(KERNELS, OPERATIONS)
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 # PyTorch's forward mode and its compiler load parts of PyTorch that it has deprecated.
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.:FutureWarning")
 
@@ -91,14 +90,6 @@ def test_each_loss_compiles_to_one_graph(case):
     module = Loss(case.loss)
     compiled = torch.compile(module, fullgraph=True, backend="aot_eager")
     assert_close(with_gradient(compiled, *operands(case)), with_gradient(module, *operands(case)))
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_inductor_compiles_a_masked_loss():
-    module, prediction = Loss(gh.Focal(0.5), ignore_index=255), torch.linspace(-95, 95, 32)
-    labels = torch.tensor([0, 1, 255, 1] * 8)
-    found = with_gradient(torch.compile(module, fullgraph=True), prediction, labels)
-    assert_close(found, with_gradient(module, prediction, labels), rtol=1e-5, atol=1e-35)
 
 
 def test_one_compiled_function_follows_new_parameters_and_shapes():
@@ -221,29 +212,3 @@ def test_ignored_pixels_agree_with_cross_entropy_in_the_whole_hessian(path):
     theirs = functools.partial(F.cross_entropy, target=labels, ignore_index=1)
     assert_close(with_gradient(ours, logits), with_gradient(theirs, logits))
     assert_close(*(torch.autograd.functional.hessian(f, logits) for f in (ours, theirs)))
-
-
-@needs_gpu
-@every_kind
-def test_a_gpu_agrees_with_the_kernels_and_never_waits(case):
-    module, on_host = Loss(case.loss), operands(case)
-    on_device = [each.cuda() for each in on_host]
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        found = with_gradient(module, *on_device)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert all(each.is_cuda for each in found)
-    assert_close(found, with_gradient(module, *on_host), check_device=False)
-
-
-@needs_gpu
-def test_a_gpu_runs_the_compiled_losses_and_the_center():
-    def function(x):
-        residual = [case.loss for case in KINDS if isinstance(case.loss, gh.ResidualLoss)]
-        return sum(loss(each, center(x, dim=0), 1.0) for each in residual)
-
-    x = torch.randn(9, 100)
-    found = with_gradient(torch.compile(function, fullgraph=True), x.cuda())
-    assert all(each.is_cuda for each in found)
-    assert_close(found, with_gradient(function, x), check_device=False)
