@@ -23,6 +23,9 @@ from ._losses.residual import Absolute, LogCosh, Squared
 
 __all__ = ["focal_loss", "log_cosh", "log_loss", "mae", "mape", "mse", "msle", "rmse"]
 
+_SQUARED, _ABSOLUTE, _LOG_COSH = Squared(), Absolute(), LogCosh()
+_SQUARED_LOG, _PERCENTAGE = SquaredLog(), AbsolutePercentage()
+
 
 def mse(
     y_true: ArrayLike,
@@ -38,7 +41,7 @@ def mse(
     >>> gh.metrics.mse([0, 0], [1, 7])
     25.0
     """
-    return Squared()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
+    return _SQUARED(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
 def rmse(
@@ -74,7 +77,7 @@ def msle(
     >>> round(gh.metrics.msle([0, 3], [1, 1]), 4)
     0.4805
     """
-    return SquaredLog()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
+    return _SQUARED_LOG(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
 def mae(
@@ -91,7 +94,7 @@ def mae(
     >>> gh.metrics.mae([0, 0], [1, -7])
     4.0
     """
-    return Absolute()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
+    return _ABSOLUTE(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
 def mape(
@@ -110,7 +113,7 @@ def mape(
     >>> gh.metrics.mape([-4, 2], [-3, 3])
     0.375
     """
-    return AbsolutePercentage()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
+    return _PERCENTAGE(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
 def log_cosh(
@@ -127,7 +130,7 @@ def log_cosh(
     >>> round(gh.metrics.log_cosh([0, 0], [0, 1000]), 4)
     499.6534
     """
-    return LogCosh()(y_true, y_pred, weights=weights, sample_weight=sample_weight)
+    return _LOG_COSH(y_true, y_pred, weights=weights, sample_weight=sample_weight)
 
 
 def log_loss(

@@ -34,12 +34,15 @@ class _Labels(NamedTuple):
 
 def warn_of_order(names: tuple[str, ...], *arguments: Any) -> None:
     """Warns if two arguments have the same labels in another order, since they pair by position."""
-    if _UNLABELLED.issuperset(map(type, arguments[1:])):
-        return
-    labelled = [pair for pair in zip(names, map(_labels, arguments), strict=True) if pair[1]]
+    for argument in arguments[1:]:
+        if type(argument) not in _UNLABELLED:
+            return _compare_labels(names, arguments)
+
+
+def _compare_labels(names: tuple[str, ...], arguments: tuple[Any, ...]) -> None:
+    pairs = zip(names, map(_labels, arguments), strict=True)
+    labelled = [(name, labels) for name, labels in pairs if labels]
     for (name, labels), (other_name, other) in itertools.combinations(labelled, 2):
-        assert labels is not None
-        assert other is not None
         if what := _reordered(labels, other):
             return warn(
                 f"{name} and {other_name} have the same {what} in another order, but pair up by "

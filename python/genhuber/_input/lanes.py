@@ -20,7 +20,7 @@ Data: TypeAlias = tuple[Array, Shape, tuple[Array, Array] | None, Array | None]
 def as_axes(axis: Axis, ndim: int) -> Shape:
     """The distinct, non-negative axes that `axis` names."""
     if axis is None:
-        return tuple(range(ndim))
+        return (0,) if ndim == 1 else tuple(range(ndim))
     if type(axis) is int and -ndim <= axis < ndim:
         return (axis % ndim,)
     try:

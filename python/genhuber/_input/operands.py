@@ -52,7 +52,7 @@ def pair_entries(y_true: Contents, y_pred: Contents, weights: ArrayLike | None) 
         shape = truth.shape or prediction.shape
         truth, prediction = np.broadcast_to(truth, shape), np.broadcast_to(prediction, shape)
     weights = weights_of_shape(weights, truth.shape)
-    return truth, prediction, _leave_out(weights, truth.shape, y_true.mask, y_pred.mask)
+    return truth, prediction, _leave_out(weights, truth.shape, (y_true.mask, y_pred.mask))
 
 
 def _holds_labels(array: Array) -> bool:
@@ -68,7 +68,8 @@ def pair_labels(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None)
 
 def pair_rows(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
     """As `pair_up`, for predictions with a row for each sample and a column for each class."""
-    return pair_classes(*take_pair(y_true, y_pred, weights), weights)
+    truth, prediction = take_pair(y_true, y_pred, weights)
+    return pair_classes(truth, prediction, weights)
 
 
 def pair_classes(y_true: Contents, y_pred: Contents, weights: ArrayLike | None) -> Paired:
@@ -100,13 +101,15 @@ def weights_of_shape(weights: ArrayLike | None, shape: Shape) -> Array | None:
 
 def row_weights(weights: ArrayLike | None, rows: int, *masks: Array | None) -> Array | None:
     """One weight for each row of a matrix, and 0 for a row with a masked entry."""
-    given = as_weights(weights)
-    if given is not None and given.shape in ((rows, 1), (1, 1)):
-        given = given[:, 0]
-    return _leave_out(weights_of_shape(given, (rows,)), (rows,), *masks)
+    if (given := as_weights(weights)) is not None:
+        is_column = given.shape in ((rows, 1), (1, 1))
+        given = weights_of_shape(given[:, 0] if is_column else given, (rows,))
+    return _leave_out(given, (rows,), masks)
 
 
-def _leave_out(weights: Array | None, shape: Shape, *masks: Array | None) -> Array | None:
+def _leave_out(
+    weights: Array | None, shape: Shape, masks: tuple[Array | None, ...]
+) -> Array | None:
     """A mask with more axes than `shape` leaves out each sample that it touches."""
     for mask in masks:
         if mask is not None:
@@ -122,7 +125,7 @@ def weigh_truths(
     truth, mask, _ = take_numbers(y_true, "y_true")
     warn_of_order(("y_true", "weights"), y_true, weights)
     if not in_rows:
-        return truth, _leave_out(weights_of_shape(weights, truth.shape), truth.shape, mask)
+        return truth, _leave_out(weights_of_shape(weights, truth.shape), truth.shape, (mask,))
     if truth.ndim not in (1, 2):
         raise ValueError(
             f"y_true must have shape (samples,) or (samples, classes), not {truth.shape}"
