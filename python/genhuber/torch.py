@@ -75,9 +75,7 @@ def loss(
     _require_real(input, "input")
     operands = input, _as_tensor(target, "target", input), _as_tensor(weights, "weights", input)
     result: Tensor = _loss(*catalog.describe(loss), reduction, ignore_index, *operands)
-    device = input.device.type
-    is_autocast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
-    return result.to(_at_least_single(input.dtype) if is_autocast else input.dtype)
+    return result
 
 
 # The compiler's front end would trace a custom derivative into one that `torch.func` gets wrong.
@@ -99,8 +97,12 @@ def _loss(
     dtype = torch.float64 if has_double or catalog.needs_double(loss) else torch.float32
     task = Task(loss, reduction, ignore_index, shape, dtype)
     if suits_kernels(task, input, target, weights):
-        return KernelLoss.apply(task, input.to(task.dtype), target, weights)
-    return reduced_loss(TORCH, task, input, target, weights)
+        result = KernelLoss.apply(task, input.to(task.dtype), target, weights)
+    else:
+        result = reduced_loss(TORCH, task, input, target, weights)
+    device = input.device.type
+    is_autocast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return result.to(_at_least_single(input.dtype) if is_autocast else input.dtype)
 
 
 class Loss(torch.nn.Module):
@@ -179,7 +181,7 @@ def center(
     _require_real(x, "x")
     if weights is not None:
         _require_real(weights, "weights")
-    if not isinstance(scale, str | numbers.Real):
+    if not isinstance(scale, (str, numbers.Real)):
         _require_real(scale, "scale")
     found: Tensor = _center(
         *catalog.describe(loss), dim, keepdim, nan_policy, search, x, weights, scale

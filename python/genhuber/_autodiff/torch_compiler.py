@@ -20,9 +20,9 @@ def _attributes(name: str, parameters: Any) -> Any:
 
 def _fixed(value: Any) -> Any:
     """The tracer makes a number symbolic once it has seen it change."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return tuple(map(_fixed, value))
-    return guard_scalar(value) if isinstance(value, int | float) else value
+    return guard_scalar(value) if isinstance(value, (int, float)) else value
 
 
 def _traceable_post_init(self: Loss) -> None:

@@ -173,6 +173,14 @@ def test_autocast_gives_float32_as_pytorch_does(path, dtype):
     assert_close(*(torch.autograd.grad(each, layer.weight) for each in results))
 
 
+def test_a_compiled_loss_follows_autocast():
+    compiled = torch.compile(Loss(gh.Squared()), fullgraph=True, backend="aot_eager")
+    x = torch.ones(2, dtype=torch.bfloat16, requires_grad=True)
+    assert compiled(x, 0.0).dtype == torch.bfloat16
+    with torch.autocast("cpu", torch.bfloat16):
+        assert compiled(x, 0.0).dtype == torch.float32
+
+
 def test_the_module_pickles_and_shows_its_options():
     stored = pickle.dumps(Loss(gh.Huber(2), reduction="sum"))
     assert b"genhuber._" not in stored
