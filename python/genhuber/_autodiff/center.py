@@ -19,8 +19,8 @@ from .._losses.base import ResidualLoss
 from .formula import Namespace, Tensor
 from .implicit import Lanes, differentiate
 
-# The samples in one task of `partials`, whose temporaries then stay in cache.
-_BLOCK = 1 << 17
+# The samples in one task of `partials`. Fewer would wait for the GIL, and more leave the cache.
+_BLOCK = 1 << 18
 NO_SECOND_DERIVATIVE = "center has a first derivative, and no second"
 
 
