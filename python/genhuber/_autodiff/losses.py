@@ -75,7 +75,8 @@ def _normalized(library: Library, weights: Tensor) -> Tensor:
     # The quotient does not depend on this unit, which keeps Σw and its square in range.
     largest = xp.max(library.stop_gradient(weights))
     relative = weights / xp.where(largest == 0, xp.inf, largest)
-    return relative / xp.where(largest == 0, 1.0, xp.sum(relative))
+    # XLA would merge a second division with the first, into one by a Σw that overflows.
+    return relative * (1 / xp.where(largest == 0, 1.0, xp.sum(relative)))
 
 
 def _pair_losses(
