@@ -1,37 +1,37 @@
 """Robust linear regression for scikit-learn."""
 
 import math
-import warnings
-from collections.abc import Callable
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ._centers.options import DEFAULT_LOSS, native
+from ._centers.options import DEFAULT_LOSS
 from ._extras import needs_extra
-from ._input.arrays import Array, as_array, as_count, as_real
-from ._learning.scales import fixed_scale, has_curvature
+from ._input.arrays import as_count
+from ._learning.scales import fixed_scale
 from ._losses.base import ResidualLoss
+from ._losses.residual import Tukey
 
 with needs_extra("sklearn"):
-    from sklearn.base import BaseEstimator, RegressorMixin
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils import check_random_state
 
-    from ._learning.design import Design
-    from ._learning.regression import Regression
+    from ._learning.linear.covariance import Covariance, unknown
+    from ._learning.linear.design import OrthonormalDesign, make_design
+    from ._learning.linear.mm import MMRegression, bulk_design
+    from ._learning.linear.model import LinearModel, at_least_zero
+    from ._learning.linear.regression import Regression
 
-__all__ = ["RobustRegressor"]
+__all__ = ["MMRegressor", "RobustRegressor"]
 
-_FLOATS = [np.float64, np.float32]
+_BIWEIGHT = Tukey()
 
 
-class RobustRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A linear M-estimator. It resists outliers in y, but not in X.
+class RobustRegressor(LinearModel):
+    """A linear M-estimator. It resists outliers in y, but not in X: for those, see `MMRegressor`.
 
     It minimizes Σ w·s²·ρ(r/s)/ψ′(0) + alpha·‖coef‖²/2, which for small residuals is ridge
-    regression. X must be dense, and needs no centering or scaling.
+    regression. X may be sparse, and needs no centering or scaling.
 
     Parameters
     ----------
@@ -45,6 +45,9 @@ class RobustRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         against it with at most about s, so it shrinks slopes far above s more than `Ridge` does.
     fit_intercept : bool
         Whether the model has an intercept.
+    cov_type : {"huber", "sandwich"}
+        "huber" is as in statsmodels, and assumes that the noise does not depend on X. "sandwich"
+        (HC3) holds where it does. Both assume that s is not far below the size of the noise.
     max_iter : int
         The most steps to take. A fit that needs more gives a `ConvergenceWarning`.
     tol : float
@@ -60,9 +63,12 @@ class RobustRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     scale_ : float
         The s. With "mad" it is 0 if more than half of the samples are fitted exactly.
     coef_stderr_ : ndarray of shape (n_features,)
-        Huber's standard errors, as in statsmodels. They assume that the errors do not depend on X
-        and that s is not far below their size. Sample weights count as repeats. NaN if no degree
-        of freedom is left.
+        The slopes' standard errors. Sample weights count as repeats. NaN where the data do not tell
+        them, and for a sparse X of over 1,000 columns, or of over 100 and fewer rows.
+    intercept_stderr_ : float
+        The same for the intercept.
+    covariance_ : ndarray of shape (n_features + 1, n_features + 1)
+        The covariance of the slopes and, last, the intercept.
     weights_ : ndarray of shape (n_samples,)
         The loss's weight for each residual, which is 1 at 0 and small for an outlier.
     n_iter_ : int
@@ -82,10 +88,6 @@ class RobustRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     (array([2.]), 4)
     """
 
-    # scikit-learn adds these when the class is made.
-    set_fit_request: Callable[..., Self]
-    set_score_request: Callable[..., Self]
-
     def __init__(
         self,
         loss: ResidualLoss = DEFAULT_LOSS,
@@ -93,6 +95,7 @@ class RobustRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         scale: Literal["mad"] | float = "mad",
         alpha: float = 0.0,
         fit_intercept: bool = True,
+        cov_type: Literal["huber", "sandwich"] = "huber",
         max_iter: int = 1000,
         tol: float = 1e-6,
     ) -> None:
@@ -100,70 +103,129 @@ class RobustRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.scale = scale
         self.alpha = alpha
         self.fit_intercept = fit_intercept
+        self.cov_type = cov_type
         self.max_iter = max_iter
         self.tol = tol
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the model. Integer weights equal repeated samples."""
-        native(self.loss)
-        if not has_curvature(self.loss):
-            raise ValueError(
-                f"loss {self.loss!r} has no curvature. Use sklearn.linear_model.QuantileRegressor."
-            )
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise TypeError(f"fit_intercept must be True or False, not {self.fit_intercept!r}")
-        scale, max_iter = fixed_scale(self.scale, "mad"), as_count(self.max_iter, "max_iter", 1)
-        alpha, tol = _at_least_zero(self.alpha, "alpha"), _at_least_zero(self.tol, "tol")
-        for name, given in (("X", X), ("y", y)):
-            if np.ma.is_masked(given):
-                raise ValueError(f"{name} has masked entries: drop their rows first")
-        x, target = validate_data(self, X, y, dtype=_FLOATS, y_numeric=True)
-        target = as_array(target, "y").astype(np.float64, copy=False)
-        if np.isnan(target).any():
-            raise ValueError("y has missing values: drop their rows first")
-        weights, unit = _normalize(sample_weight, len(x))
-
-        design = Design(x, weights, alpha / unit, self.fit_intercept)
+        """Fits the model. Integer weights equal repeated samples, and masked rows are left out."""
+        scale, alpha = fixed_scale(self.scale, "mad"), at_least_zero(self.alpha, "alpha")
+        x, target, weights, unit, is_masked, max_iter, tol = self._pose(X, y, sample_weight)
+        design = make_design(x, weights, alpha / unit, self.fit_intercept)
         # A residual may overflow in units of the scale, and then has the loss's limiting pull.
         with np.errstate(over="ignore", invalid="ignore"):
-            fit = Regression(design, target, self.fit_intercept, max_iter, tol)
+            fit = Regression(design, target, max_iter, tol)
             converged = fit.solve(self.loss, scale)
-            self.scale_: float = scale or fit.residual_scale()
-            self.weights_, self.coef_stderr_ = fit.diagnose(self.scale_, design.total * unit)
-        self.coef_: NDArray[np.float64] = design.slopes @ fit.coordinates
-        offset = design.offsets @ fit.coordinates - design.shift @ self.coef_
-        self.intercept_ = float(fit.level + offset)
-        self.n_iter_ = fit.steps
+            self._keep(design, fit, scale or fit.residual_scale(), is_masked)
+            root = unknown(x.shape[1])
+            if isinstance(design, OrthonormalDesign):
+                count = design.total * unit
+                errors = Covariance(design, self.loss, *fit.standardize(self.scale_), count)
+                root = errors.huber() if self.cov_type == "huber" else errors.sandwich()
+            self._keep_covariance(root)
         if not converged:
-            advice = "Raise max_iter or tol." if fit.steps == max_iter else "Give a fixed scale."
-            message = f"RobustRegressor has not converged after {fit.steps} steps. {advice}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            self._warn_unconverged()
         return self
 
-    def predict(self, X: ArrayLike) -> NDArray[np.float64]:
-        """X @ coef_ + intercept_."""
-        check_is_fitted(self)
-        x: NDArray[np.float64] = validate_data(self, X, dtype=_FLOATS, reset=False)
-        return x @ self.coef_ + self.intercept_
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release had only Huber's errors, and kept only those of the slopes.
+        later: dict[str, Any] = {"cov_type": "huber"}
+        if "coef_" in state:
+            later |= {
+                "intercept_stderr_": math.nan,
+                "_covariance_root": unknown(len(state["coef_"])),
+            }
+        super().__setstate__(later | state)
 
 
-def _at_least_zero(value: object, name: str) -> float:
-    number = as_real(value, name)
-    if not 0 <= number < math.inf:
-        raise ValueError(f"{name} must be finite and at least 0, not {value!r}")
-    return number
+class MMRegressor(LinearModel):
+    """Yohai's MM-estimator. It resists outliers in X and in y, in up to half of the rows.
 
+    A random search finds the S-estimate: the fit whose residuals have the least robust scale. From
+    there it descends to a minimum of Σ w·ρ(r/s) at that scale. The defaults are those of R's
+    `lmrob`. X must be dense, and needs no centering or scaling.
 
-def _normalize(sample_weight: ArrayLike | None, count: int) -> tuple[Array | None, float]:
-    """The weights in units of a power of two near the largest, and that unit."""
-    if sample_weight is None:
-        return None, 1.0
-    weights = as_array(sample_weight, "sample_weight", masked=0.0).astype(np.float64, copy=False)
-    if weights.shape not in ((), (count,)):
-        raise ValueError(f"sample_weight must have shape {(count,)}, not {weights.shape}")
-    if not (weights.min() >= 0 and weights.max() < math.inf):
-        raise ValueError("sample_weight must be finite and at least 0")
-    if not weights.any():
-        raise ValueError("sample_weight must not be all zero")
-    unit = math.ldexp(0.5, math.frexp(weights.max())[1])
-    return np.broadcast_to(weights, count) / unit, unit
+    Parameters
+    ----------
+    loss : ResidualLoss
+        The ρ of the last step. Only one whose pull returns to 0, such as `Tukey`, keeps the
+        resistance to outliers in X.
+    fit_intercept : bool
+        Whether the model has an intercept.
+    cov_type : {"sandwich", "huber"}
+        "sandwich" is as in `lmrob`, and holds where the noise depends on X. "huber" assumes that
+        it does not.
+    n_subsamples : int
+        The random subsets that the search starts from. It needs one free of outliers, which takes
+        about 5/(1 − ε)ᵖ subsets for p coefficients and a share ε of outliers.
+    random_state : int, RandomState or None
+        The seed of the search.
+    max_iter : int
+        The most steps to take after the search. A fit that needs more gives a `ConvergenceWarning`.
+    tol : float
+        As in `RobustRegressor`.
+
+    Attributes
+    ----------
+    scale_ : float
+        The S-estimate's scale. It is 0 if over half of the degrees of freedom are fitted exactly.
+    coef_, intercept_, coef_stderr_, intercept_stderr_, covariance_, weights_, n_iter_
+        As in `RobustRegressor`, and so are `n_features_in_` and `feature_names_in_`.
+
+    Examples
+    --------
+    >>> x = np.arange(20.0)[:, None]
+    >>> y = 1 + 2 * x[:, 0] + np.tile([-0.01, 0.01], 10)
+    >>> x[:5] += 1000
+    >>> model = MMRegressor().fit(x, y)
+    >>> model.coef_.round(2), np.flatnonzero(model.weights_ == 0)
+    (array([2.]), array([0, 1, 2, 3, 4]))
+    """
+
+    def __init__(
+        self,
+        loss: ResidualLoss = _BIWEIGHT,
+        *,
+        fit_intercept: bool = True,
+        cov_type: Literal["huber", "sandwich"] = "sandwich",
+        n_subsamples: int = 500,
+        random_state: int | np.random.RandomState | None = 0,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+    ) -> None:
+        self.loss = loss
+        self.fit_intercept = fit_intercept
+        self.cov_type = cov_type
+        self.n_subsamples = n_subsamples
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits the model. Integer weights equal repeated samples, and masked rows are left out."""
+        subsets = as_count(self.n_subsamples, "n_subsamples", 1)
+        try:
+            random = check_random_state(self.random_state)
+        except ValueError as error:
+            raise ValueError(f"random_state is no seed: {error}") from error
+        x, target, weights, unit, is_masked, max_iter, tol = self._pose(X, y, sample_weight)
+        # A fit through an outlier may overflow, and then loses to the others.
+        with np.errstate(over="ignore", invalid="ignore"):
+            design = bulk_design(x, weights, self.fit_intercept)
+            count = design.total * unit
+            fit = MMRegression(design, target, count, max_iter, tol)
+            converged = fit.fit(self.loss, subsets, random)
+            self._keep(design, fit, fit.scale, is_masked)
+            errors = Covariance(design, self.loss, *fit.standardize(fit.scale), count)
+            if self.cov_type == "huber":
+                self._keep_covariance(errors.huber(self.weights_))
+            else:
+                self._keep_covariance(errors.sandwich(fit.s_scaled, fit.share))
+        if not converged:
+            self._warn_unconverged()
+        return self

@@ -1,9 +1,10 @@
-"""What boosting and regression share: the scale of residuals, and a loss's curvature."""
+"""What the learners and the adapters share: the scale of residuals, and a loss's curvature."""
 
 import math
 
 import numpy as np
 
+from .._centers.options import native
 from .._genhuber import nonzero_median
 from .._input.arrays import Array, as_real
 from .._losses.base import ResidualLoss
@@ -32,3 +33,11 @@ def has_curvature(loss: ResidualLoss) -> bool:
     # A generalized loss takes ψ′(0) from just beside 0, where a limit of 0 or ∞ is not yet reached.
     at_zero, beside = loss.psi_prime([0.0, 4e-300])
     return bool(0 < at_zero < math.inf and math.isclose(at_zero, beside, rel_tol=0.01))
+
+
+def unit_curvature(loss: ResidualLoss, advice: str = "") -> float:
+    """ψ′(0) of the argument `loss`, which must be a residual loss that has curvature."""
+    native(loss)
+    if not has_curvature(loss):
+        raise ValueError(f"loss {loss!r} has no curvature, which reweighting needs.{advice}")
+    return float(loss.psi_prime(0.0))

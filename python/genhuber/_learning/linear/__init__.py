@@ -1,0 +1,1 @@
+"""Linear models: their design matrices, their solvers and their standard errors."""
