@@ -93,6 +93,9 @@ class Loss:
         sample_weight: ArrayLike | None = None,
     ) -> float:
         """The weighted mean loss, Σwℓ / Σw. `sample_weight` is a second name for `weights`."""
+        # XGBoost and LightGBM call an objective with their data in this place.
+        if hasattr(type(y_pred), "get_label"):
+            raise TypeError(f"a booster takes genhuber.boosting.Objective({self!r}), not the loss")
         operands, dtype = self._pair_up(y_true, y_pred, either_weights(weights, sample_weight))
         return self._native.mean(operands, dtype == np.float32)
 
