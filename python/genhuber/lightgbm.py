@@ -1,36 +1,51 @@
-"""Trains a LightGBM model on one of our losses."""
+"""Trains LightGBM models on our losses."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import pathlib
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._centers.options import DEFAULT_LOSS
 from ._extras import needs_extra
 from ._input.arrays import Array, as_array
-from ._losses.base import Loss
-from .boosting import Objective, _weights_of
+from ._losses.base import Loss, ResidualLoss
+from .boosting import Objective
 
 with needs_extra("lightgbm"):
     import lightgbm as lgb
 
-__all__ = ["train"]
+    from ._boosters import lightgbm_setup as _setup
+    from ._boosters.lightgbm_metrics import choose_metrics
+    from ._boosters.lightgbm_model import LightGBMModel
+    from ._boosters.model import as_list, codes_of, encode_classes
+    from ._boosters.objectives import (
+        DEFAULT_CLASS_LOSS,
+        Scale,
+        class_objective,
+        logits_per_score,
+        on_probabilities,
+        regression_objective,
+    )
 
-# LightGBM's names for each parameter that matters here.
-_OBJECTIVE = ("objective", "objective_type", "app", "application", "loss")
-_METRIC = ("metric", "metrics", "metric_types")
-_CLASSES = ("num_class", "num_classes")
-_BOOSTING = ("boosting", "boosting_type", "boost")
-_LINEAR = ("linear_tree", "linear_trees")
+__all__ = ["Classifier", "Regressor", "cv", "train"]
 
 
 def train(
     params: Mapping[str, Any],
     train_set: lgb.Dataset,
-    num_boost_round: int,
+    num_boost_round: int = 100,
+    valid_sets: Sequence[lgb.Dataset] | lgb.Dataset | None = None,
+    valid_names: list[str] | None = None,
+    feval: Any = None,
+    init_model: str | pathlib.Path | lgb.Booster | None = None,
+    keep_training_booster: bool = False,
+    callbacks: list[Callable[..., Any]] | None = None,
     *,
     loss: Loss = DEFAULT_LOSS,
+    scale: Scale = "auto",
     **kwargs: Any,
 ) -> lgb.Booster:
     """As `lightgbm.train`, on `loss` and from its best constant.
@@ -40,125 +55,247 @@ def train(
     params : mapping
         LightGBM's parameters, without an objective. `num_class` defaults to what the labels show.
     train_set : lightgbm.Dataset
-        The training data, with any weights.
+        The training data, with any weights. An `init_score` replaces our start.
     num_boost_round : int
         The most rounds to train for.
+    valid_sets, valid_names, feval
+        The sets are scored by `Objective.metric`, unless `params` or `feval` names another. For
+        classes, the built-in log losses, `binary_error`, `l1`, `l2` and `rmse` get probabilities,
+        and other metrics raw scores.
+    init_model, keep_training_booster, callbacks, **kwargs
+        As in `lightgbm.train`. An `init_model` replaces our start.
     loss : Loss
         Any loss that `genhuber.boosting.Objective` takes.
-    **kwargs
-        Passed on to `lightgbm.train`. Unless they or `params` name a metric, `valid_sets` are
-        scored by `Objective.metric`. An `init_score` or an `init_model` replaces our start.
+    scale : "auto" or float
+        As in `Objective`. With 1, the parameters of `loss` are in the units of the labels.
 
     Returns
     -------
     lightgbm.Booster
         A plain model that does not need genhuber. It predicts raw scores, so a classifier gives
         logits. The start goes into its first trees when training ends, so a callback sees the
-        model without it.
+        model without it. Under a residual loss it has `refit`, which takes squared errors, and it
+        exports to ONNX. For classes, only a `Classifier` does.
 
     Examples
     --------
     >>> x = np.repeat([[0.0], [1.0]], 20, axis=0)
     >>> y = 10 + 10 * x[:, 0] + np.tile([-0.1, 0.1], 20)
     >>> y[0] = 1e6
-    >>> booster = train({"min_data_in_leaf": 5, "verbose": -1}, lgb.Dataset(x, y), 100)
+    >>> booster = train({"min_data_in_leaf": 5, "verbose": -1}, lgb.Dataset(x, y))
     >>> booster.predict(x[[0, -1]]).round()
     array([10., 20.])
     """
-    objective, params = Objective(loss), {**params}
-    if any(name in params for name in _OBJECTIVE):
-        raise ValueError("loss is the objective, so leave 'objective' and its aliases out")
-    if _lookup(params, _BOOSTING) in ("rf", "random_forest"):
-        raise ValueError("params asks for a random forest, which takes only built-in objectives")
-    if kwargs.get("feval") is None and _lookup(params, _METRIC) is None:
-        kwargs["feval"] = objective.metric
-    given = kwargs.get("valid_sets")
-    valid_sets = [given] if isinstance(given, lgb.Dataset) else list(given or [])
-    for dataset in [train_set, *valid_sets]:
-        _check(dataset, "train_set" if dataset is train_set else "each of valid_sets")
+    objective = Objective(loss, scale=scale)
+    params = _setup.check_params(params, objective)
+    sets = [valid_sets] if isinstance(valid_sets, lgb.Dataset) else list(valid_sets or [])
+    for dataset in [train_set, *sets]:
+        _setup.check_dataset(dataset, "train_set" if dataset is train_set else "each of valid_sets")
     # A dataset may come twice, and must get the start once.
-    datasets = list(dict.fromkeys([train_set, *valid_sets]))
-
-    def run() -> lgb.Booster:
-        return lgb.train({**params, "objective": objective}, train_set, num_boost_round, **kwargs)
-
-    classes, model = _lookup(params, _CLASSES), kwargs.get("init_model")
-    if not objective._is_multiclass and classes is not None and int(classes) > 1:
-        raise ValueError(f"num_class is for CrossEntropy and SoftmaxFocal, not {loss!r}")
-    if model is not None:
-        if objective._is_multiclass and classes is None:
-            model = model if isinstance(model, lgb.Booster) else lgb.Booster(model_file=model)
-            params["num_class"] = model.num_model_per_iteration()
-        return run()
-
-    _construct(datasets, params)
-    # LightGBM fails an internal check on such data, with any objective that is not its own.
-    if not any(map(train_set.feature_num_bin, range(train_set.num_feature()))):
-        raise ValueError(
-            "train_set has no feature to split on: each is constant, or there are too few rows "
-            "for min_data_in_leaf"
+    datasets = list(dict.fromkeys([train_set, *sets]))
+    if init_model is None:
+        _setup.construct(datasets, params)
+    _setup.count_classes(objective, params, train_set, init_model)
+    start = _setup.start_of(objective, train_set, params) if init_model is None else None
+    ours = choose_metrics(objective, params, feval is not None, logits_per_score(loss))
+    with _setup.starting_from(start, datasets):
+        booster = lgb.train(
+            {**params, "objective": objective},
+            train_set,
+            num_boost_round,
+            valid_sets=sets or None,
+            valid_names=valid_names,
+            feval=ours.functions + as_list(feval),
+            init_model=init_model,
+            keep_training_booster=keep_training_booster,
+            callbacks=ours.callbacks + as_list(callbacks),
+            **kwargs,
         )
-    labels, weights = np.asarray(train_set.get_label()), _weights_of(train_set)
-    if objective._is_multiclass:
-        start = objective._class_scores(labels, weights, classes)
-        if classes is None:
-            params["num_class"] = len(start)
-    else:
-        start = np.array([objective.base_score(labels, weights)])
-    if train_set.get_field("init_score") is not None:
-        return run()
-    if str(_lookup(train_set.params or {}, _LINEAR)).lower() in ("true", "+"):
-        raise ValueError(
-            "linear_tree models cannot have a start built in. Give train_set an init_score, "
-            "and add it to the predictions."
+    _setup.build_in(start, booster)
+    # No built-in objective for classes predicts raw scores.
+    if keep_training_booster or not isinstance(loss, ResidualLoss):
+        return booster
+    return _setup.as_built_in(booster, "regression", start is not None)
+
+
+def cv(
+    params: Mapping[str, Any],
+    train_set: lgb.Dataset,
+    num_boost_round: int = 100,
+    folds: Any = None,
+    nfold: int = 5,
+    stratified: bool = True,
+    shuffle: bool = True,
+    metrics: str | list[str] | None = None,
+    feval: Any = None,
+    init_model: str | pathlib.Path | lgb.Booster | None = None,
+    fpreproc: Callable[..., Any] | None = None,
+    seed: int = 0,
+    callbacks: list[Callable[..., Any]] | None = None,
+    eval_train_metric: bool = False,
+    return_cvbooster: bool = False,
+    *,
+    loss: Loss = DEFAULT_LOSS,
+    scale: Scale = "auto",
+) -> dict[str, Any]:
+    """As `lightgbm.cv`, on `loss`. Each fold starts from the best constant of its training rows.
+
+    Parameters
+    ----------
+    params, train_set, num_boost_round, feval, init_model, loss, scale
+        As in `train`.
+    stratified : bool
+        Under a residual loss it applies only to whole labels that each occur `nfold` times or more.
+    folds, nfold, shuffle, metrics, fpreproc, seed, callbacks, eval_train_metric, return_cvbooster
+        As in `lightgbm.cv`. An `fpreproc` runs before the start is taken.
+
+    Returns
+    -------
+    dict
+        As from `lightgbm.cv`. Our metric is named "metric", and the boosters have their starts.
+
+    Examples
+    --------
+    >>> x = np.repeat(np.arange(5.0), 50)[:, None]
+    >>> y = 1e4 + 10 * x[:, 0] + np.tile([-0.1, 0.1], 125)
+    >>> params = {"metric": "l1", "early_stopping_round": 3, "verbose": -1}
+    >>> errors = cv(params, lgb.Dataset(x, y), 500)["valid l1-mean"]
+    >>> len(errors) < 500, round(float(errors[-1]), 1)
+    (True, 0.1)
+    """
+    objective = Objective(loss, scale=scale)
+    params = _setup.check_params(params, objective)
+    _setup.check_dataset(train_set, "train_set")
+    if metrics is not None:
+        params = {k: v for k, v in params.items() if k not in _setup.METRIC} | {"metric": metrics}
+    if init_model is None:
+        _setup.construct([train_set], params)
+    # A fold may lack a class, so they are counted on all rows.
+    _setup.count_classes(objective, params, train_set, init_model)
+    ours = choose_metrics(objective, params, feval is not None, logits_per_score(loss))
+    starts, stack = [], contextlib.ExitStack()
+
+    def prepare(*fold: Any) -> tuple[lgb.Dataset, lgb.Dataset, dict[str, Any]]:
+        rows, held_out, params = fpreproc(*fold) if fpreproc else fold
+        start = None
+        if init_model is None:
+            _setup.construct([rows, held_out], params)
+            start = _setup.start_of(objective, rows, params)
+        starts.append(start)
+        stack.enter_context(_setup.starting_from(start, [rows, held_out]))
+        return rows, held_out, params
+
+    with stack:
+        results: dict[str, Any] = lgb.cv(
+            {**params, "objective": objective},
+            train_set,
+            num_boost_round,
+            folds=folds,
+            nfold=nfold,
+            stratified=stratified and _has_strata(loss, train_set, nfold),
+            shuffle=shuffle,
+            feval=ours.functions + as_list(feval),
+            init_model=init_model,
+            fpreproc=prepare,
+            seed=seed,
+            callbacks=ours.callbacks + as_list(callbacks),
+            eval_train_metric=eval_train_metric,
+            return_cvbooster=return_cvbooster,
         )
-    with contextlib.ExitStack() as stack:
-        for dataset in datasets:
-            stack.enter_context(_starting_from(start, dataset))
-        booster = run()
-    _build_in(start, booster)
-    return booster
+    if return_cvbooster:
+        for start, booster in zip(starts, results["cvbooster"].boosters, strict=True):
+            _setup.build_in(start, booster)
+    return results
 
 
-def _lookup(params: Mapping[str, Any], names: tuple[str, ...]) -> Any:
-    return next((params[name] for name in names if name in params), None)
+def _has_strata(loss: Loss, dataset: lgb.Dataset, folds: int) -> bool:
+    """LightGBM stratifies by default, and then fails on the labels of most regressions."""
+    if not isinstance(loss, ResidualLoss):
+        return True
+    if dataset.label is None:
+        return False
+    values, counts = np.unique(np.asarray(dataset.label, float), return_counts=True)
+    return bool((values == values.round()).all() and counts.min() >= folds)
 
 
-def _check(dataset: lgb.Dataset, name: str) -> None:
-    if not isinstance(dataset, lgb.Dataset):
-        raise TypeError(f"{name} must be a lightgbm.Dataset, not {type(dataset).__name__}")
-    # Constructing the dataset would turn a NaN label into 0.
-    if dataset.label is not None and np.isnan(as_array(np.asarray(dataset.label), "label")).any():
-        raise ValueError(f"{name} must have no NaN among its labels")
+class Regressor(LightGBMModel, lgb.LGBMRegressor):  # type: ignore[misc]
+    """`lightgbm.LGBMRegressor` on `loss`, with the robust center of the targets built in.
+
+    Parameters
+    ----------
+    loss : ResidualLoss
+        Any that has curvature. Its parameters are set as `loss__delta`, and so on.
+    scale : "auto" or float
+        As in `genhuber.boosting.Objective`.
+    **kwargs
+        LightGBM's parameters, without an objective. The metric defaults to `Objective.metric`.
+
+    Examples
+    --------
+    >>> x = np.repeat([[0.0], [1.0]], 20, axis=0)
+    >>> y = 10 + 10 * x[:, 0] + np.tile([-0.1, 0.1], 20)
+    >>> y[0] = 1e6
+    >>> Regressor(min_child_samples=5, verbose=-1).fit(x, y).predict(x[[0, -1]]).round()
+    array([10., 20.])
+    """
+
+    _library, _ours = lgb.LGBMRegressor, ("loss", "scale")
+
+    def __init__(
+        self, *, loss: ResidualLoss = DEFAULT_LOSS, scale: Scale = "auto", **kwargs: Any
+    ) -> None:
+        self.loss, self.scale = loss, scale
+        super().__init__(**kwargs)
+
+    def _pose(
+        self, y: ArrayLike, eval_set: list[Any], metrics: list[Any]
+    ) -> tuple[Objective, Array, list[Any]]:
+        for _, labels in eval_set:
+            _setup.check_labels(labels, "eval_set")
+        labels = as_array(y, "y").astype(np.float32)
+        if labels.size != len(labels):
+            raise ValueError(f"y must be a vector, not of shape {labels.shape}")
+        return regression_objective(self.loss, self.scale), labels.ravel(), metrics
 
 
-def _construct(datasets: list[lgb.Dataset], params: dict[str, Any]) -> None:
-    """Bins the datasets as `lightgbm.train` would, since only then are their labels known."""
-    for dataset in datasets:
-        dataset._update_params({**params, "objective": "none"})
-        if dataset is not datasets[0]:
-            dataset.set_reference(datasets[0])
-        dataset.construct()
+class Classifier(LightGBMModel, lgb.LGBMClassifier):  # type: ignore[misc]
+    """`lightgbm.LGBMClassifier` on `loss`, with its best constant built in.
 
+    Parameters
+    ----------
+    loss : Loss
+        As in `genhuber.xgboost.Classifier`: for over two classes `Focal` becomes `SoftmaxFocal`.
+    **kwargs
+        LightGBM's parameters, without an objective. The metric defaults to the mean loss. A
+        callable gets probabilities, and so do the built-in metrics that `train` lists.
 
-@contextlib.contextmanager
-def _starting_from(start: Array, dataset: lgb.Dataset) -> Iterator[None]:
-    """Adds `start` to the dataset's scores for a while, so that every metric sees it."""
-    cached, own = dataset.init_score, dataset.get_field("init_score")
-    scores = np.tile(start, (dataset.num_data(), 1))
-    if own is not None:
-        scores += own.reshape(scores.shape)
-    dataset.set_field("init_score", scores.ravel(order="F"))
-    try:
-        yield
-    finally:
-        dataset.set_field("init_score", own)
-        dataset.init_score = cached
+    Examples
+    --------
+    >>> x = np.repeat([[0.0], [1.0]], 20, axis=0)
+    >>> model = Classifier(verbose=-1).fit(x, np.repeat(["no", "yes"], 20))
+    >>> model.predict(x[[0, -1]]).tolist(), model.predict_proba(x).shape
+    (['no', 'yes'], (40, 2))
+    """
 
+    _library, _ours = lgb.LGBMClassifier, ("loss",)
 
-def _build_in(start: Array, booster: lgb.Booster) -> None:
-    """Adds `start` to the leaves of the first round's trees, since `predict` leaves it out."""
-    trees = booster.dump_model(num_iteration=1)["tree_info"]
-    for index, (tree, score) in enumerate(zip(trees, start, strict=True)):
-        for leaf in range(tree["num_leaves"]):
-            booster.set_leaf_output(index, leaf, booster.get_leaf_output(index, leaf) + score)
+    def __init__(self, *, loss: Loss = DEFAULT_CLASS_LOSS, **kwargs: Any) -> None:
+        self.loss = loss
+        super().__init__(**kwargs)
+
+    def _pose(
+        self, y: ArrayLike, eval_set: list[Any], metrics: list[Any]
+    ) -> tuple[Objective, Array, list[Any]]:
+        classes, codes = encode_classes(y)
+        for _, labels in eval_set:
+            codes_of(labels, classes)
+        objective = class_objective(self.loss, len(classes))
+        # LightGBM's classifier takes any name for these, whatever the number of classes.
+        kind = "multi_" if objective._is_multiclass else "binary_"
+        names = {
+            prefix + name: kind + name
+            for prefix in ("", "binary_", "multi_")
+            for name in ("logloss", "error")
+        }
+        linked = [on_probabilities(names.get(metric, metric), objective) for metric in metrics]
+        return objective, codes, linked

@@ -62,3 +62,12 @@ def classes(count, seed=0, rows=600):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(rows, 3))
     return x, np.digitize(x[:, 0] + 0.3 * rng.normal(size=rows), np.linspace(0.3, 1.2, count - 1))
+
+
+QUICK = {"n_estimators": 20, "learning_rate": 0.3, "n_jobs": 1}
+REGRESSORS = [genhuber.xgboost.Regressor(**QUICK), genhuber.lightgbm.Regressor(**QUICK, verbose=-1)]
+CLASSIFIERS = [
+    genhuber.xgboost.Classifier(**QUICK),
+    genhuber.lightgbm.Classifier(**QUICK, verbose=-1),
+]
+MODELS = REGRESSORS + CLASSIFIERS

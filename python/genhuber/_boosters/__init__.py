@@ -1,0 +1,1 @@
+"""What `genhuber.xgboost` and `genhuber.lightgbm` are made of."""
