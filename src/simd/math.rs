@@ -43,7 +43,7 @@ const LN_2_DOUBLE: (f64, f64) = (0.6931471803691238, 1.9082149292705877e-10);
 const LN_2_SINGLE: (f64, f64) = (0.693115234375, 3.1946184945309415e-05);
 
 #[inline(always)]
-const fn two_to(power: i32) -> f64 {
+pub(crate) const fn two_to(power: i32) -> f64 {
     f64::from_bits(((1023 + power) as u64) << 52)
 }
 

@@ -17,7 +17,7 @@ pub(crate) use dispatch::{backend, dispatch, level, prefetch};
 pub(crate) use interleaved::Interleaved;
 pub(crate) use math::{
     LIFTED_ONE, ReducedTanh, TANH_GAIN, atanh_excess_plus, decay, lifted_decay, ln_1p_finite,
-    scaled_tanh, unlift,
+    scaled_tanh, two_to, unlift,
 };
 pub(crate) use pack::Pack;
 pub(crate) use real::Real;

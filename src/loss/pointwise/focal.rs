@@ -4,10 +4,13 @@ use super::margin::MarginLoss;
 use crate::Result;
 use crate::error::require;
 use crate::loss::Terms;
-use crate::simd::{Mask, Vector, decay, ln_1p_finite};
+use crate::simd::{Mask, Real, Vector, decay, ln_1p_finite, two_to};
 
 /// e⁻ˣ is 0 beyond this. Capping x here keeps ∞·0 out of the formulas.
-const VANISHED: f64 = 800.0;
+#[inline(always)]
+fn vanished<V: Vector>() -> f64 {
+    V::Real::pick(120.0, 800.0)
+}
 
 /// −α·(1 − p)^γ·log p for two classes, from a logit (Lin et al., "Focal Loss for Dense Object
 /// Detection"). p is the probability of the true class.
@@ -51,6 +54,11 @@ impl Focal {
     pub fn is_convex(&self) -> bool {
         self.gamma.is_zero()
     }
+
+    /// Whether `f32` holds α, and γ does not magnify its rounding errors too much.
+    pub(crate) fn suits_single(&self) -> bool {
+        self.gamma.0 <= 5.0 && self.alpha.is_none_or(|alpha| alpha == 0.0 || alpha > 1e-30)
+    }
 }
 
 impl Default for Focal {
@@ -63,12 +71,17 @@ impl Default for Focal {
 impl MarginLoss for Focal {
     #[inline(always)]
     fn at_margin<V: Vector>(&self, margin: V) -> Terms<V> {
-        const LIFT: f64 = 64.0;
-        const EXP_OF_MINUS_LIFT: f64 = 1.603810890548638e-28;
         // Far out only the curvature, about γ·m·p, still depends on p. It would inherit the lost
         // digits of a subnormal p, so p is lifted there.
-        let lifted = margin.lt(-600.0);
-        let odds = decay(lifted.select(LIFT, 0.0) - margin.abs()).0;
+        const LIFT: f64 = 32.0;
+        const EXP_OF_MINUS_LIFT: f64 = 1.2664165549094176e-14;
+        let lifted = margin.lt(V::Real::pick(-80.0, -600.0));
+        // No term exceeds e^((1 + γ)(¾ − m)). Once that is subnormal, q is set to 0, which spares
+        // the slow products that underflow.
+        let log_of_smallest = V::Real::pick(-87.4, -708.4);
+        let is_lost = ((margin - 0.75) * (1.0 + self.gamma.0)).gt(-log_of_smallest);
+        let shift = is_lost.select(f64::NEG_INFINITY, lifted.select(LIFT, 0.0));
+        let odds = decay(shift - margin.abs()).0;
         let (chance, log_total) = Chance::at_margin(margin, odds);
         let focus = self.gamma.focus(chance.q, margin.max(0.0), log_total);
         let (pull, c_term) = self.gamma.derivative_factors(chance, focus);
@@ -134,11 +147,11 @@ impl Gamma {
         } else if self == Self::USUAL {
             return q * q;
         }
-        // Rounding γ·far would cost hundreds of ULP. Two heads of 26 bits have an exact product.
-        const ROUNDER: f64 = (1u64 << 36) as f64;
-        let gamma_head = f64::from_bits(self.0.to_bits() >> 27 << 27);
-        let far = far.min(VANISHED);
-        let head = (far + ROUNDER) - ROUNDER;
+        // Rounding γ·far would cost hundreds of ULP. Two heads of half the bits have an exact product.
+        let (rounder, spare_bits) = V::Real::pick((two_to(18), 41), (two_to(36), 27));
+        let gamma_head = f64::from_bits(self.0.to_bits() >> spare_bits << spare_bits);
+        let far = far.min(vanished::<V>());
+        let head = (far + rounder) - rounder;
         let rest = (far - head).mul_add(gamma_head, far * (self.0 - gamma_head));
         Difference::of(head * -gamma_head, near.mul_add(self.0, rest)).exp()
     }
@@ -152,7 +165,7 @@ impl Gamma {
         }
         let Chance { p, q, surprise } = chance;
         // −log(p)/(1 − p), which tends to 1.
-        let ratio = q.lt(1e-30).select(1.0, surprise.min(VANISHED) / q);
+        let ratio = q.lt(1e-30).select(1.0, surprise.min(vanished::<V>()) / q);
         let pull = focus * (p * ratio).mul_add(self.0, 1.0);
         (pull, focus * self.0 * p * ratio.mul_add(p.mul_add(self.0, -1.0), 2.0))
     }
@@ -172,7 +185,7 @@ impl<V: Vector> Difference<V> {
         let rounded = a - b;
         let taken = rounded - a;
         let error = (a - (rounded - taken)) - (b + taken);
-        Self { rounded, error: rounded.gt(-VANISHED).select(error, 0.0) }
+        Self { rounded, error: rounded.gt(-vanished::<V>()).select(error, 0.0) }
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Losses that join a parabola to two straight lines.
 
-use crate::error::{Result, require_positive};
+use super::width::Width;
+use crate::Result;
 use crate::loss::{Form, ResidualLoss, Terms};
 use crate::simd::{Mask, Vector};
 
@@ -16,35 +17,35 @@ use crate::simd::{Mask, Vector};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Huber {
-    delta: f64,
+    delta: Width,
 }
 
 impl Huber {
     /// The loss that turns linear at `delta` > 0.
     pub fn new(delta: f64) -> Result<Self> {
-        Ok(Self { delta: require_positive("delta", delta)? })
+        Ok(Self { delta: Width::new("delta", delta)? })
     }
 
     /// Where the loss turns linear.
     pub fn delta(&self) -> f64 {
-        self.delta
+        self.delta.value
     }
 }
 
 impl Default for Huber {
     fn default() -> Self {
-        Self { delta: 1.345 }
+        Self { delta: Width::of(1.345) }
     }
 }
 
 impl ResidualLoss for Huber {
     #[inline(always)]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
-        let clipped = r.abs().min(self.delta);
+        let clipped = r.abs().min(self.delta.value);
         Terms {
             value: clipped * clipped.mul_add(-0.5, r.abs()),
             slope: clipped.copysign(r),
-            curvature: r.is_nan().select(r, r.abs().le(self.delta).select(1.0, 0.0)),
+            curvature: r.is_nan().select(r, self.delta.covers(r.abs()).select(1.0, 0.0)),
         }
     }
 
@@ -53,7 +54,12 @@ impl ResidualLoss for Huber {
     }
 
     fn form(&self) -> Form {
-        Form::Clipped { threshold: self.delta }
+        Form::Clipped { threshold: self.delta.value }
+    }
+
+    #[inline(always)]
+    fn suits_single(&self) -> bool {
+        self.delta.suits_single()
     }
 }
 
@@ -69,24 +75,24 @@ impl ResidualLoss for Huber {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SmoothL1 {
-    beta: f64,
+    beta: Width,
 }
 
 impl SmoothL1 {
     /// The loss that turns linear at `beta` > 0.
     pub fn new(beta: f64) -> Result<Self> {
-        Ok(Self { beta: require_positive("beta", beta)? })
+        Ok(Self { beta: Width::new("beta", beta)? })
     }
 
     /// Where the loss turns linear.
     pub fn beta(&self) -> f64 {
-        self.beta
+        self.beta.value
     }
 }
 
 impl Default for SmoothL1 {
     fn default() -> Self {
-        Self { beta: 1.0 }
+        Self { beta: Width::of(1.0) }
     }
 }
 
@@ -94,9 +100,14 @@ impl ResidualLoss for SmoothL1 {
     #[inline(always)]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let Terms { slope: clipped, curvature, .. } = Huber { delta: self.beta }.terms(r);
-        let slope = clipped / self.beta;
+        // A product with 1/β could miss the limit of 1 by a rounding.
+        let slope = r.abs().ge(self.beta.value).select(1.0, self.beta.divide(r.abs())).copysign(r);
         // Huber's value over β would overflow or underflow before the division.
-        Terms { value: slope * clipped.mul_add(-0.5, r), slope, curvature: curvature / self.beta }
+        Terms {
+            value: slope * clipped.mul_add(-0.5, r),
+            slope,
+            curvature: self.beta.divide(curvature),
+        }
     }
 
     fn is_convex(&self) -> bool {
@@ -104,11 +115,16 @@ impl ResidualLoss for SmoothL1 {
     }
 
     fn offset(&self) -> f64 {
-        self.beta / 2.0
+        self.beta.value / 2.0
     }
 
     fn form(&self) -> Form {
-        Form::Clipped { threshold: self.beta }
+        Form::Clipped { threshold: self.beta.value }
+    }
+
+    #[inline(always)]
+    fn suits_single(&self) -> bool {
+        self.beta.suits_single()
     }
 }
 
@@ -125,24 +141,24 @@ impl ResidualLoss for SmoothL1 {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Piecewise {
-    delta: f64,
+    delta: Width,
 }
 
 impl Piecewise {
     /// The loss that turns linear beyond `delta` > 0.
     pub fn new(delta: f64) -> Result<Self> {
-        Ok(Self { delta: require_positive("delta", delta)? })
+        Ok(Self { delta: Width::new("delta", delta)? })
     }
 
     /// Where the loss turns linear.
     pub fn delta(&self) -> f64 {
-        self.delta
+        self.delta.value
     }
 }
 
 impl Default for Piecewise {
     fn default() -> Self {
-        Self { delta: 1.0 }
+        Self { delta: Width::of(1.0) }
     }
 }
 
@@ -152,7 +168,7 @@ impl ResidualLoss for Piecewise {
         let Terms { slope, curvature, .. } = SmoothL1 { beta: self.delta }.terms(r);
         Terms {
             value: slope * r,
-            slope: r.abs().le(self.delta).select(slope * 2.0, slope),
+            slope: self.delta.covers(r.abs()).select(slope * 2.0, slope),
             curvature: curvature * 2.0,
         }
     }
@@ -162,6 +178,6 @@ impl ResidualLoss for Piecewise {
     }
 
     fn form(&self) -> Form {
-        Form::Kinked { threshold: self.delta }
+        Form::Kinked { threshold: self.delta.value }
     }
 }

@@ -1,15 +1,15 @@
 //! Losses built on the hyperbola √(δ² + r²).
 
 use super::numerics::{NEGLIGIBLE, ln_1p_of_power};
-use crate::error::{Result, require_positive};
+use super::width::Width;
+use crate::Result;
 use crate::loss::{Form, ResidualLoss, Tail, Terms};
-use crate::simd::{Mask, Vector};
+use crate::simd::{Mask, Real, Vector, two_to};
 
 /// The right triangle with legs δ and |r| and hypotenuse h. It is measured in units of the longer
 /// leg, so that no square overflows or underflows.
 #[derive(Clone, Copy)]
 pub(super) struct Triangle<V> {
-    shorter: V,
     longer: V,
     /// δ, |r| and h over the longer leg.
     run: V,
@@ -23,7 +23,7 @@ impl<V: Vector> Triangle<V> {
         let (shorter, longer) = (r.abs().min(delta), r.abs().max(delta));
         let (ratio, is_flat) = (shorter / longer, r.abs().le(delta));
         let (run, rise) = (is_flat.select(1.0, ratio), is_flat.select(ratio, 1.0));
-        Self { shorter, longer, run, rise, hypotenuse: ratio.mul_add(ratio, 1.0).sqrt() }
+        Self { longer, run, rise, hypotenuse: ratio.mul_add(ratio, 1.0).sqrt() }
     }
 
     /// |r|/h.
@@ -117,36 +117,40 @@ impl ResidualLoss for Hyperbola {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PseudoHuber {
-    delta: f64,
+    delta: Width,
 }
 
 impl PseudoHuber {
     /// The loss whose slope tends to `delta` > 0.
     pub fn new(delta: f64) -> Result<Self> {
-        Ok(Self { delta: require_positive("delta", delta)? })
+        Ok(Self { delta: Width::new("delta", delta)? })
     }
 
     /// The limit of the slope.
     pub fn delta(&self) -> f64 {
-        self.delta
+        self.delta.value
     }
 }
 
 impl Default for PseudoHuber {
     fn default() -> Self {
-        Self { delta: 1.287 }
+        Self { delta: Width::of(1.287) }
     }
 }
 
 impl ResidualLoss for PseudoHuber {
-    /// δ times the hyperbola's terms, with δ taken in before anything can underflow.
     #[inline(always)]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
-        let triangle @ Triangle { shorter, run, hypotenuse, .. } = Triangle::new(r, self.delta);
-        let cosine = triangle.cosine();
+        // By here ψ is δ and ψ′ is 0, and u² is still finite. Powers of two keep the limit exact.
+        let far = V::Real::pick(two_to(60), two_to(500));
+        let u = self.delta.divide(r.abs()).min(far);
+        let secant = u.mul_add(u, 1.0).sqrt();
+        let cosine = secant.recip();
+        // Two factors of δ·u, since u may have underflowed and the product may overflow.
+        let (shorter, stretch) = (r.abs().min(self.delta.value), u.max(1.0));
         Terms {
-            value: r.abs() * (shorter / (hypotenuse + run)),
-            slope: (shorter * hypotenuse.recip()).copysign(r),
+            value: r.abs() * (shorter * stretch / (secant + 1.0)),
+            slope: (shorter * (stretch * cosine)).copysign(r),
             curvature: cosine * cosine * cosine,
         }
     }
@@ -156,16 +160,22 @@ impl ResidualLoss for PseudoHuber {
     }
 
     fn offset(&self) -> f64 {
-        self.delta * self.delta
+        self.delta.value * self.delta.value
     }
 
     fn form(&self) -> Form {
-        Hyperbola { delta: self.delta }.form()
+        Hyperbola { delta: self.delta.value }.form()
     }
 
     #[inline(always)]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
-        Some(Hyperbola { delta: self.delta }.scaled_tail(r, self.delta.ln()))
+        let delta = self.delta.value;
+        Some(Hyperbola { delta }.scaled_tail(r, delta.ln()))
+    }
+
+    #[inline(always)]
+    fn suits_single(&self) -> bool {
+        self.delta.suits_single()
     }
 }
 
@@ -183,46 +193,52 @@ impl ResidualLoss for PseudoHuber {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LogLinear {
-    delta: f64,
-    tau: f64,
+    delta: Width,
+    tau: Width,
 }
 
 impl LogLinear {
     /// The loss that turns linear near `delta` > 0 and logarithmic near `tau` > 0.
     pub fn new(delta: f64, tau: f64) -> Result<Self> {
-        Ok(Self { delta: require_positive("delta", delta)?, tau: require_positive("tau", tau)? })
+        Ok(Self { delta: Width::new("delta", delta)?, tau: Width::new("tau", tau)? })
     }
 
     /// About where the loss turns linear.
     pub fn delta(&self) -> f64 {
-        self.delta
+        self.delta.value
     }
 
     /// About where the loss turns logarithmic.
     pub fn tau(&self) -> f64 {
-        self.tau
+        self.tau.value
     }
 }
 
 impl Default for LogLinear {
     fn default() -> Self {
-        Self { delta: 1.0, tau: 10.0 }
+        Self { delta: Width::of(1.0), tau: Width::of(10.0) }
     }
 }
 
 impl ResidualLoss for LogLinear {
     #[inline(always)]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
-        let Self { delta, tau } = *self;
-        let Terms { value: height, slope, curvature } = Hyperbola { delta }.terms(r);
-        let ratio = height / tau;
-        let damping = (ratio + 1.0).recip();
-        let log = ln_1p_of_power(ratio, height, tau, 1.0);
+        let Self { delta, tau } = self;
+        let triangle @ Triangle { run, rise, hypotenuse, .. } = Triangle::new(r, delta.value);
+        let height = r.abs() * triangle.half_tangent();
+        let ratio = tau.divide(height);
+        let log = ln_1p_of_power(ratio, height, tau.value, 1.0);
+
+        // 1/(1 + ratio), with the height's own division folded in.
+        let damping = (hypotenuse + run) / (hypotenuse + run + tau.divide(r.abs() * rise));
+        let (sine, cosine) = (triangle.sine(), triangle.cosine());
+        let slope = sine * damping;
         Terms {
             // The ratio can underflow where the loss does not.
-            value: ratio.lt(NEGLIGIBLE).select(height, log * tau),
-            slope: slope * damping,
-            curvature: (curvature - slope * (slope / (height + tau))) * damping,
+            value: ratio.lt(NEGLIGIBLE).select(height, log * tau.value),
+            slope: slope.copysign(r),
+            curvature: (delta.divide(cosine) * cosine * cosine - tau.divide(slope) * sine)
+                * damping,
         }
     }
 

@@ -13,6 +13,7 @@ mod quantile;
 mod redescending;
 #[cfg(test)]
 mod tests;
+mod width;
 
 pub use any::AnyResidualLoss;
 pub use asymmetric::AsymmetricLogExp;

@@ -1,7 +1,8 @@
 //! The classical losses whose pull returns to 0, so that a far outlier has no say.
 
 use super::numerics::{NEGLIGIBLE, ln_1p_of_power};
-use crate::error::{Result, require_positive};
+use super::width::Width;
+use crate::Result;
 use crate::loss::{ResidualLoss, Terms};
 use crate::simd::{Mask, Vector};
 
@@ -17,52 +18,57 @@ use crate::simd::{Mask, Vector};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cauchy {
-    c: f64,
+    c: Width,
 }
 
 impl Cauchy {
     /// The loss whose pull peaks at `c` > 0.
     pub fn new(c: f64) -> Result<Self> {
-        Ok(Self { c: require_positive("c", c)? })
+        Ok(Self { c: Width::new("c", c)? })
     }
 
     /// Where the pull peaks.
     pub fn c(&self) -> f64 {
-        self.c
+        self.c.value
     }
 }
 
 impl Default for Cauchy {
     fn default() -> Self {
-        Self { c: 2.385 }
+        Self { c: Width::of(2.385) }
     }
 }
 
 impl ResidualLoss for Cauchy {
     #[inline(always)]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
-        let (c, size) = (self.c, r.abs());
-        let square = (size / c) * (size / c);
-        let log = ln_1p_of_power(square, size, c, 2.0);
+        /// Beyond this, 1 + u² and u² are the same float.
+        const FAR: f64 = 1e9;
+        let (c, size) = (self.c.value, r.abs());
+        let u = self.c.divide(size);
+        let log = ln_1p_of_power(u * u, size, c, 2.0);
         // The square can underflow where the loss does not.
-        let value = square.lt(NEGLIGIBLE).select(size * 0.5 * size, log * 0.5 * c * c);
+        let value = (u * u).lt(NEGLIGIBLE).select(size * 0.5 * size, log * 0.5 * c * c);
 
-        // The derivatives use the smaller of |r|/c and c/|r|, whose square cannot overflow.
-        let (shorter, longer) = (size.min(c), size.max(c));
-        let ratio = shorter / longer;
-        let damping = ratio.mul_add(ratio, 1.0).recip();
-        let outer = size.le(c).select(1.0, ratio);
-        // ±(1 − ratio) from an exact difference, which keeps its digits at the zero of ψ′.
-        let to_peak = size.eq(f64::INFINITY).select(-1.0, (-size + c) / longer);
+        // Far out, where u² may overflow, ψ is c/u and ψ′ is −1/u².
+        let is_far = u.gt(FAR);
+        let damping = is_far.select(u, u.mul_add(u, 1.0)).recip();
+        // 1 − u², from an exact difference that keeps its digits at the zero of ψ′.
+        let fall = self.c.divide(self.c.minus(size)) * (u + 1.0);
         Terms {
             value,
-            slope: (shorter * outer * damping).copysign(r),
-            curvature: to_peak * (ratio + 1.0) * (outer * damping) * (outer * damping),
+            slope: (is_far.select(c, size) * damping).copysign(r),
+            curvature: is_far.select(-1.0, fall) * damping * damping,
         }
     }
 
     fn is_convex(&self) -> bool {
         false
+    }
+
+    #[inline(always)]
+    fn suits_single(&self) -> bool {
+        self.c.suits_single()
     }
 }
 
@@ -79,37 +85,37 @@ impl ResidualLoss for Cauchy {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tukey {
-    c: f64,
+    c: Width,
 }
 
 impl Tukey {
     /// The loss that ignores residuals beyond `c` > 0.
     pub fn new(c: f64) -> Result<Self> {
-        Ok(Self { c: require_positive("c", c)? })
+        Ok(Self { c: Width::new("c", c)? })
     }
 
     /// Where the pull ends.
     pub fn c(&self) -> f64 {
-        self.c
+        self.c.value
     }
 }
 
 impl Default for Tukey {
     fn default() -> Self {
-        Self { c: 4.685 }
+        Self { c: Width::of(4.685) }
     }
 }
 
 impl ResidualLoss for Tukey {
     #[inline(always)]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
-        let clipped = r.abs().min(self.c);
-        let u = clipped / self.c;
+        let clipped = r.abs().min(self.c.value);
+        let u = self.c.divide(clipped);
         // w = 1 − u², from an exact difference that keeps its digits near c.
-        let w = (-clipped + self.c) / self.c * (u + 1.0);
+        let w = self.c.divide(self.c.minus(r.abs()).max(0.0)) * (u + 1.0);
         Terms {
             // 1 − w³ = u²(1 + w + w²), which does not cancel near 0.
-            value: w.mul_add(w + 1.0, 1.0) / 6.0 * clipped * clipped,
+            value: w.mul_add(w + 1.0, 1.0) * (1.0 / 6.0) * clipped * clipped,
             slope: (w * w * clipped).copysign(r),
             curvature: w * (u * u).mul_add(-5.0, 1.0),
         }
@@ -117,5 +123,10 @@ impl ResidualLoss for Tukey {
 
     fn is_convex(&self) -> bool {
         false
+    }
+
+    #[inline(always)]
+    fn suits_single(&self) -> bool {
+        self.c.suits_single()
     }
 }

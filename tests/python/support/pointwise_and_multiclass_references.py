@@ -85,8 +85,9 @@ def all_pairs(truths, predictions, dtype):
 
 
 def scores(dtype):
-    # The last few are where e⁻ˣ turns subnormal, in each type.
-    sizes = np.concatenate([magnitudes(dtype, 40), [1, 87.1, 89.3, 91.7, 708.1, 709.9, 714.3]])
+    # Where e⁻ˣ and its cube turn subnormal, in each type.
+    edges = [87.1, 89.3, 91.7, 708.1, 709.9, 714.3, 29.8, 236.8]
+    sizes = np.concatenate([magnitudes(dtype, 40), [1], edges])
     return np.concatenate([sizes, -sizes, [0]])
 
 
@@ -179,6 +180,7 @@ CASES = [
     focal_case(gh.Focal(0.3), (-1, 1)),
     focal_case(gh.Focal(1.0, 0.25)),
     focal_case(gh.Focal(4.7)),
+    focal_case(gh.Focal(2.0, 1e-50)),
     row_case(gh.CrossEntropy(), soft=False),
     row_case(gh.CrossEntropy(), soft=True),
     row_case(gh.SoftmaxFocal(), soft=False),

@@ -217,6 +217,7 @@ def generalized_case(auxiliary, formula, growth, convex=True):
 
 
 SCALES = (1e-300, 3e-9, 7e40, 1e300)
+SINGLE_SCALES = (1e-9, 1 - 1e-12, 1e9)
 ALPHAS = (2, 2 - 2**-52, 1.999, 1.3, 1 + 2**-52, 0.9, 1e-9, 0, -1e-310, -0.7, -2, -50, -1e18, -1e30)
 SHAPES = (-2 + 2**-52, -1.9, -1, -0.3, 1e-300, 0.5, 2, 7, 1e6, 1e300)
 
@@ -229,8 +230,17 @@ CASES = [
         for family in (gh.Huber, gh.SmoothL1, gh.Piecewise, gh.PseudoHuber, gh.Cauchy)
         for loss in (family(), *map(family, SCALES))
     ),
+    # The ends of what is computed in float32, and a width that float32 rounds up.
+    *(
+        case(family(width))
+        for family in (gh.Huber, gh.SmoothL1, gh.PseudoHuber, gh.Cauchy)
+        for width in SINGLE_SCALES
+    ),
     # In these two, ψ′ has a zero.
-    *(case(gh.Tukey(c), c / 5**0.5, input_ulps=(0, 0, 2)) for c in (4.685, *SCALES)),
+    *(
+        case(gh.Tukey(c), c / 5**0.5, input_ulps=(0, 0, 2))
+        for c in (4.685, *SCALES, *SINGLE_SCALES)
+    ),
     *(
         case(gh.LogLinear(delta, tau), (delta * delta * tau) ** (1 / 3), input_ulps=(0, 0, 4))
         for delta, tau in [(1.0, 10.0), (5.0, 0.01), (1e-300, 1e300), (1e300, 1e-300)]
