@@ -153,3 +153,17 @@ fn algorithm_2_takes_log_d_over_eps_passes() {
         assert!((found - (18.0 / eps).log2()).abs() <= 1.0, "{found} passes for {eps}");
     }
 }
+
+#[test]
+fn groups_are_found_however_rare_their_labels() -> Result<(), Error> {
+    for (rows, common) in [(0, 1), (7, 3), (64, 1), (1003, 10), (1003, 700)] {
+        let label = |row: i32| if row % 400 == 5 { -row } else { row * row % common };
+        let labels: Vec<_> = (0..rows).map(label).collect();
+        let x: Vec<_> = labels.iter().map(|&label| f64::from(label)).collect();
+        let expected = Vec::from_iter(std::collections::BTreeSet::from_iter(labels.clone()));
+        let (keys, centers) = group_center(&x, &labels, &Absolute)?;
+        assert_eq!(centers, Vec::from_iter(expected.iter().map(|&key| f64::from(key))));
+        assert_eq!(keys, expected);
+    }
+    Ok(())
+}

@@ -1,10 +1,10 @@
 //! The options of a center, for Rust callers.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use ndarray::{ArrayD, ArrayViewD, AsArray, Axis, CowArray, Dimension, IxDyn, arr0, aview1};
 
+use super::labels::number_labels;
 use crate::center::layout::{Fits, Groups, Lanes, Window, reading_order};
 use crate::center::solver::{Goal, Plan, Search};
 use crate::data::Grid;
@@ -36,11 +36,11 @@ use crate::{Error, Result};
 #[derive(Clone)]
 #[must_use]
 pub struct Center<'a, T> {
-    loss: &'a dyn DynResidualLoss,
-    scales: Option<CowArray<'a, f64, IxDyn>>,
-    weights: Option<ArrayViewD<'a, T>>,
-    nan_policy: NanPolicy,
-    search: Search,
+    pub(super) loss: &'a dyn DynResidualLoss,
+    pub(super) scales: Option<CowArray<'a, f64, IxDyn>>,
+    pub(super) weights: Option<ArrayViewD<'a, T>>,
+    pub(super) nan_policy: NanPolicy,
+    pub(super) search: Search,
 }
 
 impl<T: fmt::Debug> fmt::Debug for Center<'_, T> {
@@ -149,17 +149,8 @@ impl<'a, T: Float> Center<'a, T> {
     /// The distinct labels in order, and the center of the samples that bear each.
     pub fn by_group<K: Ord + Clone>(&self, x: &[T], labels: &[K]) -> Result<(Vec<K>, Vec<T>)> {
         require_shape("labels", &[labels.len()], &[x.len()])?;
-        let mut codes = BTreeMap::new();
-        let mut coded = try_filled(0, labels.len())?;
-        for (code, label) in coded.iter_mut().zip(labels) {
-            let next = codes.len();
-            *code = *codes.entry(label).or_insert(next) as i64;
-        }
-        let mut ranks = try_filled(0, codes.len())?;
-        codes.values().zip(0..).for_each(|(&code, rank)| ranks[code] = rank);
-        coded.iter_mut().for_each(|code| *code = ranks[*code as usize]);
-
-        let groups = Groups { labels: &coded, first: 0, count: codes.len() };
+        let (keys, codes) = number_labels(labels)?;
+        let groups = Groups { labels: &codes, first: 0, count: keys.len() };
         let (mut centers, mut sizes) =
             (try_filled(T::default(), groups.count)?, try_filled(0, groups.count)?);
         self.with_lanes(
@@ -169,7 +160,7 @@ impl<'a, T: Float> Center<'a, T> {
             Goal::Center,
             |plan, lanes| groups.fit_into(plan, lanes, &mut centers, &mut sizes),
         )?;
-        Ok((codes.into_keys().cloned().collect(), centers))
+        Ok((keys, centers))
     }
 
     /// The center of the window at each position. NaN is always left out, and weights are refused.

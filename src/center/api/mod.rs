@@ -2,6 +2,7 @@
 
 mod builder;
 mod functions;
+mod labels;
 pub(crate) mod paper;
 mod points;
 
