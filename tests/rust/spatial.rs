@@ -1,6 +1,8 @@
 //! The spatial and the whitened center, as a Rust caller sees them.
 
-use genhuber::{Absolute, Error, Huber, LogCosh, Quantile, spatial_center, whitened_center};
+use genhuber::{
+    Absolute, Center, Error, Huber, LogCosh, NanPolicy, Quantile, spatial_center, whitened_center,
+};
 use ndarray::{Array1, Array2, Axis, array};
 use proptest::prelude::*;
 
@@ -39,12 +41,28 @@ fn no_rows_give_nan() -> Result<(), Error> {
 }
 
 #[test]
+fn the_nan_policy_decides_what_a_row_that_is_not_finite_does() -> Result<(), Error> {
+    let x = array![[-1.0, 0.0], [f64::NAN, 7.0], [1.0, 0.0], [9.0, f64::INFINITY], [0.0, 5.0]];
+    let under = |policy| Center::new(&Absolute).nan_policy(policy);
+    let fermat_point = array![0.0, 3f64.sqrt().recip()];
+    assert!(length(&(under(NanPolicy::Omit).spatial(&x)? - fermat_point)) < 1e-14);
+    assert!(length(&under(NanPolicy::Omit).whitened(&x)?) < 1e-14);
+    assert!(under(NanPolicy::Propagate).spatial(&x)?.iter().all(|x| x.is_nan()));
+    let failure = under(NanPolicy::Raise).whitened(&x).unwrap_err();
+    assert!(failure.to_string().starts_with("X contains NaN"));
+    Ok(())
+}
+
+#[test]
 fn bad_arguments_are_named() -> Result<(), Error> {
     let x = Array2::<f64>::eye(2);
     let failures = [
         ("scale", spatial_center(&x, &LogCosh, Some(0.0), None)),
         ("weights", spatial_center(&x, &LogCosh, None, Some(&[1.0]))),
         ("weights", whitened_center(&x, &LogCosh, Some(&[1.0, f64::NAN]))),
+        ("weights", Center::new(&LogCosh).weights(&array![[1.0, 1.0]]).spatial(&x)),
+        ("scale", Center::new(&LogCosh).scales(&[1.0, 2.0]).spatial(&x)),
+        ("scale", Center::new(&LogCosh).scale(1.0).whitened(&x)),
         ("loss", whitened_center(&x, &Quantile::new(0.9)?, None)),
     ];
     for (argument, failure) in failures {

@@ -11,7 +11,7 @@ from .._input.arrays import Floats, float_type
 from .._input.operands import row_weights
 from .._input.samples import take_real_samples
 from .._losses.base import ResidualLoss
-from .options import DEFAULT_LOSS, native
+from .options import DEFAULT_LOSS, NanPolicy, Options, pack_options
 
 
 def spatial_center(
@@ -20,6 +20,7 @@ def spatial_center(
     *,
     scale: Literal["mad"] | float = "mad",
     weights: ArrayLike | None = None,
+    nan_policy: NanPolicy = "propagate",
 ) -> Floats:
     """The point c that minimizes Σ wₙ·ρ(‖c − xₙ‖/s), where the xₙ are the rows of `X`.
 
@@ -30,8 +31,7 @@ def spatial_center(
     Parameters
     ----------
     X : array_like, shape (n, d)
-        The points. A row with a masked entry is left out. A NaN makes the whole result NaN, and an
-        infinity raises `ValueError`.
+        The points. A row with a masked entry is left out.
     loss : ResidualLoss
         The ρ, which must be symmetric. One that is not convex gives the minimum downhill from the
         geometric median, which need not be the lowest.
@@ -40,6 +40,9 @@ def spatial_center(
         `mad`. Where that is 0, the result is the geometric median.
     weights : array_like, shape (n,), optional
         Finite and at least 0. Integer weights equal repeated rows, and 0 drops a row, even of NaN.
+    nan_policy : {"propagate", "omit", "raise"}
+        Whether a NaN makes the whole result NaN, drops its row, or raises `ValueError`. "omit" also
+        drops a row with an infinity, which otherwise raises `ValueError`.
 
     Returns
     -------
@@ -53,14 +56,20 @@ def spatial_center(
     array([0., 0.])
     >>> gh.spatial_center([[0, 0], [2, 0], [0, 2], [2, 2], [1e9, 1e9]]).round(1)
     array([1.5, 1.5])
+    >>> gh.spatial_center([[0, 0], [2, 4], [np.nan, 1]], nan_policy="omit")
+    array([1., 2.])
     """
     if isinstance(scale, str) and scale != "mad":
         raise ValueError(f"scale must be 'mad' or a positive number, not {scale!r}")
-    return _fit(X, loss, weights, scale, whiten=False)
+    return _fit(X, pack_options(loss, nan_policy, "local"), weights, scale, whiten=False)
 
 
 def whitened_center(
-    X: ArrayLike, loss: ResidualLoss = DEFAULT_LOSS, *, weights: ArrayLike | None = None
+    X: ArrayLike,
+    loss: ResidualLoss = DEFAULT_LOSS,
+    *,
+    weights: ArrayLike | None = None,
+    nan_policy: NanPolicy = "propagate",
 ) -> Floats:
     """Rotates the rows of `X` to their principal axes, takes each one's `center`, and rotates back.
 
@@ -75,6 +84,8 @@ def whitened_center(
         As in `spatial_center`.
     loss : ResidualLoss
         The ρ, which must be symmetric. One that is not convex gives each axis its lowest minimum.
+    nan_policy : {"propagate", "omit", "raise"}
+        As in `spatial_center`.
 
     Returns
     -------
@@ -86,11 +97,11 @@ def whitened_center(
     >>> gh.whitened_center([[1, 2], [2, 4], [50, 100]], gh.Absolute())
     array([2., 4.])
     """
-    return _fit(X, loss, weights, "mad", whiten=True)
+    return _fit(X, pack_options(loss, nan_policy, "global"), weights, "mad", whiten=True)
 
 
 def _fit(
-    X: ArrayLike, loss: ResidualLoss, weights: ArrayLike | None, scale: str | float, whiten: bool
+    X: ArrayLike, options: Options, weights: ArrayLike | None, scale: str | float, whiten: bool
 ) -> Floats:
     samples = take_real_samples(X, "X")
     points = samples.values
@@ -101,7 +112,7 @@ def _fit(
     fixed = (
         None if isinstance(scale, str) else samples.take_real(scale, "scale", is_difference=True)
     )
-    center = fit_points(native(loss), points, weights, fixed, whiten)
+    center = fit_points(options, points, weights, fixed, whiten)
     if center is None:
         warn_of_empty(1, "point set")
         center = np.full(points.shape[1], np.nan)

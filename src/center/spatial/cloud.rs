@@ -1,19 +1,21 @@
-//! The weighted points of one call, and the change of units that keeps their squares in range.
+//! The weighted points of one call, read where they lie.
 
-use ndarray::{ArrayView2, Axis, aview0, aview1};
+use std::ops::Range;
 
-use super::matrix::{Matrix, Spot};
+use ndarray::{Axis, aview0, aview1};
+
+use super::block::{Block, Lines};
+use super::vectors::largest;
 use crate::center::layout::{Fits, Lanes, TASK};
 use crate::center::solver::{Goal, Plan, Search};
-use crate::data::{Grid, Samples, Table, largest_weight, weight_unit};
+use crate::data::{BLOCK, Borrowed, Grid, Steps, Table, largest_weight, weight_unit};
 use crate::error::try_filled;
 use crate::loss::residual::Absolute;
-use crate::pass::{NanPolicy, Runner};
-use crate::select::{Key, QuantileInterval, Selector};
+use crate::pass::{NanPolicy, Runner, pieces};
 use crate::{Error, Result};
 
-/// A point farther out than this many typical distances is drawn in to it, along its direction.
-const HORIZON: f64 = 1e100;
+/// The axes in a block, for work that need not see a whole point at once.
+pub(super) const BLOCK_AXES: usize = BLOCK;
 
 pub(super) enum Contents<'a> {
     Empty,
@@ -22,68 +24,70 @@ pub(super) enum Contents<'a> {
     Points(Cloud<'a>),
 }
 
-/// A copy of the rows that have weight. They are finite, and there is at least one.
+/// The rows that have weight, as a table whose lanes are points. They are finite, and there is at
+/// least one.
 pub(super) struct Cloud<'a> {
-    pub(super) points: Matrix<'a>,
+    source: &'a dyn Table,
+    /// Where each point is in `source`, if any row is left out.
+    rows: Option<Vec<usize>>,
     /// The largest is near 1.
     pub(super) weights: Option<Vec<f64>>,
-    source: &'a dyn Table,
-    /// Where each point is in `source`.
-    rows: Vec<usize>,
-}
-
-/// Where the points lie. Its distances are along whichever axis makes them largest.
-pub(super) struct Survey {
-    /// The median along each axis.
-    pub(super) medians: Vec<f64>,
-    /// The point nearest to `medians`.
-    pub(super) middle: usize,
-    /// The point farthest from `middle`.
-    pub(super) farthest: usize,
-    /// More than half of the weight is within this distance of `middle`.
-    pub(super) typical: f64,
-    distances: Vec<f64>,
+    pub(super) runner: Runner<'a>,
 }
 
 impl<'a> Cloud<'a> {
-    pub(super) fn read(
+    pub(super) fn admit(
+        plan: &Plan<'a>,
         source: &'a dyn Table,
         weights: Option<&dyn Table>,
-        runner: Runner<'a>,
     ) -> Result<Contents<'a>> {
-        let mut weights = weights.map(read_weights).transpose()?;
-        let mut rows = try_filled(0, source.lanes())?;
-        rows.iter_mut().enumerate().for_each(|(row, slot)| *slot = row);
-        if let Some(weights) = &mut weights {
-            rows.retain(|&row| weights[row] > 0.0);
-            weights.retain(|&weight| weight > 0.0);
-        }
-        if rows.is_empty() {
-            return Ok(Contents::Empty);
-        }
-
-        let columns = source.samples();
-        let mut points = Matrix::zeros(rows.len(), columns, runner)?;
-        let (steps, mut filled) = (points.steps(), 0);
-        let batches = rows.chunks(TASK.div_ceil(columns.max(1))).filter(|_| columns > 0);
-        for run in batches.flat_map(|rows| rows.chunk_by(|row, next| row + 1 == *next)) {
-            runner.check_stop()?;
-            let target = &mut points.values[filled * steps.lane..];
-            source.read(run[0]..run[0] + run.len(), 0..columns, target, steps);
-            filled += run.len();
-        }
-
-        if points.values.iter().fold(true, |all, value| all & value.is_finite()) {
-            return Ok(Contents::Points(Self { points, weights, source, rows }));
-        }
-        let view = points.view();
-        match view.indexed_iter().find(|(_, value)| value.is_infinite()) {
-            Some(((point, axis), &value)) if !points.values.iter().any(|x| x.is_nan()) => {
-                let index = rows[point] * columns + axis;
-                Err(Error::Domain { argument: "X", expected: "finite or NaN", index, value })
+        let weights = weights.map(read_weights).transpose()?;
+        let mut cloud = Self { source, rows: None, weights, runner: plan.runner };
+        let sizes = cloud.distances_by_axis(None)?;
+        let has_weight = |row: usize| cloud.weight(row) > 0.0;
+        let is_finite = largest(&sizes).is_finite();
+        if !is_finite && plan.nan_policy != NanPolicy::Omit {
+            let flawed =
+                || (0..sizes.len()).filter(|&row| has_weight(row) && !sizes[row].is_finite());
+            if flawed().any(|row| sizes[row].is_nan()) {
+                return match plan.nan_policy {
+                    NanPolicy::Raise => {
+                        Err(Error::invalid("X", "contains NaN, and nan_policy says to raise"))
+                    }
+                    _ => Ok(Contents::Undefined),
+                };
             }
-            _ => Ok(Contents::Undefined),
+            if let Some(row) = flawed().next() {
+                return Err(cloud.infinity_in(row)?);
+            }
         }
+
+        if !is_finite || cloud.weights.is_some() {
+            let is_usable = |row: usize| has_weight(row) && sizes[row].is_finite();
+            let usable = || (0..sizes.len()).filter(|&row| is_usable(row));
+            let unit = weight_unit(usable().map(|row| cloud.weight(row)).fold(0.0, f64::max));
+            let mut rows = Vec::new();
+            rows.try_reserve_exact(sizes.len())?;
+            rows.extend(usable().filter(|&row| cloud.weight(row) * unit > 0.0));
+            if let Some(weights) = &mut cloud.weights {
+                rows.iter().enumerate().for_each(|(at, &row)| weights[at] = weights[row] * unit);
+                weights.truncate(rows.len());
+            }
+            cloud.rows = (rows.len() < sizes.len()).then_some(rows);
+        }
+        Ok(if cloud.lanes() == 0 { Contents::Empty } else { Contents::Points(cloud) })
+    }
+
+    fn infinity_in(&self, row: usize) -> Result<Error> {
+        let point = self.point(row)?;
+        let axis = point.iter().take_while(|x| x.is_finite()).count();
+        let (index, value) = (row * point.len() + axis, point[axis]);
+        Ok(Error::Domain { argument: "X", expected: "finite or NaN", index, value })
+    }
+
+    /// The same points and weights, in other `coordinates`.
+    pub(super) fn expressed_in(&self, coordinates: &'a dyn Table) -> Self {
+        Self { source: coordinates, rows: None, weights: self.weights.clone(), runner: self.runner }
     }
 
     pub(super) fn weight(&self, point: usize) -> f64 {
@@ -91,76 +95,145 @@ impl<'a> Cloud<'a> {
     }
 
     /// A point as it was given.
-    pub(super) fn row(&self, point: usize) -> Vec<f64> {
-        let mut row = vec![0.0; self.source.samples()];
-        self.source.read_lane(self.rows[point], 0..row.len(), &mut row);
-        row
+    pub(super) fn point(&self, point: usize) -> Result<Vec<f64>> {
+        let mut coordinates = try_filled(0.0, self.samples())?;
+        self.read_lane(point, 0..coordinates.len(), &mut coordinates);
+        Ok(coordinates)
     }
 
-    /// The weighted median of one value for each point.
-    pub(super) fn median(&self, values: &[f64], key: Key) -> QuantileInterval {
-        Selector::default().quantile(Samples { values, weights: self.weights.as_deref() }, key, 0.5)
+    /// The points in a block. An odd multiple of 16 keeps its lines out of each other's cache sets.
+    pub(super) fn block_len(&self) -> usize {
+        16 * ((BLOCK / self.samples().max(1)).min(BLOCK / 16 - 1) | 1)
     }
 
-    /// The weighted center of each column of `values`, which has a row for each point.
+    /// The points in one parallel task.
+    pub(super) fn task_len(&self) -> usize {
+        self.block_len() * (TASK / (self.block_len() * self.samples().max(1))).clamp(1, 16)
+    }
+
+    /// One value for each point. `fill` writes those of a block's points, and may use the block.
+    pub(super) fn per_point(
+        &self,
+        fill: impl Fn(&mut Block, Range<usize>, &mut [f64]) -> Result<()> + Sync,
+    ) -> Result<Vec<f64>> {
+        let (mut values, step) = (try_filled(0.0, self.lanes())?, self.block_len());
+        let tasks =
+            pieces(0..self.lanes(), self.task_len()).zip(values.chunks_mut(self.task_len()));
+        self.runner.for_each(tasks, |(task, values)| {
+            let mut block = Block::new(Lines::suiting(self.samples()));
+            let mut parts = pieces(task, step).zip(values.chunks_mut(step));
+            parts.try_for_each(|(points, values)| fill(&mut block, points, values))
+        })?;
+        Ok(values)
+    }
+
+    /// Each point's distance from `position`, or else from 0, along the axis that makes it largest.
+    pub(super) fn distances_by_axis(&self, position: Option<&[f64]>) -> Result<Vec<f64>> {
+        self.per_point(|block, points, distances| {
+            for axes in pieces(0..self.samples(), BLOCK_AXES) {
+                self.runner.check_stop()?;
+                block.read(self, points.clone(), axes.clone());
+                if let Some(position) = position {
+                    block.update([&position[axes]; 2], |x, position, _| x - position);
+                }
+                block.raise_bounds(distances);
+            }
+            Ok(())
+        })
+    }
+
+    /// The weighted center of each lane of `values`, which has a sample for each point.
     pub(super) fn centers(
         &self,
         plan: &Plan<'_>,
-        values: ArrayView2<'_, f64>,
+        values: &dyn Table,
         scale: Option<f64>,
     ) -> Result<Vec<f64>> {
-        let weights = self.weights.as_deref().map(|weights| aview1(weights).insert_axis(Axis(1)));
-        let weights = weights.as_ref().and_then(|weights| weights.broadcast(values.shape()));
-        let weights = weights.map(|weights| Grid::new(weights, &[0]));
+        let weights = self.weights.as_deref().map(|weights| aview1(weights).insert_axis(Axis(0)));
+        let shape = [values.lanes(), values.samples()];
+        let weights = weights.as_ref().and_then(|weights| weights.broadcast(&shape[..]));
+        let weights = weights.map(|weights| Grid::new(weights, &[1]));
         let scale = scale.as_ref().map(aview0);
-        let scales = scale.as_ref().and_then(|scale| scale.broadcast(&values.shape()[1..]));
-        let scales = scales.map(Grid::flat);
+        let scales = scale.as_ref().and_then(|scale| scale.broadcast(&shape[..1])).map(Grid::flat);
         let lanes = Lanes {
-            values: &Grid::new(values.into_dyn(), &[0]),
+            values,
             weights: weights.as_ref().map(|weights| weights as _),
             scales: scales.as_ref().map(|scales| scales as _),
         };
-        let mut centers = try_filled(0.0, values.ncols())?;
+        let mut centers = try_filled(0.0, values.lanes())?;
         lanes.fit_into(plan, Fits::centers(&mut centers))?;
         Ok(centers)
     }
 
-    pub(super) fn survey(&self) -> Result<Survey> {
-        let points = &self.points;
+    /// As [`Self::centers`], for medians.
+    pub(super) fn medians(&self, values: &dyn Table) -> Result<Vec<f64>> {
         let plan =
-            Plan::new(&Absolute, Goal::Center, NanPolicy::Propagate, Search::Local, points.runner)?;
-        let medians = self.centers(&plan, points.view(), None)?;
-        let distances_from = |spot: Spot| {
-            points.per_point(&spot, &medians, |gap, _| gap.abs().min(f64::MAX), f64::max)
-        };
-        let middle = index_of_least(distances_from(points.free_spot(&medians)?)?);
-        let distances = distances_from(points.sample(middle)?)?;
-        let farthest = index_of_least(distances.iter().map(|distance| -distance));
-        let typical = self.median(&distances, Key::Value).upper;
-        Ok(Survey { medians, middle, farthest, typical, distances })
+            Plan::new(&Absolute, Goal::Center, NanPolicy::Propagate, Search::Local, self.runner)?;
+        self.centers(&plan, values, None)
     }
 
-    /// Moves the origin to the middle point, and brings the typical distance near 1. A `scale` that
-    /// is larger takes its place, because the center may then move that far.
-    pub(super) fn normalize(&mut self, survey: &Survey, scale: f64) -> Result<Normalization> {
-        let largest = survey.distances[survey.farthest];
-        let unit = weight_unit(survey.typical.max(scale.min(largest)));
-        let origin = self.row(survey.middle);
-        let normalization = Normalization { origin, unit, has_drawn_in: largest * unit > HORIZON };
-        self.points.update(|axis, value| normalization.coordinate(axis, value))?;
+    /// The weighted median of one value for each point.
+    pub(super) fn median(&self, values: &[f64]) -> Result<f64> {
+        Ok(self.medians(&Grid::flat(aview1(values).into_dyn()))?[0])
+    }
 
-        let steps = self.points.steps();
-        for (point, &distance) in survey.distances.iter().enumerate() {
-            if distance * unit > HORIZON {
-                for (axis, (x, origin)) in
-                    self.row(point).iter().zip(&normalization.origin).enumerate()
-                {
-                    self.points.values[point * steps.lane + axis * steps.sample] =
-                        (x / 2.0 - origin / 2.0) / distance * (2.0 * HORIZON);
-                }
-            }
+    fn row(&self, point: usize) -> usize {
+        self.rows.as_ref().map_or(point, |rows| rows[point])
+    }
+}
+
+impl Table for Cloud<'_> {
+    fn lanes(&self) -> usize {
+        self.rows.as_ref().map_or(self.source.lanes(), Vec::len)
+    }
+
+    fn samples(&self) -> usize {
+        self.source.samples()
+    }
+
+    fn borrow(&self, point: usize) -> Borrowed<'_> {
+        self.source.borrow(self.row(point))
+    }
+
+    fn read(&self, points: Range<usize>, axes: Range<usize>, out: &mut [f64], steps: Steps) {
+        let Some(rows) = &self.rows else { return self.source.read(points, axes, out, steps) };
+        let mut filled = 0;
+        for run in rows[points].chunk_by(|row, next| row + 1 == *next) {
+            let target = &mut out[filled * steps.lane..];
+            self.source.read(run[0]..run[0] + run.len(), axes.clone(), target, steps);
+            filled += run.len();
         }
-        Ok(normalization)
+    }
+
+    fn gather(&self, point: usize, axes: &[usize], out: &mut [f64]) {
+        self.source.gather(self.row(point), axes, out);
+    }
+}
+
+/// A cloud as a table whose lanes are axes.
+pub(super) struct ByAxis<'a>(pub(super) &'a Cloud<'a>);
+
+impl Table for ByAxis<'_> {
+    fn lanes(&self) -> usize {
+        self.0.samples()
+    }
+
+    fn samples(&self) -> usize {
+        self.0.lanes()
+    }
+
+    fn borrow(&self, _: usize) -> Borrowed<'_> {
+        Borrowed::Nothing
+    }
+
+    fn read(&self, axes: Range<usize>, points: Range<usize>, out: &mut [f64], steps: Steps) {
+        self.0.read(points, axes, out, Steps { lane: steps.sample, sample: steps.lane });
+    }
+
+    fn gather(&self, axis: usize, points: &[usize], out: &mut [f64]) {
+        for (slot, &point) in out.chunks_mut(1).zip(points) {
+            self.0.gather(point, &[axis], slot);
+        }
     }
 }
 
@@ -169,55 +242,5 @@ fn read_weights(table: &dyn Table) -> Result<Vec<f64>> {
     if !weights.is_empty() {
         table.read_lane(0, 0..weights.len(), &mut weights);
     }
-    let unit = weight_unit(largest_weight(&weights)?);
-    weights.iter_mut().for_each(|weight| *weight *= unit);
-    Ok(weights)
-}
-
-/// The first of those that tie.
-pub(super) fn index_of_least(values: impl IntoIterator<Item = f64>) -> usize {
-    let keep_lower =
-        |best: (usize, f64), next: (usize, f64)| if next.1 < best.1 { next } else { best };
-    values.into_iter().enumerate().fold((0, f64::INFINITY), keep_lower).0
-}
-
-/// The coordinates (x − `origin`)·`unit`, where `unit` is a power of two.
-pub(super) struct Normalization {
-    origin: Vec<f64>,
-    pub(super) unit: f64,
-    has_drawn_in: bool,
-}
-
-impl Normalization {
-    /// Shrinking before the subtraction, and growing after it, keeps either from overflowing.
-    fn coordinate(&self, axis: usize, x: f64) -> f64 {
-        let (shrink, grow) = (self.unit.min(1.0), self.unit.max(1.0));
-        (x * shrink - self.origin[axis] * shrink) * grow
-    }
-
-    pub(super) fn inward(&self, point: &[f64]) -> Vec<f64> {
-        point.iter().enumerate().map(|(axis, &x)| self.coordinate(axis, x)).collect()
-    }
-
-    pub(super) fn outward(&self, point: impl IntoIterator<Item = f64>) -> Vec<f64> {
-        let (shrink, grow) = (self.unit.min(1.0), self.unit.max(1.0));
-        let restore = |(y, origin): (f64, &f64)| (origin * shrink + y / grow) / shrink;
-        point.into_iter().zip(&self.origin).map(restore).collect()
-    }
-
-    /// Drawing a point in is harmless only if it pulls as hard from there, at this `scale`.
-    pub(super) fn require_level_pull(&self, plan: &Plan<'_>, scale: f64) -> Result<()> {
-        if !self.has_drawn_in {
-            return Ok(());
-        }
-        let mut pulls = [0.0; 2];
-        plan.loss.evaluate_at(&[1.0, HORIZON / scale], [None, Some(&mut pulls), None])?;
-        let [near, far] = pulls;
-        if (far - plan.limits[1]).abs() <= f64::EPSILON * near.max(far) {
-            return Ok(());
-        }
-        let reason = "has a row over 1e100 times farther out than most, which needs a loss whose \
-                      slope levels off";
-        Err(Error::invalid("X", reason))
-    }
+    largest_weight(&weights).map(|_| weights)
 }

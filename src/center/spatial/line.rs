@@ -1,17 +1,115 @@
 //! Points on one line. Only they can have a flat minimum, and the solver for one lane knows how to
 //! find its midpoint.
 
-use ndarray::Axis;
+use std::ops::Range;
 
-use super::cloud::{Cloud, Survey, index_of_least};
-use super::matrix::norm;
+use ndarray::aview1;
+
+use super::block::{Block, Lines};
+use super::cloud::{BLOCK_AXES, ByAxis, Cloud};
+use super::survey::Survey;
+use super::vectors::largest;
 use crate::Result;
-
 use crate::center::solver::Plan;
-use crate::select::Key;
+use crate::data::{Grid, Table};
+use crate::error::try_filled;
+use crate::pass::pieces;
 
 /// How far off the line rounding may have put a point, relative to its coordinates.
 const SLACK: f64 = 4.0 * f64::EPSILON;
+
+/// The line through two distinct points. They may be long, so it reads them a part at a time.
+struct Line<'a> {
+    cloud: &'a Cloud<'a>,
+    ends: [usize; 2],
+    /// The axis that the line runs most along, which serves as its parameter.
+    lead: usize,
+    /// The two points along that axis.
+    leading: [f64; 2],
+    /// Halving keeps differences from overflowing, but would cost tiny values their last bit.
+    shrink: f64,
+}
+
+impl<'a> Line<'a> {
+    fn through(cloud: &'a Cloud<'a>, ends: [usize; 2]) -> Self {
+        let mut line = Self { cloud, ends, lead: 0, leading: [0.0; 2], shrink: 1.0 };
+        if line.parts().any(|axes| line.read(axes).iter().any(|end| largest(end) > 1e300)) {
+            line.shrink = 0.5;
+        }
+        for axes in line.parts() {
+            let [start, end] = line.read(axes.clone());
+            for (axis, (start, end)) in axes.zip(start.into_iter().zip(end)) {
+                if line.gap(start, end).abs() > line.along(line.leading[1]).abs() {
+                    (line.lead, line.leading) = (axis, [start, end]);
+                }
+            }
+        }
+        line
+    }
+
+    fn parts(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        pieces(0..self.cloud.samples(), BLOCK_AXES)
+    }
+
+    fn read(&self, axes: Range<usize>) -> [Vec<f64>; 2] {
+        self.ends.map(|end| self.cloud.fetch(end, axes.clone(), &mut Vec::new()).to_vec())
+    }
+
+    fn gap(&self, start: f64, x: f64) -> f64 {
+        x * self.shrink - start * self.shrink
+    }
+
+    fn along(&self, leading: f64) -> f64 {
+        self.gap(self.leading[0], leading)
+    }
+
+    /// Where the line starts along each of `axes`, and that axis's slope against the lead.
+    fn course(&self, axes: Range<usize>) -> Vec<(f64, f64)> {
+        let ([start, end], run) = (self.read(axes), self.along(self.leading[1]));
+        start.into_iter().zip(end).map(|(start, end)| (start, self.gap(start, end) / run)).collect()
+    }
+
+    fn holds_every_point(&self) -> Result<bool> {
+        let (cloud, mut block, mut buffer) = (self.cloud, Block::new(Lines::Points), Vec::new());
+        let slack = |start: f64, x: f64| SLACK * x.abs() + SLACK * start.abs();
+        for points in pieces(0..cloud.lanes(), cloud.block_len()) {
+            buffer.resize(points.len(), 0.0);
+            ByAxis(cloud).read_lane(self.lead, points.clone(), &mut buffer);
+            for axes in self.parts() {
+                cloud.runner.check_stop()?;
+                block.read(cloud, points.clone(), axes.clone());
+                let course = self.course(axes);
+                let is_on_line = block.lines().zip(&buffer).all(|(point, &leading)| {
+                    let (along, play) = (self.along(leading), slack(self.leading[0], leading));
+                    point.iter().zip(&course).all(|(&x, &(start, slope))| {
+                        (self.gap(start, x) - slope * along).abs()
+                            <= slack(start, x) + slope.abs() * play
+                    })
+                });
+                if !is_on_line {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// The length of the line for each unit along the lead.
+    fn stretch(&self) -> f64 {
+        let course = self.parts().flat_map(|axes| self.course(axes));
+        course.map(|(_, slope)| slope * slope).sum::<f64>().sqrt()
+    }
+
+    fn point_at(&self, leading: f64) -> Result<Vec<f64>> {
+        let (mut point, along) = (try_filled(0.0, self.cloud.samples())?, self.along(leading));
+        let course = self.parts().flat_map(|axes| self.course(axes));
+        for (x, (start, slope)) in point.iter_mut().zip(course) {
+            *x = (start * self.shrink + slope * along) / self.shrink;
+        }
+        point[self.lead] = leading;
+        Ok(point)
+    }
+}
 
 /// The spatial center, if the points are on a line.
 pub(super) fn center_on_line(
@@ -20,44 +118,30 @@ pub(super) fn center_on_line(
     survey: &Survey,
     given: Option<f64>,
 ) -> Result<Option<Vec<f64>>> {
-    let (start, end) = (cloud.row(survey.middle), cloud.row(survey.farthest));
-    if start == end {
-        return Ok(Some(start));
+    if survey.distances[survey.farthest] == 0.0 {
+        return cloud.point(survey.middle).map(Some);
     }
-    // Halving keeps differences from overflowing, but would cost tiny values their last bit.
-    let shrink = if start.iter().chain(&end).any(|x| x.abs() > 1e300) { 0.5 } else { 1.0 };
-    let gap = |axis: usize, x: f64| x * shrink - start[axis] * shrink;
-    // The axis that the line runs most along serves as its parameter.
-    let lead = index_of_least(end.iter().enumerate().map(|(axis, &x)| -gap(axis, x).abs()));
-    let slopes: Vec<_> =
-        end.iter().enumerate().map(|(axis, &x)| gap(axis, x) / gap(lead, end[lead])).collect();
-
-    let points = cloud.points.view();
-    let slack = |axis: usize, x: f64| SLACK * x.abs() + SLACK * start[axis].abs();
-    let is_on_line = points.outer_iter().all(|point| {
-        let (along, play) = (gap(lead, point[lead]), slack(lead, point[lead]));
-        point.iter().zip(&slopes).enumerate().all(|(axis, (&x, slope))| {
-            (gap(axis, x) - slope * along).abs() <= slack(axis, x) + slope.abs() * play
-        })
-    });
-    if !is_on_line {
+    let line = Line::through(cloud, [survey.middle, survey.farthest]);
+    if !line.holds_every_point()? {
         return Ok(None);
     }
 
-    let (lane, median) = (points.column(lead), survey.medians[lead]);
+    let mut lane = try_filled(0.0, cloud.lanes())?;
+    ByAxis(cloud).read_lane(line.lead, 0..lane.len(), &mut lane);
+    let median = cloud.median(&lane)?;
     let scale = match given {
-        Some(scale) => scale / norm(&slopes),
-        None => cloud.median(&lane.to_vec(), Key::Distance(median)).midpoint().min(f64::MAX),
+        Some(scale) => scale / line.stretch(),
+        None => {
+            let distances: Vec<_> = lane.iter().map(|x| (x - median).abs()).collect();
+            cloud.median(&distances)?.min(f64::MAX)
+        }
     };
     let found = match scale {
         0.0 => median,
-        _ => cloud.centers(plan, lane.insert_axis(Axis(1)), Some(scale))?[0],
+        _ => cloud.centers(plan, &Grid::flat(aview1(&lane).into_dyn()), Some(scale))?[0],
     };
-    if let Some(point) = lane.iter().position(|&x| x == found) {
-        return Ok(Some(cloud.row(point)));
+    match lane.iter().position(|&x| x == found) {
+        Some(point) => cloud.point(point).map(Some),
+        None => line.point_at(found).map(Some),
     }
-    let coordinate = |(x, slope): (&f64, &f64)| (x * shrink + slope * gap(lead, found)) / shrink;
-    let mut center: Vec<_> = start.iter().zip(&slopes).map(coordinate).collect();
-    center[lead] = found;
-    Ok(Some(center))
 }

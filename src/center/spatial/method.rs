@@ -1,23 +1,30 @@
 //! Checks the points and the loss, and hands them to the method that suits them.
 
-use super::cloud::{Cloud, Contents};
+use super::cloud::{ByAxis, Cloud, Contents};
 use super::line::center_on_line;
 use super::newton::minimize;
+use super::points::{Found, Points};
 use super::probe::Objective;
-use super::whitened::whitened;
-use crate::center::solver::{Goal, Plan, Search};
+use super::span::within_span;
+use super::survey::Survey;
+use super::whitened::along_principal_axes;
+use crate::center::solver::Plan;
 use crate::data::Table;
 use crate::error::{ensure_room, require_positive, require_shape, try_filled};
 use crate::kernel::DynResidualLoss;
 use crate::loss::Form;
 use crate::loss::residual::Absolute;
-use crate::pass::{NanPolicy, Runner};
-use crate::select::Key;
 use crate::{Error, Result};
+
+/// For more points, finding their span costs more than all of Newton's sweeps over the data.
+const MAX_SPANNED: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Method {
-    Spatial { scale: Option<f64> },
+    /// Its plan must have the local search.
+    Spatial {
+        scale: Option<f64>,
+    },
     Whitened,
 }
 
@@ -25,37 +32,27 @@ impl Method {
     /// The center of the lanes of `x`, each of them a point. `None` if no point is left.
     pub(crate) fn fit(
         self,
+        plan: &Plan<'_>,
         x: &dyn Table,
         weights: Option<&dyn Table>,
-        loss: &dyn DynResidualLoss,
-        runner: Runner<'_>,
     ) -> Result<Option<Vec<f64>>> {
-        let search = match self {
-            Self::Spatial { scale } => {
-                scale.map(|scale| require_positive("scale", scale)).transpose()?;
-                Search::Local
-            }
-            Self::Whitened => Search::Global,
-        };
+        if let Self::Spatial { scale: Some(scale) } = self {
+            require_positive("scale", scale)?;
+        }
         if let Some(weights) = weights {
             require_shape("weights", &[weights.samples()], &[x.lanes()])?;
         }
-        require_symmetric(loss)?;
-        let plan = Plan::new(loss, Goal::Center, NanPolicy::Propagate, search, runner)?;
-        let cloud = match Cloud::read(x, weights, runner)? {
+        require_symmetric(plan.loss)?;
+        let cloud = match Cloud::admit(plan, x, weights)? {
             Contents::Empty => return Ok(None),
             Contents::Undefined => return try_filled(f64::NAN, x.samples()).map(Some),
             Contents::Points(cloud) => cloud,
         };
-        // The solver's vectors, and the decomposition's matrices, cannot report a failure.
-        let (rows, columns) = (cloud.points.rows, cloud.points.columns);
-        let matrices = if matches!(self, Self::Whitened) { 3 * rows * columns } else { 0 };
-        ensure_room(matrices + 8 * rows + 24 * columns)?;
         Ok(Some(match self {
             _ if x.samples() == 0 => Vec::new(),
-            _ if plan.form == Form::Mean => cloud.centers(&plan, cloud.points.view(), None)?,
-            Self::Spatial { scale } => spatial(&plan, cloud, scale)?,
-            Self::Whitened => whitened(&plan, cloud)?,
+            _ if plan.form == Form::Mean => cloud.centers(plan, &ByAxis(&cloud), None)?,
+            Self::Spatial { scale } => spatial(plan, &cloud, scale)?,
+            Self::Whitened => whitened(plan, &cloud)?,
         }))
     }
 }
@@ -72,36 +69,63 @@ fn require_symmetric(loss: &dyn DynResidualLoss) -> Result<()> {
     Ok(())
 }
 
-fn spatial(plan: &Plan<'_>, mut cloud: Cloud<'_>, given: Option<f64>) -> Result<Vec<f64>> {
+fn spatial(plan: &Plan<'_>, cloud: &Cloud<'_>, given: Option<f64>) -> Result<Vec<f64>> {
     let is_median = matches!(plan.form, Form::Quantile(_));
     let given = given.filter(|_| !is_median);
-    let survey = cloud.survey()?;
-    if let Some(center) = center_on_line(plan, &cloud, &survey, given)? {
+    let (count, len) = (cloud.lanes(), cloud.samples());
+    let is_spanned = count < len && count <= MAX_SPANNED;
+    // The solver's vectors and blocks cannot report a failure.
+    ensure_room(if is_spanned { 16 * count * count } else { 6 * count + count.min(128) * len })?;
+
+    let survey = Survey::of(cloud)?;
+    if let Some(center) = center_on_line(plan, cloud, &survey, given)? {
         return Ok(center);
     }
-    if survey.typical == 0.0 && given.is_none() {
+    let Survey { middle, typical, .. } = survey;
+    if typical == 0.0 && given.is_none() {
         // Most of the weight is on one point. That is the geometric median, and s is 0.
-        return Ok(cloud.row(survey.middle));
+        return cloud.point(middle);
     }
 
-    let normalization = cloud.normalize(&survey, given.unwrap_or(0.0))?;
-    let objective =
-        |loss, scale| Objective::new(&cloud, loss, scale, survey.typical * normalization.unit);
-    let mut spot = cloud.points.spot(survey.middle, normalization.inward(&survey.medians))?;
-    let mut scale = given.map_or(f64::NAN, |scale| scale * normalization.unit);
-    if given.is_none() || plan.bounds.is_some() {
-        let median = minimize(&objective(&Absolute, 1.0), None, spot)?;
-        if given.is_none() {
-            scale = cloud.median(&median.distances, Key::Value).midpoint();
+    let normalized = Points::normalized(cloud, survey, given.unwrap_or(0.0))?;
+    let solve = |points: &Points<'_>| {
+        let objective =
+            |loss, scale| Objective::new(points, loss, scale, typical * normalized.unit);
+        let mut spot = points.sample(middle)?;
+        if given.is_none() || plan.bounds.is_some() {
+            spot = minimize(&objective(&Absolute, 1.0), None, spot)?.settled(points)?;
         }
-        spot = median.settled(&cloud)?;
+        let scale = match given {
+            _ if is_median => 0.0,
+            Some(scale) => (scale * normalized.unit).max(f64::MIN_POSITIVE),
+            None => cloud.median(&points.distances(&spot)?)?,
+        };
+        if scale > 0.0 {
+            let objective = objective(plan.loss, scale);
+            normalized.require_level_pull(plan, objective.scale)?;
+            let knee = plan.bounds.as_ref().map(|bounds| bounds.knee * objective.scale);
+            spot = minimize(&objective, knee, spot)?.settled(points)?;
+        }
+        Ok(Found::from(spot))
+    };
+    let found = if is_spanned { within_span(&normalized, solve) } else { solve(&normalized) }?;
+    normalized.restore(found)
+}
+
+fn whitened(plan: &Plan<'_>, cloud: &Cloud<'_>) -> Result<Vec<f64>> {
+    let (count, len) = (cloud.lanes(), cloud.samples());
+    // The decompositions cannot report a failure.
+    ensure_room(
+        count.min(len).saturating_mul(count.max(len).min(32 * count.min(len))).saturating_mul(4),
+    )?;
+    let survey = Survey::of(cloud)?;
+    if survey.typical == 0.0 {
+        // Most of the weight is on one point, so along any axis it is the median and the MAD is 0.
+        return cloud.point(survey.middle);
     }
-    if !is_median && (scale > 0.0 || given.is_some()) {
-        let objective = objective(plan.loss, scale);
-        normalization.require_level_pull(plan, objective.scale)?;
-        let knee = plan.bounds.as_ref().map(|bounds| bounds.knee * objective.scale);
-        spot = minimize(&objective, knee, spot)?.settled(&cloud)?;
-    }
-    let is_sample = spot.offset.iter().all(|&offset| offset == 0.0);
-    Ok(if is_sample { cloud.row(spot.anchor) } else { normalization.outward(spot.position()) })
+    let normalized = Points::normalized(cloud, survey, 0.0)?;
+    normalized.require_level_pull(plan, 1.0)?;
+    let solve = |points: &Points<'_>| along_principal_axes(plan, points);
+    let found = if count < len { within_span(&normalized, solve) } else { solve(&normalized) }?;
+    normalized.restore(found)
 }

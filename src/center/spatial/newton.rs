@@ -7,8 +7,9 @@
 
 use std::collections::HashSet;
 
-use super::matrix::{Spot, add_multiple, dot, norm};
+use super::points::Spot;
 use super::probe::{Objective, Probe};
+use super::vectors::{add_multiple, dot, norm};
 use crate::{Error, Result};
 
 /// Far more than any input is known to need. It ends the search for a loss that breaks its contract.
@@ -16,14 +17,18 @@ const MAX_STEPS: usize = 5000;
 const MAX_CONJUGATE_STEPS: usize = 50;
 /// A gradient below this share of the total pull may be nothing but rounding error.
 const NOISE: f64 = 256.0 * f64::EPSILON;
+/// A sample with less than this share of the stiffness is too light, or too far, to trap a step.
+const SLIGHT: f64 = 1e-3;
 
 /// The minimum downhill from `start`. A loss that is not convex comes with its `knee`, the distance
 /// at which it stops being quadratic, so that no step leaps a ridge.
 pub(super) fn minimize(objective: &Objective<'_>, knee: Option<f64>, start: Spot) -> Result<Probe> {
-    let points = &objective.cloud.points;
+    let points = objective.points;
     let mut here = objective.probe(start)?;
     let mut visited = HashSet::new();
+    let mut flattest = f64::INFINITY;
     for _ in 0..MAX_STEPS {
+        flattest = flattest.min(here.steepness);
         if !here.steepness.is_finite() {
             return Err(Error::invalid("loss", "has a slope that is not finite on these points"));
         }
@@ -31,13 +36,15 @@ pub(super) fn minimize(objective: &Objective<'_>, knee: Option<f64>, start: Spot
             return Ok(here);
         }
         if here.spot.anchor != here.nearest {
-            let offset = here.spot.beyond(&points.sample(here.nearest)?);
-            here.spot = points.spot(here.nearest, offset)?;
+            let mut anchored = points.sample(here.nearest)?;
+            anchored.offset = here.spot.beyond(&anchored);
+            here.spot = anchored;
         }
 
         let (direction, length) = propose(objective, &here, knee)?;
-        let is_within_reach = !here.is_on_sample() && here.clearance() <= 2.0 * length;
-        if is_within_reach && visited.insert(here.nearest) {
+        let is_within_reach = !here.is_on_sample() && here.clearance <= 2.0 * length;
+        let may_trap = here.nearest_share >= SLIGHT * here.stiffness;
+        if is_within_reach && may_trap && visited.insert(here.nearest) {
             let sample = objective.probe(points.sample(here.nearest)?)?;
             if objective.descends(&here, &sample)? {
                 here = sample;
@@ -45,7 +52,8 @@ pub(super) fn minimize(objective: &Objective<'_>, knee: Option<f64>, start: Spot
             }
         }
 
-        let Some(next) = search_line(objective, &here, &direction, length, knee.is_none())? else {
+        let flat = knee.is_none().then_some(flattest / 8.0);
+        let Some(next) = search_line(objective, &here, &direction, length, flat)? else {
             return Ok(here);
         };
         let is_fine = here.steepness <= NOISE * here.pull
@@ -73,19 +81,23 @@ fn propose(objective: &Objective<'_>, here: &Probe, knee: Option<f64>) -> Result
     let stretch = norm(&direction);
     direction.iter_mut().for_each(|value| *value /= stretch);
     let reach = match knee {
-        Some(knee) => weiszfeld.max(knee.max(here.clearance()) / 4.0),
+        Some(knee) => weiszfeld.max(knee.max(here.clearance) / 4.0),
         None => 4.0 * (here.pull / here.stiffness + objective.typical),
     };
     Ok((direction, (weiszfeld * stretch).min(reach)))
 }
 
-/// Solves (Hessian/stiffness)·step = `residual`, a unit vector, and more exactly near the minimum.
+/// Solves (Hessian/stiffness)·step = `residual`, a unit vector. If each product costs a sweep, it
+/// does so roughly until near the minimum.
 fn solve_newton(
     objective: &Objective<'_>,
     here: &Probe,
     mut residual: Vec<f64>,
 ) -> Result<Vec<f64>> {
-    let tolerance = (here.steepness / here.pull).clamp(1e-12, 1e-3);
+    let tolerance = match objective.has_dense_hessian() {
+        true => 1e-24,
+        false => (here.steepness / here.pull).clamp(1e-12, 1e-3),
+    };
     let (mut step, mut direction) = (vec![0.0; residual.len()], residual.clone());
     let mut square = 1.0;
     for _ in 0..MAX_CONJUGATE_STEPS.min(residual.len() + 1) {
@@ -109,12 +121,15 @@ fn solve_newton(
 
 /// A lower spot along `direction`, if floats can hold one. The search goes by the slope, which
 /// still has digits where the objective's own changes are lost to rounding.
+///
+/// Only a convex loss has a steepness that counts as `flat`. A spot below it is taken without a
+/// sweep for its height. That cannot cycle, because each such spot lowers `flat` for good.
 fn search_line(
     objective: &Objective<'_>,
     here: &Probe,
     direction: &[f64],
     mut length: f64,
-    may_extend: bool,
+    flat: Option<f64>,
 ) -> Result<Option<Probe>> {
     let initial = dot(&here.gradient, direction);
     let (level, noise) = (-initial / 2.0, 2.0 * f64::EPSILON * here.pull);
@@ -123,8 +138,10 @@ fn search_line(
     while length.is_finite() {
         let trial = objective.probe(here.spot.moved(length, direction))?;
         let slope = dot(&trial.gradient, direction);
-        if slope <= noise {
-            if slope >= -level.max(noise) || !may_extend {
+        if flat.is_some_and(|flat| trial.steepness < flat) {
+            return Ok(Some(trial));
+        } else if slope <= noise {
+            if slope >= -level.max(noise) || flat.is_none() {
                 return Ok(Some(trial));
             }
             (short, best) = ((length, slope), Some(trial));

@@ -1,18 +1,20 @@
 //! The objective s·Σ wₙ·ρ(‖c − xₙ‖/s), and what it looks like from one spot.
 
-use super::cloud::{Cloud, index_of_least};
-use super::matrix::{Spot, add_multiple, dot, norm};
-use crate::Result;
-use crate::data::BLOCK;
-use crate::error::try_filled;
-use crate::kernel::DynResidualLoss;
-use crate::pass::pieces;
+use ndarray::aview1;
 
-/// Points in one parallel task.
-const TASK: usize = 16 * BLOCK;
+use super::block::Block;
+use super::points::{Points, Spot};
+use super::vectors::{add_multiple, dot, index_of, least, norm, zip_update};
+use crate::Result;
+use crate::data::Table;
+use crate::kernel::DynResidualLoss;
+use crate::simd::{Compensated, dispatch};
+
+/// With more axes, the whole Hessian costs more than a few sweeps for its products.
+const MAX_DENSE_AXES: usize = 16;
 
 pub(super) struct Objective<'a> {
-    pub(super) cloud: &'a Cloud<'a>,
+    pub(super) points: &'a Points<'a>,
     loss: &'a dyn DynResidualLoss,
     pub(super) scale: f64,
     /// The distance that accuracy is measured against.
@@ -21,8 +23,11 @@ pub(super) struct Objective<'a> {
 
 pub(super) struct Probe {
     pub(super) spot: Spot,
-    pub(super) distances: Vec<f64>,
     pub(super) nearest: usize,
+    /// The distance to `nearest`.
+    pub(super) clearance: f64,
+    /// What `nearest` adds to `stiffness`.
+    pub(super) nearest_share: f64,
     /// Distances up to this are rounding error.
     pub(super) resolution: f64,
     /// The shortest gradient that the samples within `resolution` allow. They resist a pull in any
@@ -31,145 +36,211 @@ pub(super) struct Probe {
     pub(super) steepness: f64,
     /// Σwψ, which the gradient's rounding error is proportional to.
     pub(super) pull: f64,
-    /// Σwψ/r. The Hessian is this times the identity, plus Σ radial_termₙ·(c − xₙ)(c − xₙ)ᵀ.
+    /// Σwψ/r. The Hessian is this times the identity, plus its radial part.
     pub(super) stiffness: f64,
-    radial_terms: Vec<f64>,
+    radial: Radial,
+}
+
+/// The matrix Σ tₙ·(c − xₙ)(c − xₙ)ᵀ, with t = w·(ψ′/s − ψ/r)/r².
+enum Radial {
+    Dense(Vec<f64>),
+    /// Just the tₙ.
+    Terms(Vec<f64>),
+}
+
+/// What some of the points add to a probe.
+struct ProbeSums {
+    nearest: usize,
+    clearance: f64,
+    nearest_share: f64,
+    gradient: Vec<Compensated>,
+    pull: f64,
+    stiffness: f64,
+    /// The pull of the samples within the resolution.
+    hold: f64,
+    radial: Radial,
+}
+
+impl ProbeSums {
+    fn merge(&mut self, later: Self) {
+        if later.clearance < self.clearance {
+            (self.nearest, self.clearance) = (later.nearest, later.clearance);
+            self.nearest_share = later.nearest_share;
+        }
+        self.gradient.iter_mut().zip(later.gradient).for_each(|(sum, part)| *sum = *sum + part);
+        self.pull += later.pull;
+        self.stiffness += later.stiffness;
+        self.hold += later.hold;
+        let (Radial::Dense(part) | Radial::Terms(part)) = later.radial;
+        match &mut self.radial {
+            Radial::Dense(matrix) => add_multiple(matrix, 1.0, &part),
+            Radial::Terms(terms) => terms.extend(part),
+        }
+    }
 }
 
 impl<'a> Objective<'a> {
     pub(super) fn new(
-        cloud: &'a Cloud<'a>,
+        points: &'a Points<'a>,
         loss: &'a dyn DynResidualLoss,
         scale: f64,
         typical: f64,
     ) -> Self {
         // Past these bounds the center has long reached its limit, and the Hessian would overflow.
-        Self { cloud, loss, scale: scale.clamp(1e-80, 1e100), typical: typical.max(1e-60) }
+        Self { points, loss, scale: scale.clamp(1e-80, 1e100), typical: typical.max(1e-60) }
     }
 
     pub(super) fn probe(&self, spot: Spot) -> Result<Probe> {
-        let (points, gain) = (&self.cloud.points, self.scale.recip());
         let resolution = 2.0 * f64::EPSILON * (norm(&spot.offset) + self.typical);
-        let mut distances =
-            points.per_point(&spot, &spot.offset, |gap, _| gap * gap, |sum, term| sum + term)?;
-        let (mut shares, mut radial_terms) =
-            (try_filled(0.0, points.rows)?, try_filled(0.0, points.rows)?);
-
-        let outputs = distances.chunks_mut(TASK).zip(shares.chunks_mut(TASK));
-        let tasks = (0..).step_by(TASK).zip(outputs).zip(radial_terms.chunks_mut(TASK));
-        let [mut pull, mut stiffness, mut hold] = [0.0; 3];
-        points.runner.run(
-            tasks,
-            |((first, (distances, shares)), radial_terms)| {
-                let [mut pull, mut stiffness, mut hold] = [0.0; 3];
-                for block in pieces(0..distances.len(), BLOCK) {
-                    let residuals = &mut [0.0; BLOCK][..block.len()];
-                    for (residual, r) in residuals.iter_mut().zip(&mut distances[block.clone()]) {
-                        *r = r.sqrt();
-                        *residual = r.max(resolution) * gain;
-                    }
-                    let (slopes, curvatures) =
-                        (&mut shares[block.clone()], &mut radial_terms[block]);
-                    self.loss.evaluate_at(residuals, [None, Some(slopes), Some(curvatures)])?;
-                }
-                for (point, ((&r, share), radial_term)) in
-                    (first..).zip(distances.iter().zip(shares).zip(radial_terms))
-                {
-                    let weight = self.cloud.weight(point);
-                    let (slope, curvature) = (weight * *share, weight * *radial_term * gain);
-                    if r > resolution {
-                        let inverse = r.recip();
-                        *share = slope * inverse;
-                        *radial_term = (curvature - *share) * inverse * inverse;
-                    } else {
-                        (*share, *radial_term) = (0.0, 0.0);
-                        hold += slope;
-                    }
-                    pull += slope;
-                    stiffness += *share;
-                }
-                Ok([pull, stiffness, hold])
-            },
-            |sums| [pull, stiffness, hold] = [pull + sums[0], stiffness + sums[1], hold + sums[2]],
-        )?;
-
-        let mut gradient = points.combine(&spot, &shares)?;
+        let ProbeSums {
+            nearest,
+            clearance,
+            nearest_share,
+            gradient,
+            pull,
+            stiffness,
+            hold,
+            radial,
+        } = self
+            .points
+            .sweep(|block| self.probe_block(block, &spot, resolution), ProbeSums::merge)?;
+        let mut gradient: Vec<_> = gradient.into_iter().map(Compensated::value).collect();
         let unheld = norm(&gradient);
         let steepness = if unheld <= hold { 0.0 } else { unheld - hold };
         if hold > 0.0 && unheld > 0.0 {
             gradient.iter_mut().for_each(|slope| *slope *= steepness / unheld);
         }
-        let nearest = index_of_least(distances.iter().copied());
         Ok(Probe {
             spot,
-            distances,
             nearest,
+            clearance,
+            nearest_share,
             resolution,
             gradient,
             steepness,
             pull,
             stiffness,
-            radial_terms,
+            radial,
         })
     }
 
-    /// The Hessian times `vector`, without the d × d matrix.
+    fn probe_block(&self, block: &mut Block, spot: &Spot, resolution: f64) -> Result<ProbeSums> {
+        spot.measure(block);
+        let (distances, gain) = (block.lengths(), self.scale.recip());
+        let [mut residuals, mut slopes, mut curvatures] = [(); 3].map(|()| distances.clone());
+        zip_update(&mut residuals, &distances, move |_, r| r.max(resolution) * gain);
+        self.loss.evaluate_at(&residuals, [None, Some(&mut slopes), Some(&mut curvatures)])?;
+        self.weigh(block, &mut slopes);
+        self.weigh(block, &mut curvatures);
+
+        let (pull, clearance) = (aview1(&slopes).sum(), least(&distances));
+        let held = distances.iter().zip(&slopes).filter(|(r, _)| **r <= resolution);
+        let hold = if clearance <= resolution { held.map(|(_, slope)| slope).sum() } else { 0.0 };
+        let (mut shares, mut terms) = (slopes, curvatures);
+        dispatch!(f64, _zero => to_shares_and_terms(&distances, &mut shares, &mut terms, gain, resolution));
+        let nearest = index_of(&distances, clearance);
+        Ok(ProbeSums {
+            nearest: block.points.start + nearest,
+            clearance,
+            nearest_share: shares[nearest],
+            gradient: block.combine(&shares).into_iter().map(Compensated::from).collect(),
+            pull,
+            stiffness: aview1(&shares).sum(),
+            hold,
+            radial: match self.has_dense_hessian() {
+                true => Radial::Dense(block.outer_products(&terms)),
+                false => Radial::Terms(terms),
+            },
+        })
+    }
+
+    /// Multiplies one value for each point of `block` by its weight.
+    fn weigh(&self, block: &Block, values: &mut [f64]) {
+        if let Some(weights) = &self.points.cloud.weights {
+            zip_update(values, &weights[block.points.clone()], |value, weight| value * weight);
+        }
+    }
+
+    /// Whether [`Self::curve`] needs no sweep.
+    pub(super) fn has_dense_hessian(&self) -> bool {
+        self.points.cloud.samples() <= MAX_DENSE_AXES
+    }
+
+    /// The Hessian times `vector`.
     pub(super) fn curve(&self, probe: &Probe, vector: &[f64]) -> Result<Vec<f64>> {
-        let mut factors = self.cloud.points.project(&probe.spot, vector)?;
-        factors
-            .iter_mut()
-            .zip(&probe.radial_terms)
-            .for_each(|(factor, radial_term)| *factor *= radial_term);
-        let mut product = self.cloud.points.combine(&probe.spot, &factors)?;
+        let mut product = match &probe.radial {
+            Radial::Dense(rows) => rows.chunks(vector.len()).map(|row| dot(row, vector)).collect(),
+            Radial::Terms(terms) => self.points.sweep(
+                |block| {
+                    probe.spot.measure(block);
+                    let mut factors = block.project(vector);
+                    zip_update(&mut factors, &terms[block.points.clone()], |along, t| along * t);
+                    Ok(block.combine(&factors))
+                },
+                |sums, part| add_multiple(sums, 1.0, &part),
+            )?,
+        };
         add_multiple(&mut product, probe.stiffness, vector);
         Ok(product)
     }
 
     /// Whether the objective is no higher at `to` than at `from`, as far as rounding can tell.
     pub(super) fn descends(&self, from: &Probe, to: &Probe) -> Result<bool> {
-        let (points, step) = (&self.cloud.points, to.spot.beyond(&from.spot));
-        let (along, square) = (points.project(&from.spot, &step)?, dot(&step, &step));
-        let rise_of = |block: std::ops::Range<usize>| -> Result<f64> {
-            let mut ends = [[[0.0; BLOCK]; 2]; 2];
-            for (probe, [values, slopes]) in [from, to].into_iter().zip(&mut ends) {
-                let residuals: Vec<_> =
-                    probe.distances[block.clone()].iter().map(|r| r / self.scale).collect();
-                self.loss.evaluate_at(&residuals, [Some(values), Some(slopes), None])?;
-            }
-            let [[old_values, old_slopes], [values, slopes]] = &ends;
-            let rise = block.enumerate().map(|(at, point)| {
-                let both = from.distances[point] + to.distances[point];
-                let growth = (2.0 * along[point] + square) / both;
+        let step = to.spot.beyond(&from.spot);
+        let square = dot(&step, &step);
+        let view = |spot: &Spot, block: &mut Block| -> Result<[Vec<f64>; 3]> {
+            spot.measure(block);
+            let distances = block.lengths();
+            let residuals: Vec<_> = distances.iter().map(|r| r / self.scale).collect();
+            let (mut values, mut slopes) = (residuals.clone(), residuals.clone());
+            self.loss.evaluate_at(&residuals, [Some(&mut values), Some(&mut slopes), None])?;
+            Ok([distances, values, slopes])
+        };
+        let rise_of = |block: &mut Block| {
+            let [distances, values, slopes] = view(&to.spot, &mut block.clone())?;
+            let [old_distances, old_values, old_slopes] = view(&from.spot, block)?;
+            let mut rises = block.project(&step);
+            for (at, rise) in rises.iter_mut().enumerate() {
+                let both = old_distances[at] + distances[at];
+                let growth = (2.0 * *rise + square) / both;
                 // A far point's two losses would cancel, so its slope is integrated instead.
-                let rise = match growth.abs() < 1e-5 * both {
-                    true => old_slopes[at].midpoint(slopes[at]) * growth,
+                *rise = match growth.abs() < 1e-5 * both {
+                    true => (old_slopes[at] + slopes[at]) / 2.0 * growth,
                     false => (values[at] - old_values[at]) * self.scale,
                 };
-                self.cloud.weight(point) * rise
-            });
-            Ok(rise.sum())
+            }
+            self.weigh(block, &mut rises);
+            Ok(aview1(&rises).sum())
         };
-        let mut rise = 0.0;
-        points.runner.run(
-            pieces(0..points.rows, TASK),
-            |task| pieces(task, BLOCK).map(rise_of).sum::<Result<f64>>(),
-            |part| rise += part,
-        )?;
+        let rise = self.points.sweep(rise_of, |rise, part| *rise += part)?;
         Ok(rise <= 4.0 * f64::EPSILON * from.pull * square.sqrt())
     }
 }
 
-impl Probe {
-    pub(super) fn clearance(&self) -> f64 {
-        self.distances[self.nearest]
+/// Turns each wψ into wψ/r and each wψ′ into its radial term, or both into 0 within `resolution`.
+#[inline(always)]
+fn to_shares_and_terms(
+    distances: &[f64],
+    slopes: &mut [f64],
+    curvatures: &mut [f64],
+    gain: f64,
+    resolution: f64,
+) {
+    for (&r, (slope, curvature)) in distances.iter().zip(slopes.iter_mut().zip(curvatures)) {
+        let inverse = r.recip();
+        let share = *slope * inverse;
+        let term = (*curvature * gain - share) * inverse * inverse;
+        (*slope, *curvature) = if r > resolution { (share, term) } else { (0.0, 0.0) };
     }
+}
 
+impl Probe {
     pub(super) fn is_on_sample(&self) -> bool {
-        self.clearance() <= self.resolution
+        self.clearance <= self.resolution
     }
 
     /// The spot, or the sample that it cannot be told from.
-    pub(super) fn settled(self, cloud: &Cloud<'_>) -> Result<Spot> {
-        if self.is_on_sample() { cloud.points.sample(self.nearest) } else { Ok(self.spot) }
+    pub(super) fn settled(self, points: &Points<'_>) -> Result<Spot> {
+        if self.is_on_sample() { points.sample(self.nearest) } else { Ok(self.spot) }
     }
 }

@@ -96,6 +96,42 @@ def test_duplicates_hold_the_median_together():
     assert_array_equal(gh.spatial_center(X, MEDIAN), X[0])
 
 
+def embedded(X, d=3000):
+    """The same points among `d` axes, and the rows that map them there."""
+    basis = np.linalg.qr(np.random.default_rng(d).standard_normal((d, np.shape(X)[1])))[0].T
+    return X @ basis, basis
+
+
+def test_duplicates_hold_the_median_together_among_many_axes():
+    X = np.repeat(embedded(cloud(6, 5))[0], [1, 1, 1, 1, 1, 2], axis=0)
+    weights = np.r_[np.ones(5), [pull_on_first(X[-2::-1]) * 0.501] * 2]
+    assert_array_equal(gh.spatial_center(X, MEDIAN, weights=weights), X[-1])
+
+
+@pytest.mark.parametrize("loss", [MEDIAN, gh.LogExp(), gh.Cauchy(1)], ids=repr)
+@pytest.mark.parametrize("far", [1, 1e8, 1e50, 1e200])
+def test_dependent_points_among_many_axes_have_the_center_that_they_have_in_few(loss, far):
+    X = cloud()
+    X[0] *= far
+    wide, basis = embedded(X)
+    found = gh.spatial_center(wide, loss, scale=1)
+    assert_allclose(found, root_near(basis @ found, X, loss) @ basis, rtol=0, atol=1e-15)
+
+
+@both_centers
+def test_an_axis_on_which_wide_points_agree_keeps_its_value(center):
+    X = cloud(5, 40)
+    X[:, :3] = [0, 0.1, 1e-300]
+    assert_array_equal(center(X)[:3], X[0, :3])
+
+
+def test_many_light_duplicates_hold_the_median_together():
+    X = cloud(20_000)
+    X[:4000] = [0.1, 0.2, 0.1]
+    assert pull_on_first(X[3999:]) < 4000
+    assert_array_equal(gh.spatial_center(X, MEDIAN), X[0])
+
+
 def test_a_start_on_a_sample_that_is_not_the_median_is_left():
     X = np.array([[0.0, 0], [5, 0], [0, 5]])
     for loss, scale in [(MEDIAN, 1.0), (gh.LogExp(), 1e-30), (gh.Huber(), 5e-324)]:
@@ -115,7 +151,9 @@ def test_a_majority_on_one_point_still_feels_a_given_scale():
     assert_allclose(found, root_near(found, X, gh.LogExp()), rtol=0, atol=1e-14)
 
 
-@pytest.mark.parametrize("direction", [[1.0], [0, -1], [0.6, -0.8], rotation(9)[0]])
+@pytest.mark.parametrize(
+    "direction", [[1.0], [0, -1], [0.6, -0.8], rotation(9)[0], embedded(np.eye(1))[1][0]]
+)
 @pytest.mark.parametrize(
     ("loss", "expected"), [(MEDIAN, 500.5), (gh.Huber(), 500.5), (gh.LogCosh(), 500.53111308147631)]
 )
@@ -209,6 +247,35 @@ def test_a_masked_entry_drops_its_row_and_nan_propagates(center):
 
 
 @both_centers
+@pytest.mark.parametrize("shape", [(12, 3), (6, 5), (6, 3000), (5000, 2)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_omit_drops_each_row_with_a_nan_or_an_infinity(center, shape, weighted):
+    X, weights = cloud(*shape), np.linspace(1, 2, shape[0])
+    X[0, -1], X[2, 0], X[-1, 1] = np.nan, np.inf, -np.inf
+    # The weight of a dropped row must not push the others out of range.
+    weights = np.r_[1e300, weights[1:] * 1e-300] if weighted else None
+    kept = np.isfinite(X).all(axis=1)
+    expected = center(X[kept], weights=weights[kept] if weighted else None)
+    assert np.isfinite(expected).all()
+    assert_array_equal(center(X, weights=weights, nan_policy="omit"), expected)
+
+
+@both_centers
+def test_omitting_every_row_gives_nan_and_a_warning(center):
+    with pytest.warns(RuntimeWarning, match="no samples left"):
+        assert_array_equal(center([[np.nan, 1], [2, np.inf]], nan_policy="omit"), [np.nan] * 2)
+
+
+@both_centers
+def test_raise_refuses_only_a_nan_that_has_weight(center):
+    X = cloud()
+    X[0, 1] = np.nan
+    with pytest.raises(ValueError, match="X contains NaN, and nan_policy says to raise"):
+        center(X, nan_policy="raise")
+    assert_array_equal(center(np.ma.masked_invalid(X), nan_policy="raise"), center(X[1:]))
+
+
+@both_centers
 @pytest.mark.parametrize(("n", "weights"), [(0, None), (0, []), (2, [0, 0])])
 def test_no_rows_give_nan_and_one_warning(center, n, weights):
     with pytest.warns(RuntimeWarning, match="no samples left") as caught:
@@ -235,6 +302,8 @@ def test_any_layout_and_type_is_read_and_left_unchanged(center):
         ({"X": [1, 2]}, ValueError, r"X must have shape \(n, d\)"),
         ({"X": [["a"]]}, TypeError, "X must hold real numbers"),
         ({"X": [[0, 1], [-np.inf, 2]]}, ValueError, "X must be finite .* -inf at index 2"),
+        ({"X": [[0, np.inf]], "nan_policy": "raise"}, ValueError, "X must be finite .* index 1"),
+        ({"nan_policy": "drop"}, ValueError, "nan_policy must be 'propagate', 'omit' or 'raise'"),
         ({"weights": [[1, 1]]}, ValueError, r"weights must have shape \(2,\)"),
         ({"weights": [1, -1]}, ValueError, "weights must be finite .* at index 1"),
         ({"loss": gh.Quantile(0.3)}, ValueError, "loss must be symmetric"),
@@ -253,7 +322,7 @@ def test_a_bad_scale_is_named(scale):
         gh.spatial_center(np.eye(2), scale=scale)
 
 
-@pytest.mark.parametrize("shape", [(100_000, 3), (20, 30_000)])
+@pytest.mark.parametrize("shape", [(100_000, 3), (20, 30_000), (5000, 20), (300, 400)])
 def test_large_inputs_converge_to_the_same_bits_on_any_thread_count(shape):
     X, threads = cloud(*shape), gh.get_num_threads()
     results = []
@@ -281,7 +350,7 @@ def center_along(axes, X, weights=None):
     return X[0] + gh.center((X - X[0]) @ axes.T, axis=0, weights=weights) @ axes
 
 
-@pytest.mark.parametrize("shape", [(200, 5), (6, 6), (6, 7), (8, 20_000)])
+@pytest.mark.parametrize("shape", [(200, 5), (6, 6), (6, 7), (8, 60_000), (150_000, 3), (300, 70)])
 def test_whitening_centers_along_the_weighted_principal_axes(shape):
     X, weights = cloud(*shape), np.linspace(1, 3, shape[0])
     spread = (X - np.average(X, 0, weights)) * np.sqrt(weights)[:, None]
