@@ -15,6 +15,7 @@ use crate::loss::pointwise::{
 use crate::loss::residual::Absolute;
 use crate::loss::{Pointwise, Terms};
 use crate::pass::{NanPolicy, pieces};
+use crate::select::TIED_SHARE;
 use crate::simd::Vector;
 
 /// A loss that finds its own best constant.
@@ -111,7 +112,8 @@ impl FitConstant for Hinge {
     /// from ±1 outward, so this is the finite end.
     fn fit_constant(&self, truths: Truths<'_>) -> Result<f64> {
         let [negative, positive] = label_totals(truths, Domain::Labels)?;
-        Ok(if positive == negative { 0.0 } else { (positive - negative).signum() })
+        let is_tie = (positive - negative).abs() <= TIED_SHARE * (positive + negative);
+        Ok(if is_tie { 0.0 } else { (positive - negative).signum() })
     }
 }
 

@@ -126,6 +126,7 @@ def test_one_class_has_an_infinite_best_constant(loss):
 
 def test_hinge_takes_the_midpoint_of_a_flat_minimum():
     assert gh.Hinge().best_constant([0] * 10 + [1] * 10, weights=0.1) == 0
+    assert gh.Hinge().best_constant([1, 1, 0], weights=[0.1, 0.2, 0.3]) == 0
     assert [gh.Hinge().best_constant(y) for y in ([1, 1], [0, 0, 1])] == [1, -1]
 
 
