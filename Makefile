@@ -2,38 +2,50 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 export VIRTUAL_ENV := $(abspath .venv)
+# Without cached bytecode, each test process would compile PyTorch anew.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: demo test check lint bench packaging install develop
+.PHONY: lint-rust lint-python stubs test-rust test-python
 
 demo: install
 	$(BIN)/python examples/demo.py
 
-test: lint
+# Two at a time, since most steps keep only one core busy. Cargo's cache for edits slows a first build.
+test:
+	CARGO_INCREMENTAL=0 $(MAKE) -j 2 test-python test-rust lint
+
+lint: lint-python lint-rust stubs
+
+test-rust:
 	cargo test --locked
 	cargo run --locked --example center
+
+test-python: .venv/frameworks.stamp develop
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
-check: .venv/test.stamp develop
-	cargo fmt --check
-	$(BIN)/ruff check
-	$(BIN)/ruff format --check
-	$(BIN)/mypy
-	$(BIN)/pytest -q -n 2 --dist worksteal -x tests/python/centers tests/python/losses --ignore-glob "*dask*"
-
-lint: .venv/test.stamp develop
+lint-rust: | $(BIN)/uv
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --features python -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
+
+lint-python: .venv/frameworks.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/python tests/layers.py
 	$(BIN)/mypy
+
+stubs: lint-python develop
 	$(BIN)/python -m mypy.stubtest genhuber --mypy-config-file pyproject.toml
 
-bench: .venv/test.stamp .venv/bench.stamp install
+check: lint-python develop
+	cargo fmt --check
+	$(BIN)/pytest -q -n 2 --dist worksteal -x tests/python/centers tests/python/losses --ignore-glob "*dask*"
+
+bench: .venv/frameworks.stamp .venv/bench.stamp install
 	$(BIN)/python benches/compare.py
 
 packaging: .venv/build.stamp
@@ -47,6 +59,8 @@ develop: .venv/build.stamp
 	$(BIN)/maturin develop --uv
 
 # One stamp for each dependency group in pyproject.toml.
+.venv/frameworks.stamp: .venv/test.stamp
+
 .venv/%.stamp: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --group $*
 	touch $@

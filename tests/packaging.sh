@@ -6,7 +6,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export CARGO_TARGET_DIR="$work/target"
-unset PYO3_PYTHON
+unset PYO3_PYTHON VIRTUAL_ENV
 python=python3
 
 git clone --quiet "$root" "$work/source"
@@ -27,6 +27,8 @@ try() {
 oldest_numpy=$(sed -n 's/.*"numpy>=\([0-9.]*\)".*/\1/p' source/pyproject.toml)
 try dist/*.whl
 try dist/*.whl "numpy==$oldest_numpy"
+# The wheel has shown that an optimized build works. The builds from here on need only find their files.
+export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
 try dist/*.tar.gz
 
 # No wheel serves a free-threaded Python, so it takes the turn of the install from git.

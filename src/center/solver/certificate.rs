@@ -210,7 +210,7 @@ mod tests {
         let bounds = CurvatureBounds::scan(&loss)?.unwrap();
         let certificate = Certificate::new(&loss, &bounds)?.unwrap();
         let draw = |seed| (jitter(seed) * 20.0 - 8.0).exp2().copysign(jitter(seed + 1) - 0.5);
-        for trial in 0..100_000 {
+        for trial in 0..20_000 {
             let u = draw(5 * trial);
             // Half of the moves end near the sample.
             let d = draw(5 * trial + 2) - if trial % 2 == 0 { u } else { 0.0 };

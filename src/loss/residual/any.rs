@@ -68,10 +68,16 @@ any_of! {
     Tukey(Tukey),
 }
 
+/// Unoptimized code gives each inlined value a place on the stack, and all formulas would overflow it.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn held_terms<V: Vector>(loss: &impl ResidualLoss, r: V) -> Terms<V> {
+    loss.terms(r)
+}
+
 impl ResidualLoss for AnyResidualLoss {
     #[inline(always)]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
-        with_held!(self, loss => loss.terms(r))
+        with_held!(self, loss => held_terms(loss, r))
     }
 
     fn is_convex(&self) -> bool {
