@@ -81,6 +81,10 @@ pub(crate) fn require_positive(argument: &'static str, value: f64) -> Result<f64
     require(argument, value, value > 0.0 && value.is_finite(), "positive and finite")
 }
 
+pub(crate) fn require_non_negative(argument: &'static str, value: f64) -> Result<f64> {
+    require(argument, value, value >= 0.0 && value.is_finite(), "finite and at least 0")
+}
+
 pub(crate) fn require_shape(
     argument: &'static str,
     found: &[usize],

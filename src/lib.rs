@@ -19,11 +19,11 @@ mod select;
 mod simd;
 
 pub use center::api::{
-    Center, Estimate, bisect_center, center, centralizing_pair, group_center, mad, rolling_center,
-    spatial_center, whitened_center,
+    Center, Estimate, Filtered, bisect_center, center, centralizing_pair, group_center, mad, qn,
+    rolling_center, spatial_center, whitened_center, zscore,
 };
-pub use center::layout::Window;
-pub use center::solver::Search;
+pub use center::layout::{AnyWindow, TimeWindow, Window};
+pub use center::solver::{Search, WeightKind};
 pub use error::{Error, Result};
 pub use evaluate::{Classes, Loss, SoftmaxLoss};
 pub use kernel::Float;

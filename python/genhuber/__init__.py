@@ -1,10 +1,13 @@
 """Robust losses and robust centers."""
 
 from . import _genhuber, impurity, metrics
-from ._centers.axes import Estimate, center, estimate, mad
-from ._centers.groups import group_center
+from ._centers.axes import center, estimate, mad
+from ._centers.groups import group_center, group_estimate
 from ._centers.paper import bisect_center, centralizing_pair
-from ._centers.rolling import rolling_center
+from ._centers.qn import qn
+from ._centers.results import Estimate, Filtered
+from ._centers.rolling import hampel, rolling_center, rolling_estimate
+from ._centers.scores import zscore
 from ._centers.spatial import spatial_center, whitened_center
 from ._config import get_num_threads, set_num_threads, show_config
 from ._losses.base import Loss, ResidualLoss
@@ -39,6 +42,7 @@ __all__ = [
     "CrossEntropy",
     "Estimate",
     "Exponential",
+    "Filtered",
     "Focal",
     "GeneralizedHuber",
     "Hinge",
@@ -63,14 +67,19 @@ __all__ = [
     "estimate",
     "get_num_threads",
     "group_center",
+    "group_estimate",
+    "hampel",
     "impurity",
     "mad",
     "metrics",
+    "qn",
     "rolling_center",
+    "rolling_estimate",
     "set_num_threads",
     "show_config",
     "spatial_center",
     "whitened_center",
+    "zscore",
 ]
 
 # Pickles record the module, so it has to be the public one, whatever file defines the name.

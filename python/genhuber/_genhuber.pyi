@@ -7,6 +7,7 @@ _Array: TypeAlias = NDArray[Any]
 _Operands: TypeAlias = tuple[_Array, _Array, _Array | None]
 _Options: TypeAlias = tuple[NativeLoss, str, str]
 _Data: TypeAlias = tuple[_Array, Sequence[int], tuple[_Array, _Array] | None, _Array | None]
+_Frame: TypeAlias = tuple[int | tuple[_Array, float], int, bool]
 
 __all__ = [
     "IS_DEBUG_BUILD",
@@ -25,6 +26,7 @@ __all__ = [
     "fit_groups",
     "fit_lanes",
     "fit_points",
+    "fit_runs",
     "fit_windows",
     "focal_loss",
     "generalized_huber",
@@ -32,14 +34,20 @@ __all__ = [
     "impurity",
     "multiclass_score",
     "nonzero_median",
+    "parameter_for_efficiency",
     "plain_loss",
+    "qn_of_lanes",
+    "replace_outliers",
     "reply_for_chunk",
     "residual_loss",
     "residual_scale",
     "root_mean_square",
     "scaled_mean",
+    "score_lanes",
     "set_num_threads",
     "softmax_loss",
+    "to_critical_values",
+    "window_bounds",
 ]
 
 VERSION: str
@@ -53,21 +61,34 @@ def residual_loss(name: str, parameters: Sequence[float]) -> NativeLoss: ...
 def generalized_huber(
     callables: Sequence[Callable[[_Array], _Array]], convex: bool
 ) -> NativeLoss: ...
+def parameter_for_efficiency(name: str, efficiency: float) -> float: ...
 def fit_lanes(
-    options: _Options,
-    data: _Data,
-    *,
-    center: _Array | None = None,
-    scale: _Array | None = None,
-    stderr: _Array | None = None,
-    count: _Array | None = None,
+    options: _Options, data: _Data, weight_kind: str = "counts", **arrays: _Array
 ) -> int: ...
 def fit_groups(
-    options: _Options, data: _Data, labels: _Array, first: int, *, center: _Array, sizes: _Array
+    options: _Options,
+    data: _Data,
+    labels: _Array,
+    first: int,
+    sizes: _Array,
+    weight_kind: str,
+    **arrays: _Array,
 ) -> int: ...
-def fit_windows(
-    options: _Options, data: _Data, len: int, min_count: int, centered: bool, *, center: _Array
+def fit_runs(options: _Options, data: _Data, sizes: _Array, **arrays: _Array) -> None: ...
+def fit_windows(options: _Options, data: _Data, frame: _Frame, **arrays: _Array) -> None: ...
+def window_bounds(frame: _Frame, bounds: _Array) -> None: ...
+def replace_outliers(
+    x: _Array, centers: _Array, scales: _Array, outliers: _Array, threshold: float, min_scale: float
 ) -> None: ...
+def score_lanes(
+    options: _Options,
+    data: _Data,
+    groups: tuple[_Array, int, int] | None,
+    min_scale: float,
+    scores: _Array | None,
+) -> tuple[int, list[int]]: ...
+def qn_of_lanes(options: _Options, data: _Data, scale: _Array | None) -> int: ...
+def to_critical_values(counts: _Array, level: float) -> None: ...
 def fit_points(
     options: _Options, x: _Array, weights: _Array | None, scale: float | None, whiten: bool
 ) -> _Array | None: ...
@@ -78,6 +99,7 @@ def bisect_center(
 def advance_lane(
     options: _Options,
     wanted: Sequence[str],
+    weight_kind: str,
     len: int,
     scale: float | None,
     rounds: Sequence[Sequence[bytes]],
@@ -117,6 +139,7 @@ def boost_softmax(
 class NativeLoss:
     def is_convex(self) -> bool: ...
     def offset(self) -> float: ...
+    def efficiency(self) -> float: ...
     def mean(self, operands: _Operands, single: bool) -> float: ...
     def write(
         self,

@@ -5,8 +5,9 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ._centers.groups import center_groups
-from ._centers.options import DEFAULT_LOSS, Search, pack_options
+from ._centers.fit import CENTER, ESTIMATE, Request
+from ._centers.groups import fit_each_group
+from ._centers.options import DEFAULT_LOSS, Search, WeightKind
 from ._extras import needs_extra
 from ._input.alerts import warn_of_empty
 from ._input.arrays import Array, filled
@@ -20,7 +21,7 @@ from ._losses.base import ResidualLoss
 with needs_extra("frames"):
     import narwhals as nw
 
-__all__ = ["center_by"]
+__all__ = ["center_by", "estimate_by"]
 
 _Frame = TypeVar("_Frame")
 _Names: TypeAlias = Hashable | Sequence[Hashable]
@@ -73,12 +74,56 @@ def center_by(
     0     a    2.0
     1     b    5.0
     """
+    request = Request(loss, "omit", search, CENTER)
+    native: _Frame = _fit_by(request, df, by, columns, scale, weights)
+    return native
+
+
+def estimate_by(
+    df: _Frame,
+    by: _Names,
+    columns: _Names,
+    loss: ResidualLoss = DEFAULT_LOSS,
+    *,
+    scale: Scale = "mad",
+    weights: Hashable | None = None,
+    weight_kind: WeightKind = "counts",
+    search: Search = "global",
+) -> _Frame:
+    """As `center_by`, with each group's `estimate` of each column.
+
+    A column NAME gives NAME_center, NAME_scale, NAME_stderr and NAME_count. A group with nothing
+    left has a count of 0 and nulls. For dates, the scale and the error are durations.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from genhuber.frames import estimate_by
+    >>> df = pd.DataFrame({"route": list("baabb"), "delay": [5, 1, 3, 9, 7]})
+    >>> estimate_by(df, "route", "delay", gh.Squared()).round(2)
+      route  delay_center  delay_scale  delay_stderr  delay_count
+    0     a           2.0         1.48          1.00            2
+    1     b           7.0         2.97          1.15            3
+    """
+    request = Request(loss, "omit", search, ESTIMATE, str(weight_kind))
+    native: _Frame = _fit_by(request, df, by, columns, scale, weights)
+    return native
+
+
+def _fit_by(
+    request: Request, df: Any, by: _Names, columns: _Names, scale: Scale, weights: Hashable | None
+) -> Any:
     frame = _as_eager(df)
     key_names, value_names = _as_names(frame, by, "by"), _as_names(frame, columns, "columns")
     names = [*key_names, *value_names]
     for at, name in enumerate(names):
         if name in names[:at]:
             raise ValueError(f"by and columns must name each column once, but repeat {name!r}")
+    if request.wanted != CENTER:
+        fields = [f"{name}_{field}" for name in value_names for field in request.wanted]
+        names = [*key_names, *fields]
+        if repeated := [name for name in fields if names.count(name) > 1]:
+            raise ValueError(f"by and columns would give two columns the name {repeated[0]!r}")
     keys = [_column(frame, name, "by") for name in key_names]
     values = [_samples(frame, name, "columns", take_samples) for name in value_names]
     row_weights = None
@@ -86,22 +131,25 @@ def center_by(
         given = _samples(frame, weights, "weights", take_real_samples)
         row_weights = np.where(_is_present(given), given.values, 0.0)
 
-    options, groups = pack_options(loss, "omit", search), _number_groups(keys)
+    groups = _number_groups(keys)
     scales = _scales_by_column(scale, len(groups.keys), len(values))
     results, empty = [_take(key, groups.keys) for key in keys], 0
+    # A NaN center does not tell that a group is empty, since ±inf can give one.
+    with_count = request._replace(wanted=(*request.wanted, "count"))
     for name, x, its_scale in zip(value_names, values, scales, strict=True):
-        found = center_groups(options, x, groups, its_scale, row_weights)
-        is_empty = np.zeros(len(groups.keys), bool)
-        if found.empty:
-            is_empty = _has_nothing(groups, x, row_weights)
-        column = column_like(_column(frame, name, "columns").to_native(), found.centers, is_empty)
-        results.append(nw.from_native(column, series_only=True))
-        empty += found.empty
+        fits = fit_each_group(with_count, x, groups, its_scale, row_weights)
+        given_column = _column(frame, name, "columns").to_native()
+        for field in request.wanted:
+            nulls = (fits.found["count"] == 0) & (field != "count")
+            column = column_like(
+                given_column, fits.found[field], nulls, is_spread=field != "center"
+            )
+            results.append(nw.from_native(column, series_only=True))
+        empty += fits.empty
     warn_of_empty(empty, "group")
     result = _side_by_side(results)
     renaming: dict[str, Any] = dict(zip(result.columns, names, strict=True))
-    native: _Frame = result.rename(renaming).to_native()
-    return native
+    return result.rename(renaming).to_native()
 
 
 def _as_eager(df: Any) -> nw.DataFrame[Any]:
@@ -153,14 +201,6 @@ def _samples(
 def _is_present(x: Samples) -> Array:
     present: Array = ~np.isnan(filled(x.values, x.mask))
     return present
-
-
-def _has_nothing(groups: Groups, x: Samples, weights: Array | None) -> Array:
-    """Which groups have no samples left. A NaN center does not tell, since ±inf can give one."""
-    counts = _is_present(x) & (groups.codes >= 0) & (True if weights is None else weights > 0)
-    is_empty = np.ones(len(groups.keys), bool)
-    is_empty[groups.codes[counts]] = False
-    return is_empty
 
 
 def _scales_by_column(scale: Scale, groups: int, columns: int) -> list[Any]:

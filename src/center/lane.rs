@@ -41,7 +41,7 @@ pub(crate) fn fit_streamed(
 pub(crate) fn fit(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResult<Fit> {
     let ignores_scale =
         plan.goal == Goal::Scale || matches!(plan.form, Form::Mean | Form::Quantile(_));
-    let (center, scale) = if ignores_scale {
+    let (center, scale, median) = if ignores_scale {
         let needs_mad = given.is_none() && plan.goal != Goal::Center;
         let deviation = if needs_mad { median_and_deviation(lane)?.1 } else { f64::NAN };
         let center = match plan.form {
@@ -49,29 +49,30 @@ pub(crate) fn fit(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> 
             Form::Quantile(q) => lane.quantile(Key::Value, q)?,
             _ => mean(lane)?,
         };
-        (center, Scale::new(given, deviation))
-    } else {
-        locate(plan, lane, given)?
-    };
-    let stderr = match plan.goal {
-        Goal::Estimate => standard_error(plan, lane, center, scale)?,
-        _ => f64::NAN,
-    };
-    Ok(Fit { center, scale: scale.value(), stderr, count: 0 })
-}
-
-fn locate(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResult<(f64, Scale)> {
-    let is_convex = plan.bounds.is_none();
+        (center, Scale::new(given, deviation), None)
     // At a given scale, a long lane needs no median: its sample tells where to start.
-    if is_convex
-        && let Some(scale) = given.map(Scale::fixed)
+    } else if let Some(scale) = given.map(Scale::fixed).filter(|_| plan.bounds.is_none())
         && let Some((start, resolution)) = pilot(plan, lane, scale)?
         && let Some(center) = downhill_center(plan, lane, start, scale, resolution)?
     {
-        return Ok((center, scale));
-    }
+        (center, scale, None)
+    } else {
+        let (median, deviation) = median_and_deviation(lane)?;
+        let (center, scale) = locate(plan, lane, (median, deviation), given)?;
+        (center, scale, given.is_none().then_some(median))
+    };
+    let stderr = standard_error(plan, lane, center, scale, median)?;
+    Ok(Fit { center, scale: scale.value(), stderr, count: 0 })
+}
 
-    let (median, deviation) = median_and_deviation(lane)?;
+/// The center and the scale of a lane whose median and median absolute deviation are known.
+pub(crate) fn locate(
+    plan: &Plan<'_>,
+    lane: &mut impl Lane,
+    (median, deviation): (f64, f64),
+    given: Option<f64>,
+) -> LaneResult<(f64, Scale)> {
+    let is_convex = plan.bounds.is_none();
     let scale = Scale::new(given, deviation);
     if let Some(q) = degenerate_quantile(plan, scale, false) {
         return Ok((quantile(lane, q, median)?, scale));

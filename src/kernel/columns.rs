@@ -29,6 +29,12 @@ impl<V: Vector> Standardizer<V> {
 }
 
 impl Standardizer<f64> {
+    /// As [`Self::residual`], of one number.
+    #[inline(always)]
+    pub(crate) fn of(self, x: f64) -> f64 {
+        (self.center - x * self.unit) * self.gain
+    }
+
     #[inline(always)]
     pub(crate) fn splat<V: Vector>(self, zero: V) -> Standardizer<V> {
         Standardizer {

@@ -15,8 +15,6 @@ pub(crate) enum Extra {
     WeightBelow(f64),
     /// Σψ(u)/u.
     Secants,
-    /// Σ(gain·ψ)², where the gain keeps the squares in range.
-    Squares { gain: f64 },
 }
 
 /// Weighted sums over the samples, of one lane or of a vector of lanes.
@@ -53,7 +51,6 @@ impl<V: Vector> PsiSums<V> {
             + match extra {
                 Extra::WeightBelow(limit) => slope.abs().ge(limit).select(0.0, weight),
                 Extra::Secants => u.eq(0.0).select(curvature, slope / u) * weight,
-                Extra::Squares { gain } => (pull * gain) * (slope * gain),
             };
     }
 }
@@ -72,17 +69,30 @@ pub(crate) fn sum_psi(
     extra: Extra,
     samples: Samples<'_>,
 ) -> Result<PsiSums<f64>> {
+    let mut total = PsiSums::default();
+    for_each_sweep(loss, standardizer, samples, |part, columns| {
+        total.merge(dispatch!(f64, zero => add_up(zero, extra, part, columns)));
+    })?;
+    Ok(total)
+}
+
+/// Hands `visit` some of the samples at a time, with their padded columns of u, ψ and ψ′.
+pub(crate) fn for_each_sweep(
+    loss: &dyn DynResidualLoss,
+    standardizer: Standardizer<f64>,
+    samples: Samples<'_>,
+    mut visit: impl FnMut(Samples<'_>, [&[f64]; 3]),
+) -> Result<()> {
     with_columns(samples.len().min(SWEEP), |[u, slope, curvature]| {
-        let mut total = PsiSums::default();
         for part in pieces(0..samples.len(), SWEEP).map(|part| samples.part(part)) {
             let u = residuals(standardizer, part, u);
             loss.evaluate_at(
                 u,
                 [None, Some(&mut slope[..u.len()]), Some(&mut curvature[..u.len()])],
             )?;
-            total.merge(dispatch!(f64, zero => add_up(zero, extra, part, [u, slope, curvature])));
+            visit(part, [u, slope, curvature]);
         }
-        Ok(total)
+        Ok(())
     })
 }
 

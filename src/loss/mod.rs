@@ -1,5 +1,6 @@
 //! The loss traits, and one file for each family's formula.
 
+pub(crate) mod efficiency;
 pub(crate) mod multiclass;
 pub(crate) mod pointwise;
 pub(crate) mod residual;

@@ -1,5 +1,6 @@
 //! What a loss has to say about itself.
 
+use super::efficiency::gaussian_efficiency;
 use crate::simd::{Register, Vector, dispatch};
 
 /// A loss and its first two derivatives. A loop that uses only some of them does not pay for the
@@ -78,6 +79,18 @@ pub trait ResidualLoss: Sync {
     fn weight(&self, r: f64) -> f64 {
         let Terms { slope, curvature, .. } = self.at(r);
         irls_weight(self.form(), r, slope, curvature)
+    }
+
+    /// The asymptotic efficiency of this loss's center on Gaussian data, at a scale of their standard
+    /// deviation: the variance of the mean over that of the center.
+    ///
+    /// ```
+    /// use genhuber::{Huber, ResidualLoss};
+    ///
+    /// assert!((Huber::default().efficiency() - 0.95).abs() < 1e-4);
+    /// ```
+    fn efficiency(&self) -> f64 {
+        gaussian_efficiency(&|r| self.at(r).slope)
     }
 
     #[doc(hidden)]

@@ -13,7 +13,5 @@ pub(crate) use runner::Host;
 pub(crate) use runner::{Runner, pieces};
 pub(crate) use stream::{Source, Stream, jitter};
 pub(crate) use traits::{EarlyExit, LaneResult, Pass, Passes, Summary, Wire};
-#[cfg(feature = "python")]
-pub(crate) use weights::largest_in_lane;
-pub(crate) use weights::locate_bad_weight;
+pub(crate) use weights::{largest_in_lane, locate_bad_weight};
 pub(crate) use whole::{read_whole, sort_by};

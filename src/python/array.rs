@@ -171,3 +171,20 @@ pub(super) fn slices<'a, T: numpy::Element, const N: usize>(
     }
     Ok(slices)
 }
+
+/// Runs `$body` with `$slices` bound to the results, at whichever float type they have.
+macro_rules! with_results {
+    ($results:expr, $slices:pat => $body:expr) => {
+        match $crate::python::array::Results::new($results)? {
+            $crate::python::array::Results::Double(mut arrays) => {
+                let $slices = $crate::python::array::slices(&mut arrays)?;
+                $body
+            }
+            $crate::python::array::Results::Single(mut arrays) => {
+                let $slices = $crate::python::array::slices(&mut arrays)?;
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_results;

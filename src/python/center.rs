@@ -1,14 +1,15 @@
-//! Centers of lanes, groups and windows, and the paper's algorithms.
+//! Centers of lanes and groups, and the paper's algorithms.
 
-use super::array::{Input, Output, Results, slices};
+use super::array::{Input, Output};
 use crate::center::api::paper;
 use numpy::{PyReadonlyArray1, PyReadwriteArrayDyn};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use super::loss::NativeLoss;
 use super::pool::run;
-use crate::center::layout::{Fits, Groups, Lanes, Window, reading_order};
-use crate::center::solver::{Goal, Plan, Search};
+use crate::center::layout::{self, Groups, Lanes, reading_order};
+use crate::center::solver::{Goal, Plan, Search, WeightKind};
 use crate::data::Table;
 use crate::kernel::DynResidualLoss;
 use crate::pass::{NanPolicy, Runner, locate_bad_weight};
@@ -77,6 +78,10 @@ impl Data<'_> {
         self.0.shape().iter().map(|&len| len.max(1)).product()
     }
 
+    pub(super) fn reading_order(&self) -> Vec<usize> {
+        reading_order(self.0.shape(), self.0.strides(), &self.1)
+    }
+
     /// Runs `work` on these lanes. It costs about `passes` passes over them.
     pub(super) fn run<R: Send>(
         &self,
@@ -85,8 +90,8 @@ impl Data<'_> {
         passes: usize,
         work: impl FnOnce(&Plan<'_>, Lanes<'_>) -> Result<R> + Send,
     ) -> PyResult<R> {
-        let Self(x, axes, weights, scales) = self;
-        let order = reading_order(x.shape(), x.strides(), axes);
+        let Self(x, _, weights, scales) = self;
+        let order = self.reading_order();
         let (values, scales) = (x.table(&order), scales.as_ref().map(Input::flat));
         let (given, weights) =
             weights.as_ref().map(|(given, weights)| (given.flat(), weights.table(&order))).unzip();
@@ -100,82 +105,104 @@ impl Data<'_> {
     }
 }
 
-/// The least work that gives these results.
-pub(super) fn goal(wants_center: bool, wants_scale: bool) -> Goal {
-    match (wants_center, wants_scale) {
-        (false, _) => Goal::Scale,
-        (_, false) => Goal::Center,
-        _ => Goal::Estimate,
+/// The least work that gives the results that it `wants`, by name.
+pub(super) fn goal(wants: impl Fn(&str) -> bool, weight_kind: &str) -> Result<Goal> {
+    Ok(match weight_kind {
+        "counts" if wants("stderr") => Goal::Estimate(WeightKind::Counts),
+        "sampling" if wants("stderr") => Goal::Estimate(WeightKind::Sampling),
+        other if wants("stderr") => {
+            let reason = format!("must be 'counts' or 'sampling', not '{other}'");
+            return Err(Error::invalid("weight_kind", reason));
+        }
+        _ if !wants("scale") => Goal::Center,
+        _ if wants("center") => Goal::CenterAndScale,
+        _ => Goal::Scale,
+    })
+}
+
+/// The arrays to fill, which are the keyword arguments `center`, `scale`, `stderr` and `count`.
+pub(super) struct Wanted<'py> {
+    pub(super) goal: Goal,
+    pub(super) floats: [Output<'py>; 3],
+    pub(super) count: Option<PyReadwriteArrayDyn<'py, usize>>,
+}
+
+impl<'py> Wanted<'py> {
+    pub(super) fn new(arrays: Option<&Bound<'py, PyDict>>, weight_kind: &str) -> PyResult<Self> {
+        const FLOATS: [&str; 3] = ["center", "scale", "stderr"];
+        let (mut floats, mut count) = ([const { None }; 3], None);
+        for (name, array) in arrays.into_iter().flatten() {
+            let name: &str = name.extract()?;
+            match FLOATS.iter().position(|&float| float == name) {
+                Some(at) => floats[at] = Some(array.cast_into()?),
+                None => count = Some(array.extract()?),
+            }
+        }
+        let wants =
+            |name: &str| FLOATS.iter().zip(&floats).any(|(&it, out)| it == name && out.is_some());
+        Ok(Self { goal: goal(wants, weight_kind)?, floats, count })
     }
 }
 
-/// Runs `$body` with `$slices` bound to the results, at whichever float type they have.
-macro_rules! with_results {
-    ($results:expr, $slices:pat => $body:expr) => {
-        match Results::new($results)? {
-            Results::Double(mut arrays) => {
-                let $slices = slices(&mut arrays)?;
-                $body
-            }
-            Results::Single(mut arrays) => {
-                let $slices = slices(&mut arrays)?;
-                $body
-            }
-        }
-    };
+/// Runs `$body` with `$out` bound to the results, at whichever float type they have.
+macro_rules! with_fits {
+    ($wanted:expr, $goal:ident, $out:ident => $body:expr) => {{
+        let Wanted { goal: $goal, floats, mut count } = $wanted;
+        let count = count.as_mut().map(|count| count.as_slice_mut()).transpose()?;
+        $crate::python::array::with_results!(floats, [center, scale, stderr] => {
+            let $out = $crate::center::layout::Fits { center, scale, stderr, count };
+            $body
+        })
+    }};
 }
+pub(super) use with_fits;
 
 /// Fills the results that it is given arrays for. Returns how many lanes had nothing left.
 #[pyfunction]
-#[pyo3(signature = (options, data, *, center=None, scale=None, stderr=None, count=None))]
-fn fit_lanes<'py>(
-    options: Options<'py>,
-    data: Data<'py>,
-    center: Output<'py>,
-    scale: Output<'py>,
-    stderr: Output<'py>,
-    mut count: Option<PyReadwriteArrayDyn<'py, usize>>,
+#[pyo3(signature = (options, data, weight_kind="counts", **arrays))]
+fn fit_lanes(
+    options: Options<'_>,
+    data: Data<'_>,
+    weight_kind: &str,
+    arrays: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<usize> {
-    let goal = goal(center.is_some(), scale.is_some());
-    let count = count.as_mut().map(|count| count.as_slice_mut()).transpose()?;
-    with_results!([center, scale, stderr], [center, scale, stderr] => {
-        let out = Fits { center, scale, stderr, count };
+    with_fits!(Wanted::new(arrays, weight_kind)?, goal, out => {
         data.run(&options, goal, 1, |plan, lanes| lanes.fit_into(plan, out))
     })
 }
 
 /// Row i is in group `labels[i] − first`, if `sizes` has room for that.
 #[pyfunction]
-#[pyo3(signature = (options, data, labels, first, *, center, sizes))]
+#[pyo3(signature = (options, data, labels, first, sizes, weight_kind, **arrays))]
 fn fit_groups(
     options: Options<'_>,
     data: Data<'_>,
     labels: PyReadonlyArray1<'_, i64>,
     first: i64,
-    center: Output<'_>,
     mut sizes: PyReadwriteArrayDyn<'_, usize>,
+    weight_kind: &str,
+    arrays: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<usize> {
     let sizes = sizes.as_slice_mut()?;
     let groups = Groups { labels: labels.as_slice()?, first, count: sizes.len() };
-    with_results!([center], [centers] => data.run(&options, Goal::Center, 2, |plan, lanes| {
-        groups.fit_into(plan, lanes, centers.unwrap_or_default(), sizes)
-    }))
+    with_fits!(Wanted::new(arrays, weight_kind)?, goal, out => {
+        data.run(&options, goal, 2, |plan, lanes| groups.fit_into(plan, lanes, out, sizes))
+    })
 }
 
+/// Each group has the next of `sizes` rows, which add up to them all.
 #[pyfunction]
-#[pyo3(signature = (options, data, len, min_count, centered, *, center))]
-fn fit_windows(
+#[pyo3(signature = (options, data, sizes, **arrays))]
+fn fit_runs(
     options: Options<'_>,
     data: Data<'_>,
-    len: usize,
-    min_count: usize,
-    centered: bool,
-    center: Output<'_>,
+    sizes: PyReadonlyArray1<'_, u32>,
+    arrays: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<()> {
-    let window = Window::new(len).min_count(min_count).centered(centered);
-    with_results!([center], [centers] => data.run(&options, Goal::Center, len, |plan, lanes| {
-        window.fit_into(plan, lanes, centers.unwrap_or_default())
-    }))
+    let sizes = sizes.as_slice()?;
+    with_fits!(Wanted::new(arrays, "counts")?, goal, out => {
+        data.run(&options, goal, 1, |plan, column| layout::fit_runs(plan, column, sizes, out))
+    })
 }
 
 fn run_algorithm<R: Send>(
@@ -205,7 +232,7 @@ fn bisect_center(
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit_lanes, module)?)?;
     module.add_function(wrap_pyfunction!(fit_groups, module)?)?;
-    module.add_function(wrap_pyfunction!(fit_windows, module)?)?;
+    module.add_function(wrap_pyfunction!(fit_runs, module)?)?;
     module.add_function(wrap_pyfunction!(centralizing_pair, module)?)?;
     module.add_function(wrap_pyfunction!(bisect_center, module)?)
 }

@@ -1,5 +1,7 @@
 //! The compiled half of a Python loss object.
 
+use std::cell::OnceCell;
+
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
@@ -11,6 +13,7 @@ use super::pool::{Load, run};
 use crate::best_constant::{FitConstant, Truths};
 use crate::evaluate::SoftmaxLoss;
 use crate::kernel::{BlockLoss, DynResidualLoss, ResidualWeight};
+use crate::loss::efficiency::gaussian_efficiency;
 use crate::loss::multiclass::SoftmaxFocal;
 use crate::{Error, Result};
 
@@ -100,6 +103,20 @@ impl NativeLoss {
 
     fn offset(&self) -> Result<f64> {
         Ok(self.residual_loss()?.offset())
+    }
+
+    fn efficiency(&self) -> Result<f64> {
+        let (loss, failure) = (self.residual_loss()?, OnceCell::new());
+        let efficiency = gaussian_efficiency(&|r| {
+            let mut slope = [f64::NAN];
+            if failure.get().is_none()
+                && let Err(error) = loss.evaluate_at(&[r], [None, Some(&mut slope), None])
+            {
+                _ = failure.set(error);
+            }
+            slope[0]
+        });
+        failure.into_inner().map_or(Ok(efficiency), Err)
     }
 
     fn mean(&self, py: Python<'_>, operands: Operands<'_>, single: bool) -> PyResult<f64> {

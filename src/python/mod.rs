@@ -17,6 +17,8 @@ mod remote;
 mod residual;
 mod rows;
 mod spatial;
+mod spread;
+mod windows;
 
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
@@ -53,6 +55,8 @@ fn _genhuber(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("IS_DEBUG_BUILD", cfg!(debug_assertions))?;
     boosting::register(module)?;
     center::register(module)?;
+    spread::register(module)?;
+    windows::register(module)?;
     remote::register(module)?;
     impurity::register(module)?;
     loss::register(module)?;

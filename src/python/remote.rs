@@ -19,17 +19,18 @@ enum Outcome {
 fn advance_lane(
     options: Options<'_>,
     wanted: Vec<String>,
+    weight_kind: &str,
     len: usize,
     scale: Option<f64>,
     rounds: Vec<Vec<PyBackedBytes>>,
 ) -> PyResult<Outcome> {
     let rounds: Vec<_> =
         rounds.iter().map(|round| round.iter().map(|reply| &reply[..]).collect()).collect();
-    let wants = |name| wanted.iter().any(|each| each == name);
+    let wants = |name: &str| wanted.iter().any(|each| each == name);
     Ok(
-        match options.run(goal(wants("center"), wants("scale")), 0, |plan| {
-            advance(plan, len, scale, &rounds)
-        })? {
+        match options
+            .run(goal(wants, weight_kind)?, 0, |plan| advance(plan, len, scale, &rounds))?
+        {
             Progress::Request(request) => Outcome::Request(request),
             Progress::Done(Fit { center, scale, stderr, count }) => {
                 Outcome::Done { center, scale, stderr, count }

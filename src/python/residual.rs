@@ -35,12 +35,26 @@ fn residual_loss(name: &str, parameters: Vec<f64>) -> Result<NativeLoss> {
     Ok(NativeLoss::residual(loss))
 }
 
+/// The first parameter of the loss of this class that has the `efficiency`.
+#[pyfunction]
+fn parameter_for_efficiency(name: &str, efficiency: f64) -> Result<f64> {
+    Ok(match name {
+        "Cauchy" => Cauchy::with_efficiency(efficiency)?.c(),
+        "Huber" => Huber::with_efficiency(efficiency)?.delta(),
+        "LogExp" => LogExp::with_efficiency(efficiency)?.a(),
+        "PseudoHuber" => PseudoHuber::with_efficiency(efficiency)?.delta(),
+        "Tukey" => Tukey::with_efficiency(efficiency)?.c(),
+        _ => return Err(Error::invalid("loss", format!("{name} has no width to tune"))),
+    })
+}
+
 #[pyfunction]
 fn generalized_huber(callables: [Py<PyAny>; 4], convex: bool) -> Result<NativeLoss> {
     CallableLoss::new(callables, convex).map(NativeLoss::callable)
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(parameter_for_efficiency, module)?)?;
     module.add_function(wrap_pyfunction!(generalized_huber, module)?)?;
     module.add_function(wrap_pyfunction!(residual_loss, module)?)
 }

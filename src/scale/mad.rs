@@ -5,7 +5,7 @@ use crate::pass::LaneResult;
 use crate::select::{Key, Lane};
 
 /// Φ⁻¹(¾), the median absolute deviation of a standard Gaussian.
-const GAUSSIAN_MAD: f64 = 0.6744897501960817;
+pub(crate) const GAUSSIAN_MAD: f64 = 0.6744897501960817;
 
 /// s as a quotient, because s can overflow where the MAD does not.
 #[derive(Clone, Copy)]

@@ -18,6 +18,9 @@ pub(crate) trait Lane: Passes {
         1.0
     }
 
+    /// How many samples a pass has seen, if they are known to have no weights.
+    fn unweighted_count(&self) -> Option<usize>;
+
     /// A fair sample, if the lane is long enough to be worth one.
     fn drawn(&self) -> Option<Samples<'_>> {
         None
@@ -51,6 +54,10 @@ impl Lane for Resident<'_> {
 
     fn weight_unit(&self) -> f64 {
         self.weight_unit
+    }
+
+    fn unweighted_count(&self) -> Option<usize> {
+        self.samples.weights.is_none().then_some(self.samples.len())
     }
 }
 
@@ -110,6 +117,10 @@ impl<S: Source> Lane for Streamed<'_, S> {
 
     fn weight_unit(&self) -> f64 {
         self.source.weight_unit()
+    }
+
+    fn unweighted_count(&self) -> Option<usize> {
+        self.drawn()?.weights.is_none().then_some(self.tally.numbers)
     }
 
     fn drawn(&self) -> Option<Samples<'_>> {

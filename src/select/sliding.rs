@@ -4,6 +4,8 @@
 //! All the samples that will pass through the window are sorted once. The window is then a set of
 //! their ranks, and each statistic is a cursor that moves a step or two as a sample comes or goes.
 
+use std::ops::Range;
+
 use super::rank::{QuantileInterval, Rank, Side, Tie};
 use crate::Result;
 use crate::error::try_filled;
@@ -63,6 +65,27 @@ impl SlidingOrder {
     /// All samples, in the window or not.
     pub(crate) fn sorted(&self) -> &[f64] {
         &self.sorted
+    }
+
+    /// A bit for each rank that the window has.
+    pub(crate) fn present(&self) -> &[u64] {
+        &self.present
+    }
+
+    /// The window's ranks in this `range`, in order.
+    #[inline(always)]
+    pub(crate) fn ranks_within(&self, mut range: Range<usize>) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            while !range.is_empty() {
+                let bits = self.present[range.start / 64] >> (range.start % 64);
+                if bits != 0 {
+                    range.start += bits.trailing_zeros() as usize;
+                    return range.next();
+                }
+                range.start = (range.start | 63) + 1;
+            }
+            None
+        })
     }
 
     /// The sample of this rank, if the window has it.

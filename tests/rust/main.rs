@@ -1,5 +1,6 @@
 //! The crate's tests, in one binary, so that each loss's kernels are compiled once.
 
+mod analysis;
 mod center;
 mod custom_loss;
 mod parameters;

@@ -1,7 +1,6 @@
 """The robust center of an array, its standard error and its scale."""
 
-from types import GenericAlias
-from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
+from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,43 +11,21 @@ from .._input.foreign import is_instance
 from .._input.lanes import Axis, Scale, as_axes
 from .._input.samples import take_samples
 from .._losses.base import ResidualLoss
-from .._losses.residual import Absolute
 from .._losses.results import center_of_lane
 from .fit import CENTER, ESTIMATE, SCALE, Request, fit_array
-from .options import DEFAULT_LOSS, NanPolicy, Search, pack_options, refuse_axis_as_loss
+from .options import (
+    ABSOLUTE,
+    DEFAULT_LOSS,
+    NanPolicy,
+    Search,
+    WeightKind,
+    pack_options,
+    refuse_axis_as_loss,
+)
+from .results import Estimate
 
 Float: TypeAlias = np.floating[Any]
-_Value = TypeVar("_Value")
-_Count = TypeVar("_Count")
-_ABSOLUTE = Absolute()
 _MAD = "mad"
-
-
-class Estimate(NamedTuple, Generic[_Value, _Count]):
-    """What `estimate` returns. Each field has the shape of the centers.
-
-    Attributes
-    ----------
-    center
-        As from `center`.
-    scale
-        The s that was used.
-    stderr
-        The sandwich standard error s·√Σwψ² / Σwψ′, with weights read as repeat counts. It is NaN
-        where the loss has no curvature, and where s = 0.
-    count
-        How many samples were not left out.
-    """
-
-    center: _Value
-    scale: _Value
-    stderr: _Value
-    count: _Count  # type: ignore[assignment]
-
-    # The two bases disagree on this method's signature, which stubtest reports.
-    @classmethod
-    def __class_getitem__(cls, item: Any, /) -> GenericAlias:
-        return GenericAlias(cls, item)
 
 
 @overload
@@ -145,6 +122,7 @@ def estimate(
     nan_policy: NanPolicy = ...,
     keepdims: Literal[False] = False,
     search: Search = ...,
+    weight_kind: WeightKind = ...,
 ) -> Estimate[Float, np.intp]: ...
 @overload
 def estimate(
@@ -157,6 +135,7 @@ def estimate(
     nan_policy: NanPolicy = ...,
     keepdims: bool = ...,
     search: Search = ...,
+    weight_kind: WeightKind = ...,
 ) -> Estimate[Floats, NDArray[np.intp]]: ...
 def estimate(
     x: ArrayLike,
@@ -168,16 +147,23 @@ def estimate(
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
     search: Search = "global",
+    weight_kind: WeightKind = "counts",
 ) -> Estimate[Any, Any]:
     """As `center`, with the scale, the standard error and the count.
+
+    Parameters
+    ----------
+    weight_kind : {"counts", "sampling"}
+        What the weights mean to the standard error. A count is how many times its sample was seen.
+        With "sampling" each sample is one draw, and the weights' total does not matter.
 
     Examples
     --------
     >>> found = gh.estimate([1, 2, 3, 4.5, 5, 7, 1e6])
     >>> print(f"{found.center:.2f} ± {found.stderr:.2f} from {found.count} samples")
-    4.62 ± 1.32 from 7 samples
+    4.62 ± 2.01 from 7 samples
     """
-    request = Request(loss, nan_policy, search, ESTIMATE)
+    request = Request(loss, nan_policy, search, ESTIMATE, str(weight_kind))
     return Estimate(**_fit(request, x, axis, scale, weights, keepdims))
 
 
@@ -216,7 +202,7 @@ def mad(
     >>> print(gh.mad([1, 2, 3, 4, 1e6]).round(4))
     1.4826
     """
-    request = Request(_ABSOLUTE, nan_policy, "global", SCALE)
+    request = Request(ABSOLUTE, nan_policy, "global", SCALE)
     return _fit(request, x, axis, "mad", weights, keepdims)["scale"]
 
 

@@ -4,6 +4,7 @@ import functools
 import math
 import sys
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 import dask.array as da
@@ -34,11 +35,7 @@ def fit_lazily(
     request: Request, x: Any, axis: Axis, scale: Scale, weights: Any, keepdims: bool
 ) -> dict[str, Any]:
     """As `fit_array`, for a Dask array."""
-    if any(map(math.isnan, x.shape)):
-        raise ValueError("x has chunks of unknown size: call x.compute_chunk_sizes() first")
-    axes = as_axes(axis, x.ndim)
-    # One stand-in sample raises now what the real ones would raise later, and gives the types.
-    like = take_samples(np.zeros(1, x.dtype), "x")._replace(unit=unwrap(x._meta, "x").unit)
+    like, axes = _stand_in(x), as_axes(axis, x.ndim)
     stand_ins = fit_array(request, like, None, "mad", None, False)
     dtype = np.dtype([(name, found.dtype) for name, found in stand_ins.items()])
 
@@ -46,9 +43,8 @@ def fit_lazily(
     fits_in_chunk = length <= math.prod(x.chunksize)
     if not x.size:
         x = da.empty(x.shape, dtype=x.dtype, chunks=-1)
-    elif fits_in_chunk and any(x.numblocks[axis] > 1 for axis in axes):
-        whole = [-1 if axis in axes else "auto" for axis in range(x.ndim)]
-        x = x.rechunk(whole, block_size_limit=math.prod(x.chunksize) * x.itemsize)
+    elif fits_in_chunk:
+        x = _with_whole_lanes(x, axes)
     chunks = tuple((1,) if axis in axes else sizes for axis, sizes in enumerate(x.chunks))
     weights = _as_chunked_weights(weights, x, axes)
     scales = _as_chunked_scales(scale, like, x.shape, axes, keepdims)
@@ -61,7 +57,9 @@ def fit_lazily(
     else:
         if request.search == "global":
             # This refuses a loss that is not convex, before anything is computed.
-            advance_lane(pack_options(*request[:3]), request.wanted, length, None, [])
+            advance_lane(
+                pack_options(*request[:3]), request.wanted, request.weight_kind, length, None, []
+            )
         # There are fewer such lanes than chunks, so one task can hold all their results.
         steer = Steering(request, x, like.unit, weights, axes, dtype)
         block = da.empty(tuple(map(sum, chunks)), chunks=-1)
@@ -70,6 +68,41 @@ def fit_lazily(
         records = _holding_persisted([x, weights], records).rechunk(chunks)
     index = tuple(0 if axis in axes and not keepdims else slice(None) for axis in range(x.ndim))
     return {name: records.map_blocks(_field, name, meta=meta[name])[index] for name in stand_ins}
+
+
+def map_lanes(
+    function: Callable[..., Array], x: Any, axis: Axis, scale: Scale, weights: Any
+) -> Any:
+    """Applies ``function(samples, axes, scales, weights)``, which keeps their shape, to lanes."""
+    like, axes = _stand_in(x), as_axes(axis, x.ndim)
+    meta = np.empty((0,) * x.ndim, function(like, (0,), None, None).dtype)
+    x = _with_whole_lanes(x, axes)
+    weights = _as_chunked_weights(weights, x, axes)
+    if (scales := _as_chunked_scales(scale, like, x.shape, axes, True)) is not None:
+        scales = scales.rechunk([-1 if at in axes else sizes for at, sizes in enumerate(x.chunks)])
+    map_block = functools.partial(_map_block, function, like.unit, axes)
+    return da.map_blocks(map_block, x, scales, weights, chunks=x.chunks, meta=meta)
+
+
+def _map_block(
+    function: Callable[..., Array], unit: Any, axes: Shape, chunk: Array, *rest: Any
+) -> Array:
+    return function(take_chunk(chunk, unit), axes, *rest)
+
+
+def _stand_in(x: Any) -> Samples:
+    """One sample, which raises now what the real ones would raise later, and gives the types."""
+    if any(map(math.isnan, x.shape)):
+        raise ValueError("x has chunks of unknown size: call x.compute_chunk_sizes() first")
+    return take_samples(np.zeros(1, x.dtype), "x")._replace(unit=unwrap(x._meta, "x").unit)
+
+
+def _with_whole_lanes(x: Any, axes: Shape) -> Any:
+    """In chunks that are no larger than they were, or else hold one lane."""
+    if all(x.numblocks[axis] == 1 for axis in axes):
+        return x
+    whole = [-1 if axis in axes else "auto" for axis in range(x.ndim)]
+    return x.rechunk(whole, block_size_limit=math.prod(x.chunksize) * x.itemsize)
 
 
 def _field(records: Array, name: str) -> Array:

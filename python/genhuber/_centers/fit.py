@@ -16,6 +16,7 @@ from .options import pack_options
 # The results that a call wants.
 CENTER = ("center",)
 SCALE = ("scale",)
+CENTER_AND_SCALE = ("center", "scale")
 ESTIMATE = ("center", "scale", "stderr", "count")
 
 
@@ -26,6 +27,7 @@ class Request(NamedTuple):
     nan_policy: str
     search: str
     wanted: tuple[str, ...]
+    weight_kind: str = "counts"
 
 
 def fit_array(
@@ -57,14 +59,23 @@ def fit_samples(
     shape: Shape,
 ) -> dict[str, Array]:
     """As `fit_array`, once the axes, the scales and the `shape` of the results are settled."""
-    if x.clock is not None and x.clock.is_rough:
-        kept = reduced_shape(x.values.shape, axes, True)
-        rough, _ = fit_numbers(request._replace(wanted=CENTER), x, axes, scales, weights, kept)
-        x = x.recentered(rough["center"])
+    if x.clock is not None:
+        x = resolved(request, x, axes, scales, weights)
     found, empty = fit_numbers(request, x, axes, scales, weights, shape)
     if empty:
         warn_of_empty(empty, "lane")
-    return found if x.clock is None else in_type_of(x, found)
+    return found if x.clock is None and "count" not in found else in_type_of(x, found)
+
+
+def resolved(
+    request: Request, x: Samples, axes: Shape, scales: Array | None, weights: ArrayLike | None
+) -> Samples:
+    """If these are times, makes their floats tell each tick apart near the center of its lane."""
+    if not x.is_rough:
+        return x
+    kept = reduced_shape(x.values.shape, axes, True)
+    rough, _ = fit_numbers(request._replace(wanted=CENTER), x, axes, scales, weights, kept)
+    return x.recentered(rough["center"])
 
 
 def fit_numbers(
@@ -76,19 +87,25 @@ def fit_numbers(
     shape: Shape,
 ) -> tuple[dict[str, Array], int]:
     """The results as bare numbers of this `shape`, and how many lanes had nothing left."""
-    loss, nan_policy, search, wanted = request
-    dtype = float_type(x.values)
+    loss, nan_policy, search, wanted, weight_kind = request
+    out = empty_results(wanted, shape, float_type(x.values))
+    options = pack_options(loss, nan_policy, search)
+    return out, fit_lanes(options, pack_data(x, axes, weights, scales), weight_kind, **out)
+
+
+def empty_results(wanted: tuple[str, ...], shape: Shape, dtype: np.dtype[Any]) -> dict[str, Array]:
     out = {}
     for name in wanted:
         out[name] = np.empty(shape, np.uintp if name == "count" else dtype)
-    options = pack_options(loss, nan_policy, search)
-    empty = fit_lanes(options, pack_data(x, axes, weights, scales), **out)
-    if "count" in out:
-        out["count"] = out["count"].view(np.intp)
-    return out, empty
+    return out
 
 
 def in_type_of(x: Samples, found: dict[str, Array]) -> dict[str, Array]:
     """Gives the fields of an estimate the types that go with the samples."""
-    convert = {"center": x.location, "scale": x.spread, "stderr": x.spread}
-    return {name: convert[name](each) if name in convert else each for name, each in found.items()}
+    convert = {"center": x.location, "scale": x.spread, "stderr": x.spread, "count": _signed}
+    return {name: convert[name](each) for name, each in found.items()}
+
+
+def _signed(count: Array) -> Array:
+    """Rust counts without a sign, which would make ``count - 1`` wrap around."""
+    return count.view(np.intp) if count.dtype == np.uintp else count

@@ -7,14 +7,16 @@ from typing import Literal, ParamSpec, TypeAlias, TypeVar
 
 from .._genhuber import NativeLoss
 from .._losses.base import ResidualLoss
-from .._losses.residual import LogExp
+from .._losses.residual import Absolute, LogExp
 
 # Written as unions, because stubtest rejects an alias of one Literal with several values.
 NanPolicy: TypeAlias = Literal["propagate", "omit"] | Literal["raise"]
 Search: TypeAlias = Literal["global"] | Literal["local"]
+WeightKind: TypeAlias = Literal["counts"] | Literal["sampling"]
 Options: TypeAlias = tuple[NativeLoss, str, str]
 
 DEFAULT_LOSS = LogExp()
+ABSOLUTE = Absolute()
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")

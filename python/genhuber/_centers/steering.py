@@ -90,7 +90,7 @@ class Steering:
     def _fit(
         self, wanted: tuple[str, ...], scales: Array | None, origins: Array | None
     ) -> dict[str, Array]:
-        options = pack_options(*self._request[:3])
+        options, kind = pack_options(*self._request[:3]), self._request.weight_kind
         found = {name: np.empty(self._shape) for name in ESTIMATE}
         lanes = [
             _Lane(stack, number, place)
@@ -107,7 +107,7 @@ class Steering:
                 requests = {}
                 for lane in list(rounds):
                     scale = None if scales is None else float(scales[lane.place])
-                    outcome = advance_lane(options, wanted, self._length, scale, rounds[lane])
+                    outcome = advance_lane(options, wanted, kind, self._length, scale, rounds[lane])
                     if isinstance(outcome, bytes):
                         requests[lane] = outcome
                     else:

@@ -36,21 +36,21 @@ def encode(labels: Labels, name: str) -> Codes:
     return _number(array, mask, name)[1]
 
 
-def number_groups(labels: Labels, rows: int, *, only_present: bool) -> Groups:
+def number_groups(labels: Labels, rows: int, name: str, *, only_present: bool) -> Groups:
     """The groups of so many `rows`, sorted. Some keys may have no row, unless `only_present`."""
-    array, mask = _as_labels(labels, "labels", _SEVERAL_COLUMNS)
+    array, mask = _as_labels(labels, name, _SEVERAL_COLUMNS)
     is_list = isinstance(labels, SEQUENCES)
     if len(array) != rows:
         cure = _SEVERAL_COLUMNS if is_list else ""
-        raise ValueError(f"labels must have shape ({rows},), not {array.shape}{cure}")
+        raise ValueError(f"{name} must have shape ({rows},), not {array.shape}{cure}")
     if array.dtype.kind in "iu" and not only_present and (groups := _dense_groups(array, mask)):
         return groups
-    keys, codes = _number(array, mask, "labels")
+    keys, codes = _number(array, mask, name)
     if _is_hashed(array):
         try:
             keys, places = rank(keys)
         except TypeError as error:
-            raise TypeError(f"labels must be of one type that sorts: {error}") from error
+            raise TypeError(f"{name} must be of one type that sorts: {error}") from error
         places = np.append(places, MISSING)
         for block in blocks(rows):
             codes[block] = places[codes[block]]

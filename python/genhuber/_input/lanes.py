@@ -3,7 +3,7 @@
 import datetime
 import operator
 from collections.abc import Sequence
-from typing import Literal, SupportsIndex, TypeAlias
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,6 +77,15 @@ def as_scales(scale: Scale, shapes: Sequence[Shape], x: Samples) -> Array | None
     if not scales.ndim and not 0 < scales.item() < np.inf:
         raise ValueError(f"scale must be positive and finite, not {scale!r}")
     return broadcast_scales(scales, shapes)
+
+
+def as_min_scale(min_scale: Any, x: Samples) -> float:
+    """A floor for the scale, in the terms of `x`. A plain 0 suits times too."""
+    if type(min_scale) in (int, float) and (x.clock is None or min_scale == 0):
+        return float(min_scale)
+    if (floor := x.take_spread(min_scale, "min_scale")).ndim:
+        raise ValueError(f"min_scale must be one number, not an array of shape {floor.shape}")
+    return float(floor)
 
 
 def broadcast_scales(scales: Array, shapes: Sequence[Shape]) -> Array:

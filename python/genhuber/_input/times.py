@@ -91,7 +91,7 @@ class Clock(NamedTuple):
 
     def spread(self, counts: Array) -> Array:
         """The durations of so many ticks."""
-        is_finite, dtype = np.isfinite(counts), self._duration_type()
+        is_finite, dtype = np.isfinite(counts), duration_type(self.times.dtype)
         if np.any(is_finite & (counts > _MOST_TICKS)):
             raise OverflowError(f"the spread of x is more than a {dtype} can hold")
         return np.where(is_finite, whole_ticks(counts), _NOT_A_TIME).view(dtype)
@@ -102,15 +102,18 @@ class Clock(NamedTuple):
             raise TypeError(
                 f"{name} must be a duration, such as np.timedelta64(5, 's'), since x holds times"
             )
+        tick = duration_type(self.times.dtype)
         try:
-            return np.asarray(durations / np.ones((), self._duration_type()))
+            return np.asarray(durations / np.ones((), tick))
         except (TypeError, OverflowError) as error:
             raise ValueError(
-                f"{name} is in {durations.dtype}, which does not convert to {self._duration_type()}"
+                f"{name} is in {durations.dtype}, which does not convert to {tick}"
             ) from error
 
-    def _duration_type(self) -> np.dtype[Any]:
-        return np.dtype(self.times.dtype.str.replace("M8", "m8"))
+
+def duration_type(times: np.dtype[Any]) -> np.dtype[Any]:
+    """The type of a difference between such `times`."""
+    return np.dtype(times.str.replace("M8", "m8"))
 
 
 def whole_ticks(counts: Array) -> Array:

@@ -200,6 +200,19 @@ class ResidualLoss(Loss):
         """The constant that turns ρ into the form in the generalized Huber paper."""
         return self._native.offset()
 
+    @property
+    def efficiency(self) -> float:
+        """The variance of the mean over that of this loss's center, on many Gaussian samples.
+
+        The scale is their standard deviation.
+
+        Examples
+        --------
+        >>> round(gh.Huber().efficiency, 3), round(gh.Absolute().efficiency, 3)
+        (0.95, 0.637)
+        """
+        return self._native.efficiency()
+
     def rho(self, r: ArrayLike) -> Floats:
         """The loss, ρ(r)."""
         return self._at(r, "value")

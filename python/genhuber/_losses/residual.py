@@ -2,12 +2,35 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, Self
 
+from .._genhuber import parameter_for_efficiency
+from .._input.arrays import as_real
 from .base import ResidualLoss
 
 
+class _Tunable:
+    """A loss whose first parameter sets its width."""
+
+    @classmethod
+    def with_efficiency(cls, efficiency: float) -> Self:
+        """The loss of this kind whose center has this `efficiency` on Gaussian data.
+
+        It is below 1. A convex loss cannot go down to the median's 2/π.
+
+        Examples
+        --------
+        >>> round(gh.Huber.with_efficiency(0.9).delta, 3)
+        0.982
+        """
+        kind: Any = cls
+        name = kind._built_in().__name__
+        tuned: Self = kind(parameter_for_efficiency(name, as_real(efficiency, "efficiency")))
+        return tuned
+
+
 @dataclass(frozen=True)
-class LogExp(ResidualLoss):
+class LogExp(ResidualLoss, _Tunable):
     """ρ(r) = [log(e^ar + e^−ar + b) − log(2 + b)] / a: quadratic near 0, and |r| far out.
 
     This is eq. 21 of "Generalized Huber Loss for Robust Learning and its Efficient Minimization
@@ -42,7 +65,7 @@ class LogCosh(ResidualLoss):
 
 
 @dataclass(frozen=True)
-class Huber(ResidualLoss):
+class Huber(ResidualLoss, _Tunable):
     """ρ(r) = r²/2 up to δ, then δ(|r| − δ/2), as in SciPy, statsmodels and R.
 
     Parameters
@@ -138,7 +161,7 @@ class Piecewise(ResidualLoss):
 
 
 @dataclass(frozen=True)
-class PseudoHuber(ResidualLoss):
+class PseudoHuber(ResidualLoss, _Tunable):
     """ρ(r) = δ²(√(1 + r²/δ²) − 1), as in SciPy. The paper's eq. 4 is (ρ + `offset`)/δ.
 
     Parameters
@@ -205,7 +228,7 @@ class LogLinear(ResidualLoss):
 
 
 @dataclass(frozen=True)
-class Cauchy(ResidualLoss):
+class Cauchy(ResidualLoss, _Tunable):
     """ρ(r) = (c²/2)·log(1 + r²/c²). It is not convex.
 
     Parameters
@@ -223,7 +246,7 @@ class Cauchy(ResidualLoss):
 
 
 @dataclass(frozen=True)
-class Tukey(ResidualLoss):
+class Tukey(ResidualLoss, _Tunable):
     """Tukey's biweight: ρ(r) = (c²/6)(1 − (1 − r²/c²)³) up to c, then c²/6. It is not convex.
 
     Parameters

@@ -2,17 +2,21 @@
 
 use std::fmt;
 
-use ndarray::{ArrayD, ArrayViewD, AsArray, Axis, CowArray, Dimension, IxDyn, arr0, aview1};
+use ndarray::{
+    Array1, ArrayD, ArrayViewD, AsArray, Axis, CowArray, Dimension, Ix1, IxDyn, arr0, aview1,
+};
 
-use super::labels::number_labels;
-use crate::center::layout::{Fits, Groups, Lanes, Window, reading_order};
-use crate::center::solver::{Goal, Plan, Search};
+use super::estimate::{Estimate, Estimates, zeros};
+use super::labels::NumberedLabels;
+use crate::center::layout::{AnyWindow, Fits, Lanes, reading_order};
+use crate::center::solver::{Goal, Plan, Search, WeightKind};
 use crate::data::Grid;
 use crate::error::{require_shape, try_filled};
 use crate::kernel::{DynResidualLoss, Float};
 use crate::loss::ResidualLoss;
 use crate::loss::residual::Absolute;
 use crate::pass::{NanPolicy, Runner, locate_bad_weight};
+use crate::scale::qn_into;
 use crate::{Error, Result};
 
 /// Finds the c that minimizes Σ wₙ·ρ((c − xₙ)/s), in slices and `ndarray` views.
@@ -41,6 +45,7 @@ pub struct Center<'a, T> {
     pub(super) weights: Option<ArrayViewD<'a, T>>,
     pub(super) nan_policy: NanPolicy,
     pub(super) search: Search,
+    weight_kind: WeightKind,
 }
 
 impl<T: fmt::Debug> fmt::Debug for Center<'_, T> {
@@ -52,22 +57,9 @@ impl<T: fmt::Debug> fmt::Debug for Center<'_, T> {
             .field("weights", &self.weights)
             .field("nan_policy", &self.nan_policy)
             .field("search", &self.search)
+            .field("weight_kind", &self.weight_kind)
             .finish_non_exhaustive()
     }
-}
-
-/// A center and what is known about it: numbers for one lane, or arrays for many.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Estimate<T, C = usize> {
-    /// The center.
-    pub center: T,
-    /// The scale s that it was found at.
-    pub scale: T,
-    /// The sandwich standard error, with weights read as repeat counts. NaN without curvature.
-    pub stderr: T,
-    /// How many samples were not left out.
-    pub count: C,
 }
 
 impl<'a, T: Float> Center<'a, T> {
@@ -79,6 +71,7 @@ impl<'a, T: Float> Center<'a, T> {
             weights: None,
             nan_policy: NanPolicy::default(),
             search: Search::default(),
+            weight_kind: WeightKind::default(),
         }
     }
 
@@ -96,6 +89,11 @@ impl<'a, T: Float> Center<'a, T> {
     /// one reduced axis. They are finite and at least 0. A zero weight drops its sample, even a NaN.
     pub fn weights<D: Dimension>(self, weights: impl AsArray<'a, T, D>) -> Self {
         Self { weights: Some(weights.into().into_dyn()), ..self }
+    }
+
+    /// Sets what the weights mean to a standard error.
+    pub fn weight_kind(self, weight_kind: WeightKind) -> Self {
+        Self { weight_kind, ..self }
     }
 
     /// Sets what a NaN sample does.
@@ -124,7 +122,7 @@ impl<'a, T: Float> Center<'a, T> {
 
     /// As [`Self::of`], with the scale and the standard error.
     pub fn estimate<'x, D: Dimension>(&self, x: impl AsArray<'x, T, D>) -> Result<Estimate<T>> {
-        self.fit_all(x.into().into_dyn(), Goal::Estimate)
+        self.fit_all(x.into().into_dyn(), Goal::Estimate(self.weight_kind))
     }
 
     /// As [`Self::along`], with the scales and the standard errors.
@@ -133,7 +131,7 @@ impl<'a, T: Float> Center<'a, T> {
         x: impl AsArray<'x, T, D>,
         axes: &[Axis],
     ) -> Result<Estimate<ArrayD<T>, ArrayD<usize>>> {
-        self.fit(x.into().into_dyn(), axes, Goal::Estimate)
+        self.fit(x.into().into_dyn(), axes, Goal::Estimate(self.weight_kind))
     }
 
     /// The MAD scale of each lane, under these weights and this NaN policy.
@@ -146,33 +144,104 @@ impl<'a, T: Float> Center<'a, T> {
         Ok(options.fit(x.into().into_dyn(), axes, Goal::Scale)?.scale)
     }
 
+    /// The [`qn`](crate::qn) of each lane, under this NaN policy. Weights are refused.
+    pub fn qn_along<'x, D: Dimension>(
+        &self,
+        x: impl AsArray<'x, T, D>,
+        axes: &[Axis],
+    ) -> Result<ArrayD<T>> {
+        if self.weights.is_some() {
+            return Err(Error::invalid("weights", "cannot be used with Qn"));
+        }
+        let x = x.into().into_dyn();
+        let (axes, shape) = distinct_axes(x.shape(), axes)?;
+        let (order, mut scales) = (reading_order(x.shape(), x.strides(), &axes), zeros(shape)?);
+        let out = scales.as_slice_mut().unwrap_or_default();
+        qn_into((&Grid::new(x, &order), None), self.nan_policy, Runner::default(), out)?;
+        Ok(scales)
+    }
+
     /// The distinct labels in order, and the center of the samples that bear each.
     pub fn by_group<K: Ord + Clone>(&self, x: &[T], labels: &[K]) -> Result<(Vec<K>, Vec<T>)> {
-        require_shape("labels", &[labels.len()], &[x.len()])?;
-        let (keys, codes) = number_labels(labels)?;
-        let groups = Groups { labels: &codes, first: 0, count: keys.len() };
-        let (mut centers, mut sizes) =
-            (try_filled(T::default(), groups.count)?, try_filled(0, groups.count)?);
-        self.with_lanes(
-            aview1(x).into_dyn(),
-            &[0],
-            &[groups.count],
-            Goal::Center,
-            |plan, lanes| groups.fit_into(plan, lanes, &mut centers, &mut sizes),
-        )?;
-        Ok((keys, centers))
+        let (keys, found) = self.fit_groups(x, labels, Goal::Center)?;
+        Ok((keys, found.center.into_raw_vec_and_offset().0))
+    }
+
+    /// As [`Self::by_group`], with the scales and the standard errors.
+    ///
+    /// ```
+    /// use genhuber::{Center, Squared};
+    ///
+    /// let (x, labels) = ([1.0, 7.0, 3.0, 9.0, 8.0], ['a', 'b', 'a', 'b', 'b']);
+    /// let (keys, found) = Center::new(&Squared).estimate_by_group(&x, &labels)?;
+    /// assert_eq!((keys[0], found.center[0], found.count[0]), ('a', 2.0, 2));
+    /// # Ok::<(), genhuber::Error>(())
+    /// ```
+    #[expect(clippy::type_complexity, reason = "an alias would hide the fields' types")]
+    pub fn estimate_by_group<K: Ord + Clone>(
+        &self,
+        x: &[T],
+        labels: &[K],
+    ) -> Result<(Vec<K>, Estimate<Array1<T>, Array1<usize>>)> {
+        self.fit_groups(x, labels, Goal::Estimate(self.weight_kind))
     }
 
     /// The center of the window at each position. NaN is always left out, and weights are refused.
-    pub fn rolling(&self, x: &[T], window: Window) -> Result<Vec<T>> {
+    pub fn rolling<'w>(&self, x: &[T], window: impl Into<AnyWindow<'w>>) -> Result<Vec<T>> {
+        let mut centers = try_filled(T::default(), x.len())?;
+        self.fit_windows(x, window.into(), Goal::Center, Fits::centers(&mut centers))?;
+        Ok(centers)
+    }
+
+    /// As [`Self::rolling`], with the scales and the standard errors.
+    ///
+    /// ```
+    /// use genhuber::{Center, Squared, Window};
+    ///
+    /// let found = Center::new(&Squared).estimate_rolling(&[1.0f64, 3.0, 9.0], Window::new(2))?;
+    /// assert!(found.center[2] == 6.0 && (found.stderr[2] - 3.0).abs() < 1e-12);
+    /// # Ok::<(), genhuber::Error>(())
+    /// ```
+    pub fn estimate_rolling<'w>(
+        &self,
+        x: &[T],
+        window: impl Into<AnyWindow<'w>>,
+    ) -> Result<Estimate<Array1<T>, Array1<usize>>> {
+        let goal = Goal::Estimate(self.weight_kind);
+        let mut found = Estimates::room(Ix1(x.len()), goal)?;
+        self.fit_windows(x, window.into(), goal, found.as_fits())?;
+        Ok(found)
+    }
+
+    fn fit_groups<K: Ord + Clone>(
+        &self,
+        x: &[T],
+        labels: &[K],
+        goal: Goal,
+    ) -> Result<(Vec<K>, Estimates<T, Ix1>)> {
+        let labels = NumberedLabels::new(labels, x.len())?;
+        let groups = labels.groups();
+        let (mut found, mut sizes) =
+            (Estimates::room(Ix1(groups.count), goal)?, try_filled(0, groups.count)?);
+        self.with_lanes(aview1(x).into_dyn(), &[0], &[groups.count], goal, |plan, lanes| {
+            groups.fit_into(plan, lanes, found.as_fits(), &mut sizes)
+        })?;
+        Ok((labels.keys, found))
+    }
+
+    pub(super) fn fit_windows<R: Float>(
+        &self,
+        x: &[T],
+        window: AnyWindow<'_>,
+        goal: Goal,
+        out: Fits<'_, R>,
+    ) -> Result<()> {
         if self.weights.is_some() {
             return Err(Error::invalid("weights", "cannot be used with a rolling window"));
         }
-        let mut centers = try_filled(T::default(), x.len())?;
-        self.with_lanes(aview1(x).into_dyn(), &[0], &[x.len()], Goal::Center, |plan, lanes| {
-            window.fit_into(plan, lanes, &mut centers)
-        })?;
-        Ok(centers)
+        self.with_lanes(aview1(x).into_dyn(), &[0], &[x.len()], goal, |plan, lanes| {
+            window.fit_into(plan, lanes, out)
+        })
     }
 
     pub(crate) fn fit_all(&self, x: ArrayViewD<'_, T>, goal: Goal) -> Result<Estimate<T>> {
@@ -184,37 +253,16 @@ impl<'a, T: Float> Center<'a, T> {
     }
 
     /// The arrays that `goal` does not ask for are empty.
-    fn fit(
-        &self,
-        x: ArrayViewD<'_, T>,
-        axes: &[Axis],
-        goal: Goal,
-    ) -> Result<Estimate<ArrayD<T>, ArrayD<usize>>> {
-        let axes: Vec<_> = axes.iter().map(|axis| axis.index()).collect();
-        for (at, axis) in axes.iter().enumerate() {
-            if *axis >= x.ndim() || axes[..at].contains(axis) {
-                let reason = format!("must be distinct and below {}, not {axes:?}", x.ndim());
-                return Err(Error::invalid("axes", reason));
-            }
-        }
-        let shape: Vec<_> =
-            (0..x.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| x.shape()[axis]).collect();
-        let is_estimate = goal == Goal::Estimate;
-        let mut center = results(&shape, goal != Goal::Scale)?;
-        let mut scale = results(&shape, goal != Goal::Center)?;
-        let (mut stderr, mut count) =
-            (results(&shape, is_estimate)?, results(&shape, is_estimate)?);
-        let out = Fits {
-            center: center.as_slice_mut(),
-            scale: scale.as_slice_mut(),
-            stderr: stderr.as_slice_mut(),
-            count: count.as_slice_mut(),
-        };
-        self.with_lanes(x, &axes, &shape, goal, |plan, lanes| lanes.fit_into(plan, out))?;
-        Ok(Estimate { center, scale, stderr, count })
+    fn fit(&self, x: ArrayViewD<'_, T>, axes: &[Axis], goal: Goal) -> Result<Estimates<T, IxDyn>> {
+        let (axes, shape) = distinct_axes(x.shape(), axes)?;
+        let mut found = Estimates::room(IxDyn(&shape), goal)?;
+        self.with_lanes(x, &axes, &shape, goal, |plan, lanes| {
+            lanes.fit_into(plan, found.as_fits())
+        })?;
+        Ok(found)
     }
 
-    fn with_lanes<R>(
+    pub(super) fn with_lanes<R>(
         &self,
         x: ArrayViewD<'_, T>,
         axes: &[usize],
@@ -258,8 +306,16 @@ impl<'a, T: Float> Center<'a, T> {
     }
 }
 
-fn results<E: Clone + Default>(shape: &[usize], is_wanted: bool) -> Result<ArrayD<E>> {
-    let shape = if is_wanted { shape } else { &[0] };
-    let values = try_filled(E::default(), shape.iter().product())?;
-    Ok(ArrayD::from_shape_vec(shape, values).expect("the length is the shape's product"))
+/// The indices of `axes`, and the shape that is left without them.
+pub(super) fn distinct_axes(shape: &[usize], axes: &[Axis]) -> Result<(Vec<usize>, Vec<usize>)> {
+    let axes: Vec<_> = axes.iter().map(|axis| axis.index()).collect();
+    for (at, axis) in axes.iter().enumerate() {
+        if *axis >= shape.len() || axes[..at].contains(axis) {
+            let reason = format!("must be distinct and below {}, not {axes:?}", shape.len());
+            return Err(Error::invalid("axes", reason));
+        }
+    }
+    let left =
+        (0..shape.len()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]).collect();
+    Ok((axes, left))
 }

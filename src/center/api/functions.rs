@@ -1,10 +1,10 @@
 //! Centers with the default options, and the paper's two algorithms.
 
-use ndarray::{AsArray, Dimension, aview1};
+use ndarray::{Array, AsArray, Axis, Dimension, aview1};
 
 use super::builder::Center;
 use crate::Result;
-use crate::center::layout::Window;
+use crate::center::layout::AnyWindow;
 use crate::center::solver::Goal;
 use crate::data::Grid;
 use crate::kernel::Float;
@@ -39,6 +39,37 @@ pub fn mad<'x, T: Float, D: Dimension>(x: impl AsArray<'x, T, D>) -> Result<T> {
     Ok(Center::new(&Absolute).fit_all(x.into().into_dyn(), Goal::Scale)?.scale)
 }
 
+/// Rousseeuw and Croux's Qn scale, in O(n log n) and with no small-sample correction. For Gaussian
+/// data it is the standard deviation. It tolerates as many outliers as the MAD, and varies less.
+///
+/// ```
+/// let scale: f64 = genhuber::qn(&[1.0, 2.0, 3.0, 4.0, 100.0])?;
+/// assert!((scale - 2.2191).abs() < 1e-4);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+pub fn qn<'x, T: Float, D: Dimension>(x: impl AsArray<'x, T, D>) -> Result<T> {
+    let x = x.into();
+    let axes: Vec<_> = (0..x.ndim()).map(Axis).collect();
+    Ok(Center::new(&Absolute).qn_along(x, &axes)?[[]])
+}
+
+/// How many MAD scales each sample lies from the center of them all. See [`Center::zscore_along`].
+///
+/// ```
+/// let scores = genhuber::zscore(&[1.0f64, 2.0, 3.0, 4.0, 100.0], &genhuber::LogExp::default())?;
+/// assert!(scores[3] < 1.0 && scores[4] > 60.0);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+pub fn zscore<'x, T: Float, D: Dimension>(
+    x: impl AsArray<'x, T, D>,
+    loss: &impl ResidualLoss,
+) -> Result<Array<T, D>> {
+    let x = x.into();
+    let axes: Vec<_> = (0..x.ndim()).map(Axis).collect();
+    let scores = Center::new(loss).zscore_along(x, &axes, 0.0)?;
+    Ok(scores.into_dimensionality().expect("the scores have the shape of x"))
+}
+
 /// The distinct labels in order, and the center of each one's samples. See [`Center::by_group`].
 ///
 /// ```
@@ -56,10 +87,10 @@ pub fn group_center<T: Float, K: Ord + Clone>(
     Center::new(loss).by_group(x, labels)
 }
 
-/// The center of the [`Window`] at each position. See [`Center::rolling`].
-pub fn rolling_center<T: Float>(
+/// The center of the window at each position. See [`Center::rolling`].
+pub fn rolling_center<'w, T: Float>(
     x: &[T],
-    window: Window,
+    window: impl Into<AnyWindow<'w>>,
     loss: &impl ResidualLoss,
 ) -> Result<Vec<T>> {
     Center::new(loss).rolling(x, window)

@@ -7,7 +7,8 @@
 use std::hint::select_unpredictable;
 
 use crate::Result;
-use crate::error::try_filled;
+use crate::center::layout::Groups;
+use crate::error::{require_shape, try_filled};
 use crate::pass::jitter;
 
 /// The sample has one label from each run of so many.
@@ -16,8 +17,24 @@ const STRIDE: usize = 32;
 const SEARCHES: usize = 8;
 const MISSING: i64 = -1;
 
+pub(super) struct NumberedLabels<K> {
+    pub(super) keys: Vec<K>,
+    codes: Vec<i64>,
+}
+
+impl<K: Ord + Clone> NumberedLabels<K> {
+    pub(super) fn new(labels: &[K], samples: usize) -> Result<Self> {
+        require_shape("labels", &[labels.len()], &[samples])?;
+        number_labels(labels).map(|(keys, codes)| Self { keys, codes })
+    }
+
+    pub(super) fn groups(&self) -> Groups<'_> {
+        Groups { labels: &self.codes, first: 0, count: self.keys.len() }
+    }
+}
+
 /// The distinct labels in order, and each label's index among them.
-pub(super) fn number_labels<K: Ord + Clone>(labels: &[K]) -> Result<(Vec<K>, Vec<i64>)> {
+fn number_labels<K: Ord + Clone>(labels: &[K]) -> Result<(Vec<K>, Vec<i64>)> {
     let runs = labels.chunks(STRIDE).enumerate();
     let mut keys = distinct(runs.map(|(at, run)| &run[(jitter(at) * run.len() as f64) as usize]))?;
     let mut codes = try_filled(0, labels.len())?;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use ndarray::aview1;
 
-use super::axes::{Lanes, TASK};
+use super::axes::{Fits, Lanes, TASK};
 use super::tile::{Tiles, strip_lanes};
 use crate::Result;
 use crate::center::lane::fit_copy;
@@ -41,13 +41,13 @@ impl Chunk {
 }
 
 impl Groups<'_> {
-    /// Each lane of `columns` is a column, and `centers` has a run of groups for each. `sizes` gets
+    /// Each lane of `columns` is a column, and `out` has a run of groups for each. `sizes` gets
     /// each group's rows. Returns how many centers had rows, but nothing left of them.
     pub(crate) fn fit_into<T: Real>(
         &self,
         plan: &Plan<'_>,
         columns: Lanes<'_>,
-        centers: &mut [T],
+        mut out: Fits<'_, T>,
         sizes: &mut [usize],
     ) -> Result<usize> {
         let rows = self.labels.len();
@@ -56,14 +56,15 @@ impl Groups<'_> {
             (32 * self.count).min(rows.div_ceil(2)).max(4 * self.count).clamp(1 << 18, 1 << 31);
         let step = (TASK / rows.div_ceil(self.count.max(1)).max(4)).max(1);
         let mut empty = 0;
-        for (column, centers) in centers.chunks_mut(self.count.max(1)).enumerate() {
+        for column in (0..columns.values.lanes()).take_while(|_| self.count > 0) {
             let mut chunks = Vec::new();
             let sort = |rows| self.sort(columns, column, rows, plan.runner);
             plan.runner.run(pieces(0..rows, chunk_rows), sort, |chunk| chunks.push(chunk))?;
 
             let tasks = pieces(0..self.count, step)
-                .zip(centers.chunks_mut(step).zip(sizes.chunks_mut(step)));
-            let work = |(groups, (centers, sizes)): (Range<usize>, (&mut [T], &mut [usize]))| {
+                .zip(sizes.chunks_mut(step))
+                .map(|(groups, sizes)| (out.split_off(groups.len()), groups, sizes));
+            let work = |(out, groups, sizes): (Fits<'_, T>, Range<usize>, &mut [usize])| {
                 for (size, group) in sizes.iter_mut().zip(groups.clone()) {
                     *size = chunks.iter().map(|chunk| chunk.run(group).len()).sum();
                 }
@@ -79,10 +80,7 @@ impl Groups<'_> {
                     weighted: columns.weights.is_some(),
                 };
                 let fits = batch.fit()?;
-                centers
-                    .iter_mut()
-                    .zip(&fits)
-                    .for_each(|(slot, fit)| *slot = T::from_f64(fit.center));
+                out.store(&fits);
                 Ok(fits
                     .iter()
                     .zip(&*sizes)
@@ -94,6 +92,12 @@ impl Groups<'_> {
         Ok(empty)
     }
 
+    /// Dropped rows go to one more group, past the last.
+    #[inline]
+    pub(super) fn of_label(&self, label: i64) -> usize {
+        (label.wrapping_sub(self.first) as u64).min(self.count as u64) as usize
+    }
+
     fn sort(
         &self,
         columns: Lanes<'_>,
@@ -101,9 +105,7 @@ impl Groups<'_> {
         rows: Range<usize>,
         runner: Runner<'_>,
     ) -> Result<Chunk> {
-        // Dropped rows go to one more group, past the last.
-        let group =
-            |label: i64| (label.wrapping_sub(self.first) as u64).min(self.count as u64) as usize;
+        let group = |label| self.of_label(label);
         let mut starts = try_filled(0u32, self.count + 2)?;
         for block in self.labels[rows.clone()].chunks(TASK) {
             runner.check_stop()?;
@@ -133,6 +135,45 @@ impl Groups<'_> {
             (scatter(columns.values)?, columns.weights.map(scatter).transpose()?);
         Ok(Chunk { starts, samples: Buffer { values, weights: weights.unwrap_or_default() } })
     }
+}
+
+/// Fits the groups of a column whose rows are in order already: each group has the next of `sizes`.
+#[cfg(feature = "python")]
+pub(crate) fn fit_runs<T: Real>(
+    plan: &Plan<'_>,
+    column: Lanes<'_>,
+    sizes: &[u32],
+    mut out: Fits<'_, T>,
+) -> Result<()> {
+    // A task takes groups until it has enough rows. Only one that is long alone can have more.
+    let (mut first, mut row) = (0, 0);
+    let tasks = std::iter::from_fn(|| {
+        let mut starts = vec![0, *sizes.get(first)?];
+        for &size in sizes[first + 1..].iter().take(TASK / 4) {
+            match starts[starts.len() - 1].saturating_add(size) {
+                end if end as usize <= TASK => starts.push(end),
+                _ => break,
+            }
+        }
+        let (groups, rows) = (first..first + starts.len() - 1, row..row + *starts.last()? as usize);
+        (first, row) = (groups.end, rows.end);
+        Some((out.split_off(groups.len()), groups, rows, starts))
+    });
+    plan.runner.for_each(tasks, |(out, groups, rows, starts)| {
+        let read = |table: &dyn Table| -> Result<_> {
+            let mut values = try_filled(0.0, rows.len())?;
+            if !rows.is_empty() {
+                table.read_lane(0, rows.clone(), &mut values);
+            }
+            Ok(values)
+        };
+        let weights = column.weights.map(read).transpose()?.unwrap_or_default();
+        let chunks = &[Chunk { starts, samples: Buffer { values: read(column.values)?, weights } }];
+        let sizes: &Vec<_> = &sizes[groups.clone()].iter().map(|&size| size as usize).collect();
+        let (scales, weighted) = (read_scales(column.scales, groups)?, column.weights.is_some());
+        out.store(&Batch { plan, chunks, first: 0, sizes, scales, weighted }.fit()?);
+        Ok(())
+    })
 }
 
 /// The groups of one task. Indices count from `first`.

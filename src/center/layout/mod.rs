@@ -5,10 +5,15 @@ mod groups;
 #[cfg(feature = "python")]
 mod remote;
 mod rolling;
+mod scores;
 mod tile;
 
 pub(crate) use axes::{Fits, Lanes, TASK, reading_order};
 pub(crate) use groups::Groups;
 #[cfg(feature = "python")]
+pub(crate) use groups::fit_runs;
+#[cfg(feature = "python")]
 pub(crate) use remote::{Progress, advance, reply};
-pub use rolling::Window;
+pub(crate) use rolling::Hampel;
+pub use rolling::{AnyWindow, TimeWindow, Window};
+pub(crate) use scores::Scores;

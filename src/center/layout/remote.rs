@@ -13,6 +13,7 @@ use crate::center::lane::fit_streamed;
 use crate::center::solver::{
     ClippedPass, Extent, Fit, Plan, PsiPass, SaturatedPass, Search, Series, Total,
 };
+use crate::center::stderr::{InfluencePass, WeightPass};
 use crate::data::{Buffer, Tally, weight_unit};
 use crate::kernel::{DynResidualLoss, LossPass, WithLoss};
 use crate::pass::{
@@ -158,7 +159,9 @@ pub(crate) fn reply(
                     })*
                 };
             }
-            run_one_of!(PivotBracket, Neighbors, Extent, Total, Series, ClippedPass; PsiPass, SaturatedPass);
+            run_one_of!(PivotBracket, Neighbors, Extent, Total, Series, ClippedPass, WeightPass;
+                PsiPass, SaturatedPass, InfluencePass
+            );
             Err(mismatch())
         }
     }

@@ -82,8 +82,6 @@ impl Tiles {
             depth: *depth,
         };
         order_statistics(strip, order);
-        let scale_of =
-            |lane: usize| Scale::new(scales.map(|scales| scales[lane]), order.deviation[lane]);
 
         // A NaN center marks a lane as unsolved, and a NaN scale as not to be solved here.
         trials.centers.clone_from(&order.median);
@@ -138,9 +136,9 @@ impl Tiles {
                 (false, center) => fit.center = center,
             }
         }
-        if plan.goal == Goal::Estimate && !wants_median {
-            let units = |lane| if is_weighted { self.weight_units[lane] } else { 1.0 };
-            strip_standard_errors(plan, strip, fits, scale_of, units)?;
+        if !wants_median {
+            let (units, sweep) = (&self.weight_units, self.sweep.get_or_insert_default());
+            strip_standard_errors(plan, (strip, order), scales, units, sweep, fits)?;
         }
         for lane in alone {
             strip.copy_lane(lane, &mut self.column);

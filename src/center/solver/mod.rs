@@ -21,11 +21,11 @@ pub(crate) use degenerate::{degenerate_quantile, has_standard_error};
 pub(crate) use extent::Total;
 pub(crate) use extent::{Extent, Span, mean};
 pub(crate) use local::{Minimum, descend};
-pub use plan::Search;
 pub(crate) use plan::{Fit, Goal, Plan, not_a_number, underflow};
+pub use plan::{Search, WeightKind};
 pub(crate) use psi::{PsiPass, newton_root};
 pub(crate) use saturated::{SaturatedPass, saturated_root};
 #[cfg(feature = "python")]
 pub(crate) use series::Series;
-pub(crate) use series::{is_in_range, series_root, series_roots};
+pub(crate) use series::{is_in_range, series_root, series_roots, tanh_column};
 pub(crate) use strip::{StripSweep, Trials, newton_roots};

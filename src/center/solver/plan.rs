@@ -24,13 +24,33 @@ pub enum Search {
     Local,
 }
 
+/// What weights mean to a standard error. The center is the same either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum WeightKind {
+    /// A weight is how many times its sample was seen, so doubling them all shrinks the error.
+    #[default]
+    Counts,
+    /// Each sample is one draw, and its weight is how much it matters. Their total does not.
+    Sampling,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Goal {
     Center,
+    CenterAndScale,
     /// The center, its scale and its standard error.
-    Estimate,
+    Estimate(WeightKind),
     /// The MAD scale alone.
     Scale,
+}
+
+impl Goal {
+    /// How the standard error reads weights, if it is wanted.
+    pub(crate) fn weight_kind(self) -> Option<WeightKind> {
+        if let Self::Estimate(kind) = self { Some(kind) } else { None }
+    }
 }
 
 /// One lane's results. Those that the goal does not ask for may be anything.

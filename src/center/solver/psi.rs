@@ -33,12 +33,8 @@ impl Plan<'_> {
         Extra::WeightBelow(limit * (1.0 - 1e-6))
     }
 
-    /// The extra sum that [`PsiSums::standard_error`] needs.
-    pub(crate) fn squares(&self) -> Extra {
-        Extra::Squares { gain: self.slope_gain() }
-    }
-
-    fn slope_gain(&self) -> f64 {
+    /// The factor that keeps the squares of ψ in range.
+    pub(crate) fn slope_gain(&self) -> f64 {
         Some(self.curvature_at_zero.recip()).filter(|gain| gain.is_normal()).unwrap_or(1.0)
     }
 }
@@ -57,13 +53,6 @@ impl PsiSums<f64> {
         let is_noise = self.slope.abs() < self.magnitude * (f64::EPSILON / 2.0);
         let slope = if is_noise { 0.0 } else { self.slope };
         Probe { slope, curvature: self.curvature, reach: f64::INFINITY }
-    }
-
-    /// Huber's sandwich estimate (1967), s·√Σwψ²/Σwψ′, which reads weights as repeat counts.
-    pub(crate) fn standard_error(&self, plan: &Plan<'_>, scale: Scale, weight_unit: f64) -> f64 {
-        let curvature = self.curvature * plan.slope_gain();
-        let error = scale.length(self.extra.sqrt() / curvature) * weight_unit.sqrt();
-        if curvature > 0.0 { error } else { f64::NAN }
     }
 }
 

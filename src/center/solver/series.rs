@@ -113,11 +113,33 @@ const TURN: usize = 16;
 
 impl<V: Vector> Pipeline<V> {
     #[inline(always)]
+    fn new(zero: V) -> Self {
+        Self { reduced: ReducedTanh::new(zero), fraction: [zero, zero.splat(1.0)] }
+    }
+
+    #[inline(always)]
     fn push(&mut self, y: V) -> V {
         let oldest = self.fraction[0] / self.fraction[1];
         self.fraction = self.reduced.fraction();
         self.reduced = ReducedTanh::new(y);
         oldest
+    }
+}
+
+/// Writes tanh(`rate`·u) for a column of at least two whole vectors.
+#[inline(always)]
+pub(crate) fn tanh_column<V: Vector<Real = f64>>(zero: V, rate: f64, u: &[f64], out: &mut [f64]) {
+    let (mut pipeline, gain) = (Pipeline::new(zero), rate * TANH_GAIN);
+    let ((first, rest), (early, last)) =
+        (u.split_at(DELAY * V::WIDTH), out[..u.len()].split_at_mut(u.len() - DELAY * V::WIDTH));
+    for u in first.chunks_exact(V::WIDTH) {
+        pipeline.push(zero.load(u) * gain);
+    }
+    for (u, out) in rest.chunks_exact(V::WIDTH).zip(early.chunks_exact_mut(V::WIDTH)) {
+        pipeline.push(zero.load(u) * gain).store(out);
+    }
+    for out in last.chunks_exact_mut(V::WIDTH) {
+        pipeline.push(zero).store(out);
     }
 }
 
@@ -130,8 +152,7 @@ impl Series {
     ) -> PowerSums<f64> {
         let (center, gain) = (zero.splat(self.center), TANH_GAIN / self.knee);
         let (mut tanhs, mut sums) = ([zero; TURN], PowerSums([zero; POWERS + 1]));
-        let mut pipeline =
-            Pipeline { reduced: ReducedTanh::new(zero), fraction: [zero, zero.splat(1.0)] };
+        let mut pipeline = Pipeline::new(zero);
         let vectors = |first: usize, count: usize| {
             let [start, end] = [first, first + count].map(|at| samples.len().min(at * V::WIDTH));
             samples.part(start..end)

@@ -31,17 +31,41 @@ impl Default for StripSweep {
     }
 }
 
-impl StripSweep {
-    /// Hands `take` the sums of each vector of lanes that starts at one of `vectors`.
+/// The u, ψ and ψ′ of one vector of lanes.
+pub(crate) struct StripTerms<'a> {
+    strip: Strip<'a>,
+    at: usize,
+    columns: [&'a [f64]; 3],
+}
+
+impl StripTerms<'_> {
+    /// Calls `body` on the terms and the weights of each row.
     #[inline(always)]
-    pub(crate) fn sum<V: Vector<Real = f64>>(
+    pub(crate) fn for_each_row<V: Vector<Real = f64>>(
+        self,
+        zero: V,
+        mut body: impl FnMut([V; 3], V),
+    ) {
+        let Self { strip, at, columns: [u, slopes, curvatures] } = self;
+        let terms = slopes.chunks_exact(V::WIDTH).zip(curvatures.chunks_exact(V::WIDTH));
+        for (row, (u, (slope, curvature))) in u.chunks_exact(V::WIDTH).zip(terms).enumerate() {
+            let terms = [zero.load(u), zero.load(slope), zero.load(curvature)];
+            body(terms, strip.weights_at(zero, row * strip.width + at));
+        }
+    }
+}
+
+impl StripSweep {
+    /// Hands `take` the terms of each vector of lanes that starts at one of `vectors`.
+    #[inline(always)]
+    pub(crate) fn evaluate<V: Vector<Real = f64>>(
         &mut self,
         zero: V,
-        (loss, extra): (&dyn DynResidualLoss, Extra),
+        loss: &dyn DynResidualLoss,
         strip: Strip<'_>,
         vectors: &[usize],
         standardizer_of: impl Fn(usize) -> Standardizer<V>,
-        mut take: impl FnMut(usize, PsiSums<V>),
+        mut take: impl FnMut(usize, StripTerms<'_>),
     ) -> Result<()> {
         let ([u, slopes, curvatures], size) = (&mut self.0, strip.depth * V::WIDTH);
         for vectors in vectors.chunks((SWEEP / size).max(1)) {
@@ -59,18 +83,9 @@ impl StripSweep {
                 [None, Some(&mut slopes[..len]), Some(&mut curvatures[..len])],
             )?;
             for (index, &at) in vectors.iter().enumerate() {
-                let mut sums = PsiSums::from_array([zero; 4]);
                 let part = index * size..(index + 1) * size;
-                let terms = slopes[part.clone()]
-                    .chunks_exact(V::WIDTH)
-                    .zip(curvatures[part.clone()].chunks_exact(V::WIDTH));
-                for (row, (u, (slope, curvature))) in
-                    u[part].chunks_exact(V::WIDTH).zip(terms).enumerate()
-                {
-                    let terms = [zero.load(u), zero.load(slope), zero.load(curvature)];
-                    sums.add(extra, terms, strip.weights_at(zero, row * strip.width + at));
-                }
-                take(at, sums);
+                let columns = [&u[part.clone()], &slopes[part.clone()], &curvatures[part]];
+                take(at, StripTerms { strip, at, columns });
             }
         }
         Ok(())
@@ -182,9 +197,9 @@ fn solve<V: Vector<Real = f64>>(
         if pending.is_empty() {
             break;
         }
-        sweep.sum(
+        sweep.evaluate(
             zero,
-            (plan.loss, extra),
+            plan.loss,
             strip,
             &pending,
             #[inline(always)]
@@ -194,7 +209,13 @@ fn solve<V: Vector<Real = f64>>(
                 gain: zero.load(&gains[at..]),
             },
             #[inline(always)]
-            |at, sums| {
+            |at, terms| {
+                let mut sums = PsiSums::from_array([zero; 4]);
+                terms.for_each_row(
+                    zero,
+                    #[inline(always)]
+                    |terms, weight| sums.add(extra, terms, weight),
+                );
                 let trial = [
                     zero.load(&centers[at..]),
                     zero.load(&scales[at..]),

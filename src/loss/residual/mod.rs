@@ -13,6 +13,7 @@ mod quantile;
 mod redescending;
 #[cfg(test)]
 mod tests;
+mod tuning;
 mod width;
 
 pub use any::AnyResidualLoss;

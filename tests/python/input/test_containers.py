@@ -90,6 +90,8 @@ REDUCTIONS = {
     "estimate": lambda x, rows: np.array(gh.estimate(x, axis=0, nan_policy="raise")),
     "mad": lambda x, rows: gh.mad(x, axis=0),
     "group_center": lambda x, rows: gh.group_center(x, rows(LABELS))[1],
+    "group_estimate": lambda x, rows: np.array(gh.group_estimate(x, rows(LABELS))[1]),
+    "qn": lambda x, rows: gh.qn(x, axis=0),
     "spatial_center": lambda x, rows: gh.spatial_center(x),
     "whitened_center": lambda x, rows: gh.whitened_center(x),
     "centralizing_pair": lambda x, rows: gh.centralizing_pair(x, gh.Huber()),
@@ -124,6 +126,16 @@ TERMS = {
 }
 
 
+# These give NaN for a masked sample, or take it for one.
+IN_PLACE = {
+    "rolling_center": lambda x: gh.rolling_center(x, 3, axis=0, min_count=1),
+    "rolling_estimate": lambda x: gh.rolling_estimate(x, 3.5, axis=0, times=range(8)),
+    "hampel": lambda x: gh.hampel(x, 5, axis=0, threshold=0.5),
+    "zscore": lambda x: gh.zscore(x, axis=0, nan_policy="omit"),
+    "zscore by group": lambda x: gh.zscore(x, by=LABELS, nan_policy="omit"),
+}
+
+
 @pytest.mark.parametrize("container", MASKED.values(), ids=MASKED)
 def test_every_function_leaves_out_what_every_container_masks(container):
     x, given = FILLED.copy(), MASK.copy()
@@ -132,9 +144,8 @@ def test_every_function_leaves_out_what_every_container_masks(container):
         expected = call(CLEAN[KEPT], lambda other: other[KEPT])
         expected = zero_where_masked(expected) if name in TERMS else expected
         assert_allclose(call(held, np.asarray), expected, rtol=1e-11, err_msg=name)
-    options = {"axis": 0, "min_count": 1}
-    expected = gh.rolling_center(np.where(MASK, np.nan, CLEAN), 3, **options)
-    assert_array_equal(gh.rolling_center(held, 3, **options), expected)
+    for name, call in IN_PLACE.items():
+        assert_array_equal(call(held), call(np.where(MASK, np.nan, CLEAN)), err_msg=name)
     assert_array_equal(x, FILLED)
     assert_array_equal(given, MASK)
 
@@ -195,6 +206,11 @@ WITH_UNITS = {
     "mad": lambda x, other: gh.mad(x, axis=0, weights=other(LABELS + 1)),
     "group_center": lambda x, other: gh.group_center(x, LABELS, scale=other([[0.1], [0.2]]))[1],
     "rolling_center": lambda x, other: gh.rolling_center(x, 3, axis=0, scale=other(0.1)),
+    "group_estimate": lambda x, other: gh.group_estimate(x, LABELS, scale=other(0.1))[1],
+    "rolling_estimate": lambda x, other: gh.rolling_estimate(x, 3, axis=0, scale=other(0.1)),
+    "hampel": lambda x, other: gh.hampel(x, 3, axis=0, min_scale=other(0.15)).values,
+    "zscore": lambda x, other: gh.zscore(x, min_scale=other(0.9)),
+    "qn": lambda x, other: gh.qn(x),
     "spatial_center": lambda x, other: gh.spatial_center(x, scale=other(0.1)),
     "whitened_center": lambda x, other: gh.whitened_center(x),
     "bisect_center": lambda x, other: gh.bisect_center(

@@ -1,18 +1,16 @@
 //! Σtanh of a moving window, in time that does not grow with it.
 //!
 //! On each of a few panels, tanh((c − x)/knee) is a polynomial in x to within rounding. So a sample
-//! can be spread over its panel's Chebyshev nodes by their Lagrange weights (the barycentric formula
-//! of Berrut and Trefethen, 2004), and the nodes then stand in for the window at any c and knee near
-//! those that the panels were laid out for.
-
-use std::f64::consts::PI;
+//! can be spread over its panel's Chebyshev nodes, which then stand in for the window at any c and
+//! knee near those that the panels were laid out for.
 
 use once_cell::race::OnceBox;
 
+use super::nodes::Nodes;
 use crate::center::solver::{is_in_range, series_root};
 use crate::data::Samples;
 use crate::pass::LaneResult;
-use crate::simd::{Compensated, Mask, Vector, dispatch};
+use crate::simd::{Compensated, Vector, dispatch};
 
 /// In knees from the anchor. Each panel is about as wide as tanh's poles are far from it, and beyond
 /// the last tanh is ±1.
@@ -30,22 +28,9 @@ const LEAST_WINDOW: usize = 256;
 /// Laying the panels out costs about as much as this many direct sums.
 const LEAST_LIFETIME: usize = 16;
 
-struct Nodes {
-    places: [f64; PANELS * ORDER],
-    barycentric: [f64; ORDER],
-}
-
-fn nodes() -> &'static Nodes {
-    static NODES: OnceBox<Nodes> = OnceBox::new();
-    let angle = |node: usize| (node as f64 + 0.5) * PI / ORDER as f64;
-    NODES.get_or_init(|| {
-        let places = std::array::from_fn(|index| {
-            let (low, high) = (EDGES[index / ORDER], EDGES[index / ORDER + 1]);
-            low.midpoint(high) - (high - low) / 2.0 * angle(index % ORDER).cos()
-        });
-        let barycentric = std::array::from_fn(|node| angle(node).sin() * (-1f64).powi(node as i32));
-        Box::new(Nodes { places, barycentric })
-    })
+fn nodes() -> &'static Nodes<ORDER> {
+    static NODES: OnceBox<Nodes<ORDER>> = OnceBox::new();
+    NODES.get_or_init(|| Box::new(Nodes::between(&EDGES)))
 }
 
 #[derive(Default)]
@@ -118,19 +103,12 @@ impl Layout {
 
     #[inline(always)]
     fn spread<V: Vector<Real = f64>>(&mut self, zero: V, samples: &[f64], change: isize) {
-        let (Nodes { places, barycentric }, gain) = (nodes(), self.knee.recip());
+        let (nodes, gain) = (nodes(), self.knee.recip());
         for x in samples {
-            let place = ((x - self.anchor) * gain).clamp(EDGES[0], EDGES[PANELS]);
-            let panel = EDGES[1..PANELS].iter().filter(|&&edge| edge <= place).count();
+            let (panel, shares, total) = nodes.shares(zero, (x - self.anchor) * gain);
             self.counts[panel] += change;
-            let (first, mut shares, mut total) = (panel * ORDER, [0.0; ORDER], zero);
-            for at in (0..ORDER).step_by(V::WIDTH) {
-                let gap = zero.load(&places[first + at..]) - place;
-                let share = zero.load(&barycentric[at..]) / gap.eq(0.0).select(1e-100, gap);
-                share.store(&mut shares[at..]);
-                total = total + share;
-            }
-            let (factor, [sums, errors]) = (change as f64 / total.sum(), &mut self.parts);
+            let first = panel * ORDER;
+            let (factor, [sums, errors]) = (change as f64 / total, &mut self.parts);
             for at in (0..ORDER).step_by(V::WIDTH) {
                 let (sums, errors) = (&mut sums[first + at..], &mut errors[first + at..]);
                 let mut weight = Compensated::from_parts([zero.load(sums), zero.load(errors)]);

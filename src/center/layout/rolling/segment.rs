@@ -21,9 +21,16 @@ fn segment_len(window: usize) -> usize {
     window.saturating_mul(8).clamp(1024, 8192).max(window)
 }
 
+/// The most windows whose results are held at a time.
+const BATCH: usize = 2048;
+
 /// A window for each position of a lane. Neither end ever moves back.
 pub(crate) trait Windows: Sync {
     fn at(&self, position: usize, samples: usize) -> Range<usize>;
+    /// The same, given the `last` window, or any other that has neither end after this one's.
+    fn after(&self, _last: Range<usize>, position: usize, samples: usize) -> Range<usize> {
+        self.at(position, samples)
+    }
     /// The fewest numbers that give a center.
     fn least_count(&self) -> usize;
 }
@@ -87,8 +94,9 @@ impl Segment {
         numbers.truncate(kept);
         let mut windows = Vec::new();
         windows.try_reserve_exact(positions.len())?;
+        let mut window = given.at(positions.start, samples);
         windows.extend(positions.map(|position| {
-            let window = given.at(position, samples);
+            window = given.after(window.clone(), position, samples);
             places[window.start - reach.start]..places[window.end - reach.start]
         }));
         Ok(Self { numbers, windows, scales, least_count: given.least_count().max(1) })
@@ -96,50 +104,80 @@ impl Segment {
 
     fn fit<T: Real>(&self, plan: &Plan<'_>, mut out: Fits<'_, T>) -> Result<()> {
         let depth = self.windows.iter().map(Range::len).max().unwrap_or(0);
-        let (mut tiles, step) = (Tiles::default(), strip_lanes(depth));
         let is_tiled = depth <= deepest_tile(plan.form) && plan.suits_tiles();
         let mut slide = (!is_tiled).then(|| Slide::new(plan, &self.numbers)).transpose()?;
-        let mut fits = vec![Fit::EMPTY; step.min(self.windows.len())];
-        for part in pieces(0..self.windows.len(), step) {
-            plan.runner.check_stop()?;
-            let (windows, fits) = (&self.windows[part.clone()], &mut fits[..part.len()]);
+        let (mut tiles, mut fits) = (Tiles::default(), Vec::new());
+        for part in pieces(0..self.windows.len(), BATCH) {
+            let windows = &self.windows[part.clone()];
             let scales = self.scales.as_ref().map(|scales| &scales[part]);
-            if slide.is_none() {
-                self.fit_tiled(plan, &mut tiles, windows, scales, fits)?;
-            }
-            for (index, (window, fit)) in windows.iter().zip(&mut *fits).enumerate() {
-                if window.len() < self.least_count {
-                    *fit = Fit { count: window.len(), ..Fit::EMPTY };
-                } else if let Some(slide) = &mut slide {
-                    *fit = slide.fit(window.clone(), scales.map(|scales| scales[index]))?;
+            fits.clear();
+            fits.extend(windows.iter().map(|window| Fit { count: window.len(), ..Fit::EMPTY }));
+            match &mut slide {
+                None => self.fit_tiled(plan, (&mut tiles, depth), windows, scales, &mut fits)?,
+                Some(slide) => {
+                    for index in (0..fits.len()).filter(|&at| self.has_enough(&windows[at])) {
+                        let scale = scales.map(|scales| scales[index]);
+                        fits[index] = slide.fit(windows[index].clone(), scale)?;
+                    }
                 }
             }
-            out.split_off(fits.len()).store(fits);
+            plan.runner.check_stop()?;
+            out.split_off(fits.len()).store(&fits);
         }
         Ok(())
     }
 
+    fn has_enough(&self, window: &Range<usize>) -> bool {
+        window.len() >= self.least_count
+    }
+
+    /// Windows of like length share a strip, so that little of it is padding.
     fn fit_tiled(
         &self,
         plan: &Plan<'_>,
-        tiles: &mut Tiles,
+        (tiles, depth): (&mut Tiles, usize),
         windows: &[Range<usize>],
         scales: Option<&[f64]>,
         fits: &mut [Fit],
     ) -> Result<()> {
-        let len = |lane: usize| {
-            Some(windows[lane].len()).filter(|&len| len >= self.least_count).unwrap_or(0)
-        };
-        let depth = (0..windows.len()).map(len).max().unwrap_or(0).max(1);
-        let (strip, width) = tiles.layout(windows.len(), depth, false);
-        for (lane, window) in windows.iter().enumerate() {
-            let numbers = &self.numbers[window.start..][..len(lane)];
-            for row in 0..depth {
-                strip.values[row * width + lane] = numbers.get(row).copied().unwrap_or(f64::NAN);
+        let order = by_length(windows);
+        let order = &order[order.partition_point(|&index| !self.has_enough(&windows[index]))..];
+        let mut found = vec![Fit::EMPTY; strip_lanes(depth).min(order.len())];
+        for indices in order.chunks(strip_lanes(depth)) {
+            plan.runner.check_stop()?;
+            let len = |lane: usize| windows[indices[lane]].len();
+            let depth = len(indices.len() - 1);
+            let (strip, width) = tiles.layout(indices.len(), depth, false);
+            for (lane, &index) in indices.iter().enumerate() {
+                let numbers = &self.numbers[windows[index].clone()];
+                for row in 0..depth {
+                    strip.values[row * width + lane] =
+                        numbers.get(row).copied().unwrap_or(f64::NAN);
+                }
             }
+            let scales =
+                scales.map(|scales| indices.iter().map(|&index| scales[index]).collect::<Vec<_>>());
+            tiles.fit(plan, len, scales.as_deref(), &mut found[..indices.len()])?;
+            indices.iter().zip(&found).for_each(|(&index, &fit)| fits[index] = fit);
         }
-        tiles.fit(plan, len, scales, fits)
+        Ok(())
     }
+}
+
+/// The indices of some short `windows`, shortest first, by a counting sort.
+fn by_length(windows: &[Range<usize>]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..windows.len()).collect();
+    if windows.is_sorted_by_key(Range::len) {
+        return order;
+    }
+    let mut starts = [0; MAX_DEPTH + 2];
+    windows.iter().for_each(|window| starts[window.len() + 1] += 1);
+    (1..starts.len()).for_each(|len| starts[len] += starts[len - 1]);
+    for (index, window) in windows.iter().enumerate() {
+        order[starts[window.len()]] = index;
+        starts[window.len()] += 1;
+    }
+    order
 }
 
 /// Up to this length, solving each window anew, many at a time, beats sliding.

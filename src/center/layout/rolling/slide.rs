@@ -4,10 +4,11 @@
 use std::ops::Range;
 
 use super::clipped::ClippedSums;
+use super::errors::RunningError;
 use super::panels::Panels;
 use crate::Result;
-use crate::center::lane::fit;
-use crate::center::solver::{Fit, Goal, Plan, degenerate_quantile, is_in_range, newton_root};
+use crate::center::lane::{fit, locate};
+use crate::center::solver::{Fit, Plan, degenerate_quantile, is_in_range, newton_root};
 use crate::center::stderr::standard_error;
 use crate::data::{Samples, Tally};
 use crate::loss::Form;
@@ -22,6 +23,7 @@ pub(super) struct Slide<'a> {
     order: SlidingOrder,
     clipped: ClippedSums,
     panels: Panels,
+    error: Option<RunningError>,
     /// A center moves less from one window to the next than a median does.
     last_center: f64,
     start: Option<f64>,
@@ -38,6 +40,7 @@ impl<'a> Slide<'a> {
             order,
             clipped,
             panels,
+            error: RunningError::new(plan),
             last_center: f64::NAN,
             start: None,
         })
@@ -53,6 +56,9 @@ impl<'a> Slide<'a> {
             for index in indices {
                 let rank = self.order.set(index, is_present);
                 self.clipped.update(rank, self.numbers[index], is_present);
+                if let Some(error) = &mut self.error {
+                    error.update(rank, self.numbers[index], is_present);
+                }
             }
         }
         let found = self.fit_current(given);
@@ -70,20 +76,21 @@ impl<'a> Slide<'a> {
         self.start =
             Some(if (self.last_center - median).abs() < reach { self.last_center } else { median })
                 .filter(|start| start.is_finite());
-        let found = match self.running_center(median, deviation, scale)? {
-            Some(center) => {
-                let wants_stderr = plan.goal == Goal::Estimate;
-                let stderr = if wants_stderr {
-                    standard_error(plan, self, center, scale)?
-                } else {
-                    f64::NAN
-                };
-                Fit { center, scale: scale.value(), stderr, count: 0 }
-            }
-            None => fit(plan, self, given)?,
+        let center = match self.running_center(median, deviation, scale)? {
+            Some(center) => center,
+            None => locate(plan, self, (median, deviation), given)?.0,
         };
-        self.last_center = found.center;
-        Ok(found)
+        let (levels, is_mad) = ([center, median, deviation], given.is_none());
+        let running = self
+            .error
+            .as_mut()
+            .and_then(|error| error.standard_error(plan, &self.order, levels, (scale, is_mad)));
+        let stderr = match running {
+            Some(stderr) => stderr,
+            None => standard_error(plan, self, center, scale, is_mad.then_some(median))?,
+        };
+        self.last_center = center;
+        Ok(Fit { center, scale: scale.value(), stderr, count: 0 })
     }
 
     /// The center without a pass over the window, where that can be had.
@@ -138,6 +145,10 @@ impl Lane for Slide<'_> {
             Key::Value => self.order.quantile(q).midpoint(),
             Key::Distance(median) => self.order.deviation(median),
         })
+    }
+
+    fn unweighted_count(&self) -> Option<usize> {
+        Some(self.window.len())
     }
 
     /// The local search is defined by its start, and does not ask.

@@ -2,10 +2,7 @@
 
 use std::ops::Range;
 
-use super::segment::{Windows, fit_windows};
-use crate::center::layout::axes::{Fits, Lanes};
-use crate::center::solver::Plan;
-use crate::simd::Real;
+use super::segment::Windows;
 use crate::{Error, Result};
 
 /// A moving window, with the edges of pandas' `rolling`.
@@ -41,13 +38,7 @@ impl Window {
         Self { centered, ..self }
     }
 
-    /// `centers` has a run for each lane, and so do the scales.
-    pub(crate) fn fit_into<T: Real>(
-        self,
-        plan: &Plan<'_>,
-        lanes: Lanes<'_>,
-        centers: &mut [T],
-    ) -> Result<()> {
+    pub(super) fn check(self) -> Result<()> {
         if self.len == 0 {
             return Err(Error::invalid("window", "must be at least 1"));
         }
@@ -56,7 +47,7 @@ impl Window {
                 format!("must be at most the window, {}, not {}", self.len, self.min_count);
             return Err(Error::invalid("min_count", reason));
         }
-        fit_windows(&self, plan, lanes, Fits::centers(centers))
+        Ok(())
     }
 }
 

@@ -1,0 +1,113 @@
+//! Which samples lie far from the rest.
+
+use ndarray::{ArrayD, AsArray, Axis, Dimension, aview1};
+
+use super::builder::{Center, distinct_axes};
+use super::estimate::zeros;
+use super::labels::NumberedLabels;
+use crate::Result;
+use crate::center::layout::{AnyWindow, Fits, Hampel, Scores, reading_order};
+use crate::center::solver::Goal;
+use crate::data::Grid;
+use crate::error::try_filled;
+use crate::kernel::Float;
+use crate::pass::Runner;
+
+/// What [`Center::hampel`] gives, with an entry for each sample.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Filtered<T> {
+    /// The samples, with each outlier replaced by the center of its window.
+    pub values: Vec<T>,
+    /// Which samples were replaced.
+    pub outliers: Vec<bool>,
+}
+
+impl<T: Float> Center<'_, T> {
+    /// Each sample's robust z-score, (x − center)/max(s, `min_scale`), in the lane that runs through
+    /// `axes`. It is NaN for a sample that is left out.
+    ///
+    /// Where the MAD and `min_scale` are both 0, s is √(π/2) × the mean distance from the median,
+    /// and a constant lane gives zeros.
+    ///
+    /// ```
+    /// use genhuber::{Absolute, Center};
+    /// use ndarray::{Axis, array};
+    ///
+    /// let x = array![[5.0, 5.0, 5.0, 8.0], [1.0, 1.0, 1.0, 1.0]];
+    /// let scores = Center::new(&Absolute).zscore_along(&x, &[Axis(1)], 2.0)?;
+    /// assert_eq!(scores, array![[0.0, 0.0, 0.0, 1.5], [0.0, 0.0, 0.0, 0.0]].into_dyn());
+    /// # Ok::<(), genhuber::Error>(())
+    /// ```
+    pub fn zscore_along<'x, D: Dimension>(
+        &self,
+        x: impl AsArray<'x, T, D>,
+        axes: &[Axis],
+        min_scale: f64,
+    ) -> Result<ArrayD<T>> {
+        let x = x.into().into_dyn();
+        let (axes, shape) = distinct_axes(x.shape(), axes)?;
+        // The scores come lane by lane, in the order that the samples are read in.
+        let mut order: Vec<_> = (0..x.ndim()).filter(|axis| !axes.contains(axis)).collect();
+        order.extend(reading_order(x.shape(), x.strides(), &axes));
+        let mut scores = zeros(order.iter().map(|&axis| x.shape()[axis]).collect::<Vec<_>>())?;
+        let out = scores.as_slice_mut().unwrap_or_default();
+        self.with_lanes(x, &axes, &shape, Goal::CenterAndScale, |plan, lanes| {
+            Scores { lanes, groups: None, min_scale }.write(plan, out)
+        })?;
+        let mut places: Vec<_> = (0..order.len()).collect();
+        places.sort_by_key(|&place| order[place]);
+        Ok(scores.permuted_axes(places))
+    }
+
+    /// As [`Self::zscore_along`], among the samples that share each label.
+    pub fn zscore_by_group<K: Ord + Clone>(
+        &self,
+        x: &[T],
+        labels: &[K],
+        min_scale: f64,
+    ) -> Result<Vec<T>> {
+        let labels = NumberedLabels::new(labels, x.len())?;
+        let (groups, mut scores) = (labels.groups(), try_filled(T::default(), x.len())?);
+        let x = aview1(x).into_dyn();
+        self.with_lanes(x, &[0], &[groups.count], Goal::CenterAndScale, |plan, lanes| {
+            Scores { lanes, groups: Some(groups), min_scale }.write(plan, &mut scores)
+        })?;
+        Ok(scores)
+    }
+
+    /// Replaces each sample that lies more than `threshold` × max(s, `min_scale`) from the center of
+    /// its window by that center. NaN stays, and is no outlier.
+    ///
+    /// With [`Absolute`](crate::Absolute), a centered window and a `min_count` of 1, this is the
+    /// Hampel filter.
+    ///
+    /// ```
+    /// use genhuber::{Absolute, Center, Window};
+    ///
+    /// let window = Window::new(5).centered(true).min_count(1);
+    /// let found = Center::new(&Absolute).hampel(&[1.0, 2.0, 90.0, 4.0, 5.0], window, 3.0, 0.0)?;
+    /// assert_eq!(found.values, [1.0, 2.0, 4.0, 4.0, 5.0]);
+    /// assert_eq!(found.outliers, [false, false, true, false, false]);
+    /// # Ok::<(), genhuber::Error>(())
+    /// ```
+    pub fn hampel<'w>(
+        &self,
+        x: &[T],
+        window: impl Into<AnyWindow<'w>>,
+        threshold: f64,
+        min_scale: f64,
+    ) -> Result<Filtered<T>> {
+        let hampel = Hampel::new(threshold, min_scale)?;
+        let (mut centers, mut scales) = (try_filled(0.0, x.len())?, try_filled(0.0, x.len())?);
+        let out = Fits { scale: Some(&mut scales), ..Fits::centers(&mut centers) };
+        self.fit_windows(x, window.into(), Goal::CenterAndScale, out)?;
+        let (samples, mut outliers) =
+            (Grid::flat(aview1(x).into_dyn()), try_filled(false, x.len())?);
+        hampel.apply(&samples, (&mut centers, &scales), &mut outliers, Runner::default())?;
+        let mut values = Vec::new();
+        values.try_reserve_exact(x.len())?;
+        values.extend(centers.into_iter().map(T::from_f64));
+        Ok(Filtered { values, outliers })
+    }
+}
