@@ -66,7 +66,7 @@ run_tests() {
 echo "== the optional modules, at their lowest versions"
 # JAX would pull NumPy up from its floor.
 install_lowest --all-extras --excludes <(printf 'jax\ntorch\n')
-run_tests input learning centers/test_dask.py test_frames.py test_plot.py
+run_tests input learning centers/test_dask.py test_frames.py test_plot.py test_polars.py test_xarray.py
 
 echo "== PyTorch and JAX, at their lowest versions"
 install_lowest --extra jax --extra torch

@@ -46,8 +46,10 @@ def test_each_example_prints_or_draws(example, tmp_path):
         ("jax", "jax"),
         ("lightgbm", "lightgbm"),
         ("plot", "matplotlib"),
+        ("polars", "polars"),
         ("sklearn", "sklearn"),
         ("torch", "torch"),
+        ("xarray", "xarray"),
         ("xgboost", "xgboost"),
     ],
 )
@@ -83,6 +85,10 @@ assert_type(gh.estimate(x, axis=(0,)).count, NDArray[np.intp])
 assert_type(gh.mad(x, keepdims=True), NDArray[Float])
 assert_type(gh.group_center(x, ["a", "b", "a"])[1], NDArray[Float])
 assert_type(gh.rolling_center(x, 2), NDArray[Float])
+assert_type(gh.estimate(x).interval(), tuple[Float, Float])
+assert_type(gh.hampel(x, 3).outliers, NDArray[np.bool_])
+assert_type(gh.qn(x), Float)
+assert_type(gh.Huber.with_efficiency(0.9), gh.Huber)
 assert_type(gh.spatial_center(x), NDArray[Float])
 assert_type(loss(x, 0.0), float)
 assert_type(loss.gradient_hessian(x, x), tuple[NDArray[Float], NDArray[Float]])
