@@ -1,6 +1,8 @@
 """Robust losses and robust centers."""
 
-from . import _genhuber, impurity, metrics
+import typing as _typing
+
+from . import _genhuber, _submodules, impurity, metrics
 from ._centers.axes import center, estimate, mad
 from ._centers.groups import group_center, group_estimate
 from ._centers.paper import bisect_center, centralizing_pair
@@ -81,6 +83,14 @@ __all__ = [
     "whitened_center",
     "zscore",
 ]
+
+# A type checker that saw `__getattr__` would accept any misspelled name.
+if not _typing.TYPE_CHECKING:
+    __getattr__ = _submodules.load
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_submodules.names()})
+
 
 # Pickles record the module, so it has to be the public one, whatever file defines the name.
 for _name in __all__:

@@ -1,5 +1,7 @@
 """Our losses as objectives for XGBoost and LightGBM. This module imports neither."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 

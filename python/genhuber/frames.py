@@ -1,5 +1,7 @@
 """Robust centers by group, for pandas, polars and PyArrow tables."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias, TypeVar
 

@@ -8,6 +8,8 @@ NaT, NA or masked. If none is left, the call raises ValueError. Time is O(n log 
 however many labels differ.
 """
 
+from __future__ import annotations
+
 import math
 from typing import Literal
 

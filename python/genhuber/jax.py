@@ -1,5 +1,7 @@
 """The losses and the center in JAX, with exact derivatives."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 from typing import Any, Literal

@@ -6,6 +6,8 @@ Masked samples are left out, and a score is in the unit of `y_true`. `sample_wei
 name for `weights`, so that scikit-learn's ``make_scorer`` takes each of these.
 """
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from . import _genhuber

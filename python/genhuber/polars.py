@@ -3,6 +3,8 @@
 Each hands all of its groups to one call, as a list column, so it needs no compiled plugin.
 """
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Sequence
 from typing import TypeAlias

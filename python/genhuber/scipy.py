@@ -1,5 +1,7 @@
 """Our losses for SciPy's nonlinear least squares. This module does not import SciPy."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

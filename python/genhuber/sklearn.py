@@ -1,5 +1,7 @@
 """Robust linear regression for scikit-learn."""
 
+from __future__ import annotations
+
 import math
 from typing import Any, Literal, Self
 

@@ -1,5 +1,7 @@
 """Robust centers, scales and z-scores along the named dimensions of xarray objects."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Hashable, Iterable
 from types import EllipsisType

@@ -1,5 +1,7 @@
 """Fits LightGBM's scikit-learn models on one of our objectives."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from typing import Any, Self

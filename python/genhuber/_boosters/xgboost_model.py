@@ -1,5 +1,7 @@
 """Fits XGBoost's scikit-learn models on one of our objectives."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, Self
 

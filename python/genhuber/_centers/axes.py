@@ -1,5 +1,7 @@
 """The robust center of an array, its standard error and its scale."""
 
+from __future__ import annotations
+
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np

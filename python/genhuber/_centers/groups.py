@@ -1,5 +1,7 @@
 """The robust center of each group of rows."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The paper's two bisections. `center` is faster, and these are here as the paper states them."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Rousseeuw and Croux's Qn scale."""
 
+from __future__ import annotations
+
 from typing import Any, Literal, overload
 
 import numpy as np

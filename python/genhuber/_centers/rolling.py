@@ -1,5 +1,7 @@
 """The robust center of a moving window, and the filter that it gives."""
 
+from __future__ import annotations
+
 from typing import Any, SupportsIndex
 
 import numpy as np

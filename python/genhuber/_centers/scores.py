@@ -1,5 +1,7 @@
 """Robust z-scores."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 

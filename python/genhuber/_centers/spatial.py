@@ -1,5 +1,7 @@
 """Centers of points in d dimensions that turn with the points."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 import numpy as np

@@ -1,5 +1,7 @@
 """What every loss object can do."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -48,7 +50,7 @@ class Loss:
         raise TypeError(f"{type(self).__name__} is a base class: use one of the losses")
 
     @classmethod
-    def _built_in(cls) -> type["Loss"]:
+    def _built_in(cls) -> type[Loss]:
         """The class whose formula this one has: itself, unless a user has subclassed it."""
         return next(base for base in cls.__mro__ if base.__module__.partition(".")[0] == "genhuber")
 

@@ -1,5 +1,7 @@
 """The generalized Huber loss of an auxiliary function that the user writes."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass

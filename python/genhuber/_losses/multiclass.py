@@ -1,5 +1,7 @@
 """The losses of a row of logits. Their formulas are in Rust, under the same names."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

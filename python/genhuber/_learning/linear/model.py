@@ -1,5 +1,7 @@
 """What the linear estimators share: their checks, their fitted attributes and their predictions."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Callable
