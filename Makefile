@@ -6,7 +6,7 @@ export VIRTUAL_ENV := $(abspath .venv)
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test check lint bench packaging install develop
+.PHONY: demo test check lint bench packaging wheels install develop
 .PHONY: lint-rust lint-python stubs test-rust test-python
 
 demo: install
@@ -50,6 +50,9 @@ bench: .venv/frameworks.stamp .venv/bench.stamp install
 
 packaging: .venv/build.stamp
 	tests/packaging.sh
+
+wheels: .venv/wheels.stamp
+	tests/wheels.sh $(STEPS)
 
 # Both build in place, in python/genhuber: one for speed, and one for tests.
 install: .venv/build.stamp
