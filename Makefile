@@ -6,7 +6,7 @@ export VIRTUAL_ENV := $(abspath .venv)
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test check lint bench packaging wheels install develop
+.PHONY: demo test check lint bench packaging wheels docs install develop
 .PHONY: lint-rust lint-python stubs test-rust test-python
 
 demo: install
@@ -53,6 +53,13 @@ packaging: .venv/build.stamp
 
 wheels: .venv/wheels.stamp
 	tests/wheels.sh $(STEPS)
+
+# The pages link to files all over the repository, so MkDocs gets a copy with the same layout.
+docs: .venv/docs.stamp
+	rm -rf target/pages
+	mkdir -p target/pages
+	cp -R README.md CONTRIBUTING.md LICENSE benches docs examples tests target/pages
+	$(BIN)/mkdocs build --strict
 
 # Both build in place, in python/genhuber: one for speed, and one for tests.
 install: .venv/build.stamp

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+import genhuber as gh
+
 ROOT = pathlib.Path(__file__).parents[2]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
@@ -24,13 +26,21 @@ def run(*arguments, cwd):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_code_on_each_page_runs(page, tmp_path):
-    run(
-        "-W",
-        "error::RuntimeWarning",
-        "-c",
-        "\n".join(PYTHON_BLOCK.findall(page.read_text("utf-8"))),
-        cwd=tmp_path,
-    )
+    blocks = PYTHON_BLOCK.findall(page.read_text("utf-8"))
+    if page.name == "recipes.md":
+        # Each has to stand alone.
+        blocks = [f"exec({block!r}, {{}})" for block in blocks]
+    run("-W", "error::RuntimeWarning", "-c", "\n".join(blocks), cwd=tmp_path)
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    core, submodules = page.split("## Submodules")
+    assert set(re.findall(r"`(\w+)`", core)) == {"genhuber", *gh.__all__} - {"impurity", "metrics"}
+    rows = re.findall(r"^\| \[`(\w+)`.*\|(.*)\|$", submodules, re.MULTILINE)
+    listed = {module: set(re.findall(r"\w+", names)) for module, names in rows}
+    modules = [path.stem for path in ROOT.glob("python/genhuber/[a-z]*.py")]
+    assert listed == {module: set(getattr(gh, module).__all__) for module in modules}
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
