@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 import polars as pl
-from harness import Report, contaminated, duration, seconds_in_turn
+from harness import contaminated, duration, seconds_in_turn
 from numpy.testing import assert_allclose, assert_array_equal
 
 import genhuber as gh
@@ -125,9 +125,3 @@ def coverage(report):
             ]
             cells.append(", ".join(f"{100 * each.mean():.1f}" for each in hits))
         report.row(name, *cells)
-
-
-if __name__ == "__main__":
-    gh.show_config()
-    analysis(Report())
-    coverage(Report())

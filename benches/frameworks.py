@@ -3,7 +3,6 @@
 Run it with `python benches/frameworks.py`, and name sections to run only those.
 """
 
-import argparse
 import functools
 import math
 
@@ -12,14 +11,13 @@ import numpy as np
 import optax
 import torch
 import torch.nn.functional as F
-from harness import Report, contaminated
+from harness import RACE, contaminated
 
 import genhuber as gh
 import genhuber.jax
 import genhuber.torch
 
 SAMPLES = 10**6
-COLUMNS = ("Work", "genhuber", "Peer", "Its time", "Speedup", "Target")
 
 
 def floats(shape, seed=0):
@@ -66,7 +64,7 @@ def eager_focal(logits, labels):
 
 
 def losses(report):
-    report.section("PyTorch losses, forward and backward, 10⁶ float32", *COLUMNS)
+    report.section("PyTorch losses, forward and backward, 10⁶ float32", *RACE)
     x, y = (torch.from_numpy(floats(SAMPLES, seed)) for seed in (0, 1))
     labels = (y > 0).float()
     for work, loss, target, peer, function, least in [
@@ -79,7 +77,7 @@ def losses(report):
 
 
 def classes(report):
-    report.section("PyTorch cross-entropy, forward and backward, 10⁶ float32 logits", *COLUMNS)
+    report.section("PyTorch cross-entropy, forward and backward, 10⁶ float32 logits", *RACE)
     for shape in [(100_000, 10), (1000, 1000), (5, 20, 100, 100)]:
         logits = torch.from_numpy(floats(shape))
         labels = torch.randint(shape[1], shape[:1] + shape[2:])
@@ -89,7 +87,7 @@ def classes(report):
 
 
 def jit(report):
-    report.section("JAX under `jit`, value and gradient, 10⁶ float32", *COLUMNS)
+    report.section("JAX under `jit`, value and gradient, 10⁶ float32", *RACE)
     x, y = (jax.numpy.asarray(floats(SAMPLES, seed)) for seed in (0, 1))
 
     def step(function):
@@ -103,7 +101,7 @@ def jit(report):
 
 
 def centers(report):
-    report.section("PyTorch center of 25 × 2¹⁸ float32", *COLUMNS)
+    report.section("PyTorch center of 25 × 2¹⁸ float32", *RACE)
     x = torch.from_numpy(floats((25, 2**18)))
 
     def center(x):
@@ -124,20 +122,8 @@ def gpu(report):
     if not torch.cuda.is_available():
         print("\nNo CUDA device, so the compiled loss is not timed on one.")
         return
-    report.section(f"Forward and backward on {torch.cuda.get_device_name()}", *COLUMNS)
+    report.section(f"Forward and backward on {torch.cuda.get_device_name()}", *RACE)
     x, y = (torch.from_numpy(floats(SAMPLES, seed)).cuda() for seed in (0, 1))
     compiled = torch.compile(genhuber.torch.Loss(gh.Huber(1.0)), fullgraph=True)
     own, theirs = training_steps(compiled, F.huber_loss, x, y)
     report.race("Huber, compiled", own, {"`F.huber_loss`": theirs})
-
-
-if __name__ == "__main__":
-    sections = {f.__name__: f for f in (losses, classes, jit, centers, gpu)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", help=", ".join(sections))
-    arguments, report = parser.parse_args(), Report()
-    gh.show_config()
-    print(f"PyTorch {torch.__version__}, JAX {jax.__version__}, optax {optax.__version__}")
-    for name in arguments.sections or sections:
-        sections[name](report)
-    print("\nMissed targets:", "; ".join(report.missed) or "none")
