@@ -16,8 +16,11 @@ import pytest
 from sklearn.base import clone
 
 import genhuber as gh
+import genhuber.lightgbm
+import genhuber.torch
+import genhuber.xgboost
 from genhuber.boosting import Objective
-from genhuber.sklearn import RobustRegressor
+from genhuber.sklearn import MMRegressor, RobustRegressor
 
 API = pathlib.Path(__file__).with_name("public_api.txt")
 PICKLES = pathlib.Path(__file__).with_name("pickles")
@@ -51,7 +54,17 @@ STORED = {
     "Tukey": gh.Tukey(3),
     "Objective": Objective(gh.Huber(2), scale=3.0),
     "RobustRegressor": RobustRegressor(gh.Tukey(), max_iter=500).fit(X, Y),
+    "MMRegressor": MMRegressor(gh.Tukey(4), n_subsamples=50).fit(X, Y),
+    "torch.Loss": genhuber.torch.Loss(gh.CrossEntropy(), reduction="sum", ignore_index=-1),
 }
+BOOSTERS = {
+    "lightgbm": (genhuber.lightgbm, {"min_child_samples": 1, "min_data_in_bin": 1, "verbose": -1}),
+    "xgboost": (genhuber.xgboost, {"min_child_weight": 0}),
+}
+for library, (module, options) in BOOSTERS.items():
+    options |= {"n_estimators": 3, "n_jobs": 1}
+    STORED[f"{library}.Regressor"] = module.Regressor(loss=gh.Huber(2), **options).fit(X, Y)
+    STORED[f"{library}.Classifier"] = module.Classifier(**options).fit(X, Y > 6)
 
 
 def parse(line):
@@ -169,16 +182,29 @@ def test_every_loss_has_a_pickle():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.filterwarnings("ignore:(?s).*older version of XGBoost")
 @pytest.mark.parametrize("name", STORED)
 def test_stored_pickles_load_whole(name):
     stored = (PICKLES / f"{name}.pickle").read_bytes()
     loaded, fresh = pickle.loads(stored), STORED[name]
     assert b"genhuber._" not in stored
-    if name == "RobustRegressor":
+    if name in ("RobustRegressor", "MMRegressor"):
         assert loaded.get_params() == fresh.get_params()
         assert all(vars(loaded)[name] is not None for name in FITTED)
         np.testing.assert_allclose(clone(loaded).fit(X, Y).predict([[10.0]]), 21)
         np.testing.assert_allclose(loaded.predict([[10.0]]), 21)
+    elif name.startswith(tuple(BOOSTERS)):
+        predict = "predict_proba" if name.endswith("Classifier") else "predict"
+        assert loaded.get_params()["loss"] == fresh.get_params()["loss"]
+        for model in (loaded, clone(loaded).fit(X, Y > 6 if name.endswith("Classifier") else Y)):
+            found, expected = (getattr(each, predict)(X) for each in (model, fresh))
+            np.testing.assert_allclose(found, expected, rtol=1e-5)
+    elif name == "torch.Loss":
+        assert (loaded.loss, loaded.reduction, loaded.ignore_index) == (
+            gh.CrossEntropy(),
+            "sum",
+            -1,
+        )
     elif name == "Objective":
         assert loaded == fresh
         np.testing.assert_array_equal(loaded(Y, X[:, 0]), fresh(Y, X[:, 0]))
