@@ -1,7 +1,4 @@
-"""Prints the tables of speed that are in docs/frameworks.md.
-
-Run it with `python benches/frameworks.py`, and name sections to run only those.
-"""
+"""The losses and the center in PyTorch and JAX, beside those libraries' own."""
 
 import functools
 import math
