@@ -58,8 +58,9 @@ use_qemu() {
 step_arm_crate() {
     use_qemu
     rustup target add $arm
+    # Emulation is too slow for the unoptimized test profile.
     CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$qemu \
-        cargo-zigbuild test --locked --tests --target $arm.2.28
+        cargo-zigbuild test --locked --tests --profile dev --target $arm.2.28
 }
 
 step_arm_wheel() {
