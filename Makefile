@@ -12,15 +12,15 @@ export PATH := $(abspath $(BIN)):$(PATH)
 demo: install
 	$(BIN)/python examples/demo.py
 
-# Two at a time, since most steps keep only one core busy. Cargo's cache for edits slows a first build.
+# Two at a time, since most steps keep only one core busy.
 test:
-	CARGO_INCREMENTAL=0 $(MAKE) -j 2 test-python test-rust lint
+	$(MAKE) -j 2 test-python test-rust lint
 
 lint: lint-python lint-rust stubs
 
 test-rust:
 	cargo test --locked
-	cargo run --locked --example center
+	cargo run --locked --profile test --example center
 
 test-python: .venv/frameworks.stamp develop
 	$(BIN)/pytest -q -n 2 --dist worksteal

@@ -3,7 +3,7 @@
 import contextlib
 import pathlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -278,6 +278,8 @@ class Classifier(LightGBMModel, lgb.LGBMClassifier):  # type: ignore[misc]
     """
 
     _library, _ours = lgb.LGBMClassifier, ("loss",)
+    set_decision_function_request: Callable[..., Self]
+    set_predict_proba_request: Callable[..., Self]
 
     def __init__(self, *, loss: Loss = DEFAULT_CLASS_LOSS, **kwargs: Any) -> None:
         self.loss = loss

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -214,6 +214,7 @@ class Classifier(XGBoostModel, xgb.XGBClassifier):
     """
 
     _library, _ours = xgb.XGBClassifier, ("loss",)
+    set_predict_proba_request: Callable[..., Self]
 
     def __init__(self, *, loss: Loss = DEFAULT_CLASS_LOSS, **kwargs: Any) -> None:
         self.loss = loss

@@ -1,6 +1,7 @@
 """What the boosted scikit-learn models share."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +32,10 @@ class BoostedModel(LossEstimator):
 
     _library: ClassVar[type]
     _ours: ClassVar[tuple[str, ...]]
+    # scikit-learn makes these for each subclass.
+    set_fit_request: Callable[..., Self]
+    set_predict_request: Callable[..., Self]
+    set_score_request: Callable[..., Self]
 
     def _own_parameters(self) -> set[str]:
         """Ours, and any that a subclass adds."""
