@@ -164,7 +164,11 @@ impl<'a> Plan<'a> {
         match self.form {
             Form::Mean => false,
             Form::Quantile(q) => q == 0.5,
-            Form::Kinked { .. } => true,
+            Form::Kinked { .. } if self.search == Search::Global => true,
+            // Where ψ jumps, a ridge between two minima looks like one. Only `descend` checks for that.
+            _ if self.bounds.as_ref().is_some_and(|b| b.max_third_derivative.is_infinite()) => {
+                false
+            }
             _ => self.descends_to_center(),
         }
     }

@@ -23,7 +23,7 @@ MAX_ULPS = 32
 # On top of that, a term may be off by as much as it changes when a prediction moves this far.
 INPUT_ULPS = 4
 # JAX compiles each operation anew for each shape, so every case is filled up to one length.
-LENGTH = 720
+LENGTH = 728
 
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
