@@ -34,7 +34,6 @@ def lanes(report):
         "`center`, 10⁷ samples",
         lambda: gh.center(x),
         {
-            "`np.median`": lambda: np.median(x),
             "polars `median`": series.median,
             "astropy biweight": lambda: biweight_location(x),
             "statsmodels, Huber": lambda: estimate_location(x, mad(x), HuberT()),
@@ -59,7 +58,6 @@ def lanes(report):
         "10⁴ × 10³, axis 1",
         lambda: gh.center(rows, axis=1),
         {
-            "`np.median`": lambda: np.median(rows, axis=1),
             "`np.partition`": lambda: np.partition(rows, 500, axis=1),
         },
     )
@@ -79,7 +77,6 @@ def stacks(report):
         "25 × 2²⁰",
         lambda: gh.center(x, axis=0),
         {
-            "`np.median`": lambda: np.median(x, axis=0),
             "bottleneck `median`": lambda: bottleneck.median(x, axis=0),
             "`np.sort`": lambda: np.sort(x, axis=0),
             "astropy sigma clipping": lambda: np.nanmean(

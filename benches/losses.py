@@ -6,7 +6,7 @@ import os
 import jax
 import jax.numpy as jnp
 import numpy as np
-from harness import RACE, contaminated
+from harness import RACE, contaminated, for_this_processor
 from sklearn._loss import HalfBinomialLoss
 
 import genhuber as gh
@@ -46,7 +46,10 @@ def losses_in(report, dtype):
         f"Log-cosh gradient and Hessian, {name}",
         lambda: log_cosh.gradient_hessian(y_true, y_pred, out=out),
         {
-            "JAX under jit": (lambda: jax.block_until_ready(derivatives(*on_device)), 1.3),
+            "JAX under jit": (
+                lambda: jax.block_until_ready(derivatives(*on_device)),
+                for_this_processor(1.3),
+            ),
             "NumPy": lambda: log_cosh_derivatives(np, y_true, y_pred),
         },
     )
