@@ -12,8 +12,8 @@ from ._centers.axes import center, mad
 from ._centers.options import DEFAULT_LOSS
 from ._genhuber import boost_focal, boost_residual, boost_softmax, scaled_mean
 from ._input.arrays import Array, as_array
-from ._input.operands import Operands, pair_rows, weights_of_shape
-from ._learning.scales import fixed_scale, has_curvature, typical_error
+from ._input.operands import Operands, dataset_weights, pair_rows, weights_of_shape
+from ._learning.scales import fixed_scale, has_curvature, label_spread, typical_error
 from ._losses.base import Loss, ResidualLoss
 from ._losses.multiclass import CrossEntropy, SoftmaxFocal
 from ._losses.pointwise import AbsolutePercentage, Exponential, Focal, Hinge, Logistic, SquaredLog
@@ -132,10 +132,8 @@ class Objective:
         >>> Objective(gh.Huber(1.0), scale=2.0).metric([0.0, 0.0], [1.0, 8.0])
         1.8125
         """
-        loss, operands = (
-            self.loss,
-            self._operands(first, second, rest[0] if rest else sample_weight),
-        )
+        weights = rest[0] if rest else sample_weight
+        loss, operands = self.loss, self._operands(first, second, weights)
         if isinstance(loss, ResidualLoss):
             value = float(np.mean([self._error(loss, output) for output in _outputs(operands)]))
         elif self._is_multiclass:
@@ -155,7 +153,7 @@ class Objective:
             loss = Absolute()
         # XGBoost rounds a metric to six decimals, so it must not carry the units of the labels.
         y_true, _, weights = operands
-        return scaled_mean(loss._native, _spread(y_true, weights, otherwise=1.0), operands)
+        return scaled_mean(loss._native, label_spread(y_true, weights, otherwise=1.0), operands)
 
     def base_score(self, y: ArrayLike, weights: ArrayLike | None = None) -> Any:
         """The raw score to start from: the robust center of `y`, or the best constant logit.
@@ -203,7 +201,7 @@ class Objective:
     def _operands(self, first: ArrayLike, second: Any, weights: ArrayLike | None) -> Operands:
         """The truths, predictions and weights, from either order of arguments."""
         if hasattr(second, "get_label"):
-            first, second, weights = second.get_label(), first, _weights_of(second)
+            first, second, weights = second.get_label(), first, dataset_weights(second)
         if self._is_multiclass:
             return pair_rows(first, second, weights)[0]
         y_true, y_pred = as_array(first, "y_true"), as_array(second, "y_pred")
@@ -240,20 +238,8 @@ def _automatic_scale(y_true: Array, y_pred: Array, weights: Array | None) -> flo
     # Tied labels are soon fitted almost exactly. The scale would follow them to 0, and then every
     # other sample would count as an outlier and stop being learned.
     if mad(y_true, weights=weights) == 0:
-        return max(scale, _LEAST_TIED_SCALE * _spread(y_true, weights, otherwise=0.0))
+        return max(scale, _LEAST_TIED_SCALE * label_spread(y_true, weights, otherwise=0.0))
     return scale
-
-
-def _spread(labels: Array, weights: Array | None, otherwise: float) -> float:
-    """The median distance from the median label to those that differ from it."""
-    median = float(center(labels, Absolute(), weights=weights))
-    return typical_error(labels, median, weights, otherwise)
-
-
-def _weights_of(data: Any) -> Array | None:
-    """A `DMatrix` without weights has an empty array of them, and a `Dataset` has None."""
-    weights = data.get_weight()
-    return None if weights is None or not len(weights) else as_array(weights, "weights")
 
 
 def _columns(array: Array) -> list[Array]:

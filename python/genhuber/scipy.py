@@ -53,17 +53,17 @@ class _OfSquares:
         self._loss, self._unit = loss, unit_curvature(loss)
         if not np.allclose(loss.psi(_PROBES), -loss.psi(-_PROBES), 1e-6, 1e-12 * self._unit):
             raise ValueError(f"loss {loss!r} is not symmetric, and SciPy passes it only squares")
-        is_cancelled = np.abs(self._bend(_PROBES)) < _CANCELLED * self._unit
+        is_cancelled = np.abs(self._curvature_less_weight(_PROBES)) < _CANCELLED * self._unit
         # Below this residual the second derivative is taken to be constant.
         self._least = _PROBES[max(np.cumprod(is_cancelled).sum() - 1, 0)]
 
     def __call__(self, z: ArrayLike) -> NDArray[np.float64]:
         r = np.sqrt(as_array(z, "z"), dtype=np.float64)
         clear = np.maximum(r, self._least)
-        second = self._bend(clear) / (2 * clear) / clear
+        second = self._curvature_less_weight(clear) / (2 * clear) / clear
         return np.array([2 * self._loss.rho(r), self._loss.weight(r), second]) / self._unit
 
-    def _bend(self, r: Array) -> Array:
+    def _curvature_less_weight(self, r: Array) -> Array:
         return self._loss.psi_prime(r) - self._loss.weight(r)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-//! The best constant prediction of each loss that is not a residual loss.
+//! The best constant prediction of each loss of ratios or labels.
 
 use ndarray::{IxDyn, aview0, aview1};
 

@@ -11,7 +11,7 @@ use crate::center::layout::{AnyWindow, Hampel, TimeWindow, Window};
 
 /// What a window spans: so many rows, so many ticks, or so much of a real time.
 #[derive(FromPyObject)]
-enum Span<'py> {
+enum WindowSpan<'py> {
     Rows(usize),
     Ticks(PyReadonlyArray1<'py, i64>, u64),
     Real(PyReadonlyArray1<'py, f64>, f64),
@@ -19,33 +19,33 @@ enum Span<'py> {
 
 /// The span, the least count, and whether a window is centered.
 #[derive(FromPyObject)]
-struct Frame<'py>(Span<'py>, usize, bool);
+struct WindowSpec<'py>(WindowSpan<'py>, usize, bool);
 
-impl Frame<'_> {
+impl WindowSpec<'_> {
     fn window(&self) -> PyResult<AnyWindow<'_>> {
         let &Self(ref span, min_count, centered) = self;
         let of_time = match span {
-            Span::Rows(len) => {
+            WindowSpan::Rows(len) => {
                 return Ok(Window::new(*len).min_count(min_count).centered(centered).into());
             }
-            Span::Ticks(times, span) => TimeWindow::of_ticks(times.as_slice()?, *span),
-            Span::Real(times, span) => TimeWindow::new(times.as_slice()?, *span),
+            WindowSpan::Ticks(times, span) => TimeWindow::of_ticks(times.as_slice()?, *span),
+            WindowSpan::Real(times, span) => TimeWindow::new(times.as_slice()?, *span),
         };
         Ok(of_time.min_count(min_count).centered(centered).into())
     }
 }
 
 #[pyfunction]
-#[pyo3(signature = (options, data, frame, **arrays))]
+#[pyo3(signature = (options, data, spec, **arrays))]
 fn fit_windows(
     options: Options<'_>,
     data: Data<'_>,
-    frame: Frame<'_>,
+    spec: WindowSpec<'_>,
     arrays: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<()> {
-    let window = frame.window()?;
+    let window = spec.window()?;
     // A span of time may hold all of the samples.
-    let passes = if let Span::Rows(len) = frame.0 { len } else { data.size() };
+    let passes = if let WindowSpan::Rows(len) = spec.0 { len } else { data.size() };
     with_fits!(Wanted::new(arrays, "counts")?, goal, out => {
         data.run(&options, goal, passes, |plan, lanes| window.fit_into(plan, lanes, out))
     })
@@ -53,8 +53,8 @@ fn fit_windows(
 
 /// Fills a row of `bounds` with the start and the end of each window.
 #[pyfunction]
-fn window_bounds(frame: Frame<'_>, mut bounds: PyReadwriteArrayDyn<'_, usize>) -> PyResult<()> {
-    Ok(frame.window()?.write_bounds(bounds.as_slice_mut()?.as_chunks_mut().0)?)
+fn window_bounds(spec: WindowSpec<'_>, mut bounds: PyReadwriteArrayDyn<'_, usize>) -> PyResult<()> {
+    Ok(spec.window()?.write_bounds(bounds.as_slice_mut()?.as_chunks_mut().0)?)
 }
 
 /// Turns the `centers` of the windows of `x` into its filtered values. All four have one shape.

@@ -10,10 +10,11 @@ import numpy as np
 from scipy.special import expit
 
 from .._input.arrays import Array
+from .._input.operands import dataset_weights
 from .._losses.base import ResidualLoss
 from .._losses.multiclass import CrossEntropy
 from .._losses.pointwise import Logistic
-from ..boosting import Objective, _weights_of
+from ..boosting import Objective
 from ..metrics import mae, mse, rmse
 from .lightgbm_setup import METRIC, lookup
 from .model import as_list
@@ -66,7 +67,7 @@ def _score(
 ) -> tuple[str, float, bool]:
     """Takes the arguments of the native API, or those of the scikit-learn one."""
     if isinstance(second, lgb.Dataset):
-        first, second, weights = np.asarray(second.get_label()), first, _weights_of(second)
+        first, second, weights = np.asarray(second.get_label()), first, dataset_weights(second)
     if name == "binary_error":
         return name, float(np.average((second > 0) != (first > 0), weights=weights)), False
     logits = second * logits_per_score

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._input.arrays import Array, as_array
-from ..boosting import Objective, _weights_of
+from .._input.operands import dataset_weights
+from ..boosting import Objective
 from .objectives import OBJECTIVE_IS_TAKEN
 
 # LightGBM's names for each parameter that matters here.
@@ -106,7 +107,7 @@ def start_of(
 
 
 def _labels_of(dataset: lgb.Dataset) -> tuple[Array, Array | None]:
-    return np.asarray(dataset.get_label()), _weights_of(dataset)
+    return np.asarray(dataset.get_label()), dataset_weights(dataset)
 
 
 @contextlib.contextmanager

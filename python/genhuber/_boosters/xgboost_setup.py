@@ -9,8 +9,10 @@ import xgboost as xgb
 from numpy.typing import ArrayLike
 
 from .._input.arrays import Array
+from .._input.operands import dataset_weights
+from .._learning.scales import label_spread
 from .._losses.base import ResidualLoss
-from ..boosting import Objective, _spread, _weights_of
+from ..boosting import Objective
 from .model import as_list
 from .objectives import OBJECTIVE_IS_TAKEN, logits_per_score
 
@@ -50,7 +52,7 @@ def labels_of(dtrain: xgb.DMatrix) -> tuple[Array, Array | None]:
     labels = dtrain.get_label()
     if not labels.size:
         raise ValueError("dtrain has no labels")
-    return labels.reshape(dtrain.num_row(), -1), _weights_of(dtrain)
+    return labels.reshape(dtrain.num_row(), -1), dataset_weights(dtrain)
 
 
 def start_params(objective: Objective, dtrain: xgb.DMatrix, classes: int | None) -> dict[str, Any]:
@@ -84,7 +86,7 @@ class Amplified(NamedTuple):
         if not isinstance(objective.loss, ResidualLoss) or params.get("booster") == "gblinear":
             return cls(objective, 1.0)
         columns = labels.reshape(len(labels), -1).T
-        spread = min(_spread(column, weights, otherwise=1.0) for column in columns)
+        spread = min(label_spread(column, weights, otherwise=1.0) for column in columns)
         total = len(labels) if weights is None else float(weights.sum())
         most = _LARGEST_SUM / (total * float(np.ptp(columns, axis=1).max()) or 1.0)
         gain = min(spread**-2, most, _MOST_GAIN)

@@ -12,7 +12,7 @@ from .._input.alerts import warn_of_order
 from .._input.arrays import DOUBLE, Floats, as_real, float_type
 from .._input.lanes import Scale, as_min_scale, as_scales
 from .._input.samples import take_samples
-from .._input.windows import Span, pack_frame
+from .._input.windows import Span, pack_window
 from .._losses.base import ResidualLoss
 from .fit import CENTER, CENTER_AND_SCALE, ESTIMATE, Request, in_type_of
 from .options import ABSOLUTE, DEFAULT_LOSS, explains_pandas_keywords, refuse_axis_as_loss
@@ -105,12 +105,12 @@ def _roll(
     samples = take_samples(x, "x")
     shape, dtype = samples.values.shape, float_type(samples.values)
     along = rolling_axis(x, axis, len(shape))
-    frame = pack_frame(window, times, shape[along], min_count, centered)
+    spec = pack_window(window, times, shape[along], min_count, centered)
     warn_of_order(("x", "scale", "times"), x, scale, times)
     scales = as_scales(scale, [shape], samples)
     scales = None if scales is None else moved(scales, along, -1)
     found = in_type_of(
-        *fit_each_window(request, with_axis_last(samples, along), frame, scales, dtype)
+        *fit_each_window(request, with_axis_last(samples, along), spec, scales, dtype)
     )
     return {name: moved(each, -1, along) for name, each in found.items()}
 
@@ -156,12 +156,12 @@ def hampel(
     refuse_axis_as_loss(loss)
     samples = take_samples(x, "x")
     along = rolling_axis(x, axis, samples.values.ndim)
-    frame = pack_frame(window, times, samples.values.shape[along], 1, True)
+    spec = pack_window(window, times, samples.values.shape[along], 1, True)
     warn_of_order(("x", "times"), x, times)
     limits = as_real(threshold, "threshold"), as_min_scale(min_scale, samples)
     request = Request(loss, "omit", "global", CENTER_AND_SCALE)
     # A center rounded to float32 could turn a sample near the threshold.
-    samples, found = fit_each_window(request, with_axis_last(samples, along), frame, None, DOUBLE)
+    samples, found = fit_each_window(request, with_axis_last(samples, along), spec, None, DOUBLE)
     values, outliers = found["center"], np.empty(samples.values.shape, bool)
     replace_outliers(samples.values, values, found["scale"], outliers, *limits)
     if samples.clock is None:

@@ -11,7 +11,7 @@ from .._input.foreign import is_data_frame
 from .._input.lanes import as_axes
 from .._input.ranks import blocks
 from .._input.samples import Samples, take_samples
-from .._input.windows import Frame
+from .._input.windows import WindowSpec
 from .fit import Request, empty_results, fit_numbers
 from .options import pack_options
 
@@ -47,25 +47,25 @@ def with_axis_last(x: Samples, along: int) -> Samples:
 
 
 def fit_each_window(
-    request: Request, x: Samples, frame: Frame, scales: Array | None, dtype: np.dtype[Any]
+    request: Request, x: Samples, spec: WindowSpec, scales: Array | None, dtype: np.dtype[Any]
 ) -> tuple[Samples, dict[str, Array]]:
     """The samples, and the results along their last axis as bare numbers in their terms."""
     found = empty_results(request.wanted, x.values.shape, dtype)
     data = (x.values, (x.values.ndim - 1,), None, scales)
-    fit_windows(pack_options(*request[:3]), data, frame, **found)
+    fit_windows(pack_options(*request[:3]), data, spec, **found)
     if x.is_rough:
         x = x.recentered(found["center"])
-        _fit_again(request, x, frame, scales, found)
+        _fit_again(request, x, spec, scales, found)
     return x, found
 
 
 def _fit_again(
-    request: Request, x: Samples, frame: Frame, scales: Array | None, found: dict[str, Array]
+    request: Request, x: Samples, spec: WindowSpec, scales: Array | None, found: dict[str, Array]
 ) -> None:
     """Resolves each tick. A time then has another origin in each window, so each is a lane."""
     assert x.clock is not None
     times, bounds = x.clock.times, np.empty((x.values.shape[-1], 2), np.intp)
-    window_bounds(frame, bounds.view(np.uintp))
+    window_bounds(spec, bounds.view(np.uintp))
     steps = np.arange(np.diff(bounds).max())
     places = np.flatnonzero(~np.isnan(found["center"]))
     for block in blocks(len(places), cost=len(steps)):

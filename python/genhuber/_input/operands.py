@@ -99,6 +99,12 @@ def weights_of_shape(weights: ArrayLike | None, shape: Shape) -> Array | None:
     return np.broadcast_to(given, shape)
 
 
+def dataset_weights(data: Any) -> Array | None:
+    """A `DMatrix` without weights has an empty array of them, and a `Dataset` has None."""
+    weights = data.get_weight()
+    return None if weights is None or not len(weights) else as_array(weights, "weights")
+
+
 def row_weights(weights: ArrayLike | None, rows: int, *masks: Array | None) -> Array | None:
     """One weight for each row of a matrix, and 0 for a row with a masked entry."""
     if (given := as_weights(weights)) is not None:

@@ -16,15 +16,15 @@ from .times import as_times, duration_type
 
 Span: TypeAlias = float | np.number[Any] | np.timedelta64 | datetime.timedelta
 # So many rows, or else the times and a span of them. Then the least count, and `centered`.
-Frame: TypeAlias = tuple[int | tuple[Array, float], int, bool]
+WindowSpec: TypeAlias = tuple[int | tuple[Array, float], int, bool]
 
 _MISSING = np.iinfo(np.int64).min
 _MOST_TICKS = 2**64 - 1
 
 
-def pack_frame(
+def pack_window(
     window: Span, times: ArrayLike | None, length: int, min_count: int | None, centered: bool
-) -> Frame:
+) -> WindowSpec:
     """The windows along an axis of this `length`."""
     centered = bool(centered)
     if min_count is not None:

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from .._centers.axes import center
 from .._centers.options import native
 from .._genhuber import nonzero_median
 from .._input.arrays import Array, as_real
 from .._losses.base import ResidualLoss
+from .._losses.residual import Absolute
 
 
 def fixed_scale(scale: object, automatic: str) -> float | None:
@@ -26,6 +28,12 @@ def typical_error(
     """The median of the |y_pred − y_true| other than 0, if there are any."""
     median = nonzero_median((y_true, np.broadcast_to(y_pred, y_true.shape), weights))
     return otherwise if math.isnan(median) else median
+
+
+def label_spread(labels: Array, weights: Array | None, otherwise: float) -> float:
+    """The median distance from the median label to those that differ from it."""
+    median = float(center(labels, Absolute(), weights=weights))
+    return typical_error(labels, median, weights, otherwise)
 
 
 def has_curvature(loss: ResidualLoss) -> bool:

@@ -26,7 +26,7 @@ const FLATNESS: f64 = 64.0;
 /// No built-in loss comes near this. It ends a search that a custom loss would make endless.
 const MAX_PASSES_PER_SAMPLE: usize = 4000;
 
-struct Search<'a, L> {
+struct BranchAndBound<'a, L> {
     evaluator: Evaluator<'a, L>,
     tolerance: f64,
     /// The minimum that the search started from.
@@ -56,7 +56,7 @@ pub(crate) fn global_minimum(
     };
     let evaluator = Evaluator::new(plan, bounds, lane, scale, baseline, local.center)?;
     let whole = evaluator.whole;
-    let mut search = Search {
+    let mut search = BranchAndBound {
         evaluator,
         tolerance,
         origin: local.center,
@@ -88,7 +88,7 @@ pub(crate) fn global_minimum(
     Ok(search.best.0)
 }
 
-impl<L: Passes> Search<'_, L> {
+impl<L: Passes> BranchAndBound<'_, L> {
     /// The highest value that still ties with the best.
     fn ceiling(&self, level: LossSum) -> f64 {
         self.best.1.value + self.best.1.noise().max(level.noise())

@@ -61,7 +61,7 @@ impl Summary for LossSum {
 }
 
 /// One entry for each sample of a block.
-struct Columns<'a> {
+struct BaselineColumns<'a> {
     residual: &'a mut [f64],
     base_residual: &'a mut [f64],
     /// The change from the base residual where it is slight, and NaN elsewhere.
@@ -125,7 +125,7 @@ impl TotalLossPass {
         with_columns(
             len,
             |[residual, base_residual, slight_change, value, base_value, slope, curvature]| {
-                let mut columns = Columns {
+                let mut columns = BaselineColumns {
                     residual,
                     base_residual,
                     slight_change,
@@ -155,7 +155,7 @@ impl TotalLossPass {
         zero: V,
         values: &[f64],
         (center, far): (f64, f64),
-        columns: &mut Columns<'_>,
+        columns: &mut BaselineColumns<'_>,
     ) {
         let standardizer =
             self.scale.standardizer(self.ends[0].abs().max(self.ends[1].abs()).max(center.abs()));
@@ -180,7 +180,7 @@ impl TotalLossPass {
     fn add_up<V: Vector<Real = f64>>(
         zero: V,
         samples: Samples<'_>,
-        columns: &Columns<'_>,
+        columns: &BaselineColumns<'_>,
     ) -> LossSum {
         let [mut value, mut magnitude, mut curvature, mut total] = [zero; 4];
         for at in (0..samples.len()).step_by(V::WIDTH) {

@@ -94,14 +94,14 @@ impl StripSweep {
 
 /// The search of one vector of lanes.
 #[derive(Clone, Copy)]
-struct Search<V: Vector> {
+struct VectorSearch<V: Vector> {
     bracket: [V; 2],
     last_curvature: V,
     is_pending: V::Mask,
     is_vouched: V::Mask,
 }
 
-impl<V: Vector> Search<V> {
+impl<V: Vector> VectorSearch<V> {
     /// Returns the next trial, or the center. The rules are those of `BracketedNewton`.
     #[inline(always)]
     fn advance(
@@ -178,7 +178,7 @@ fn solve<V: Vector<Real = f64>>(
     for gains in gains.chunks_exact_mut(V::WIDTH) {
         let scale = zero.load(gains);
         scale.recip().store(gains);
-        searches.push(Search {
+        searches.push(VectorSearch {
             bracket: [zero.splat(f64::NEG_INFINITY), zero.splat(f64::INFINITY)],
             last_curvature: zero,
             is_pending: !scale.is_nan(),

@@ -36,10 +36,8 @@ class Covariance:
     ) -> None:
         """`scaled` is residuals/`scale`, and is clipped. The weights stand for `count` samples."""
         self._design, self._scale, self._count = design, scale, count
-        self._scaled, unit = (
-            scaled.clip(-_LARGEST, _LARGEST, out=scaled),
-            float(loss.psi_prime(0.0)),
-        )
+        self._scaled = scaled.clip(-_LARGEST, _LARGEST, out=scaled)
+        unit = float(loss.psi_prime(0.0))
         self._pulls, self._curvatures = loss.gradient_hessian(0.0, scaled)
         self._pulls /= unit
         self._curvatures /= unit

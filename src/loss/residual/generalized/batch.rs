@@ -1,7 +1,7 @@
 //! The generalized loss on many residuals at once, with a fixed number of calls to f and its kin.
 
 use super::Auxiliary;
-use super::formula::{Construction, Integrals, NODES, Samples};
+use super::formula::{AuxiliaryTerms, Construction, Integrals, NODES};
 use crate::Result;
 use crate::loss::Terms;
 use crate::simd::{MAX_WIDTH, Register, Vector, dispatch};
@@ -105,7 +105,7 @@ impl Construction {
 
         let mut results = [(); 3].map(|()| vec![0.0; len]);
         dispatch!(f64, zero => for at in starts(zero, len) {
-            let direct = self.direct(Samples {
+            let direct = self.direct(AuxiliaryTerms {
                 ahead: load_terms(zero, &sides, at),
                 behind: load_terms(zero, &sides, len + at),
                 level: zero.load(&levels[at..]),

@@ -57,7 +57,7 @@ pub(crate) struct Construction {
 
 /// f at ± a residual's size, and at the level L that they lead to.
 #[derive(Clone, Copy)]
-pub(super) struct Samples<V> {
+pub(super) struct AuxiliaryTerms<V> {
     pub(super) ahead: Terms<V>,
     pub(super) behind: Terms<V>,
     pub(super) level: V,
@@ -66,12 +66,12 @@ pub(super) struct Samples<V> {
 
 /// A difference, and the size of its operands, to which its rounding error is proportional.
 #[derive(Clone, Copy)]
-struct Difference<V> {
+struct Subtraction<V> {
     value: V,
     operands: V,
 }
 
-impl<V: Vector> Difference<V> {
+impl<V: Vector> Subtraction<V> {
     #[inline(always)]
     fn cancels(self) -> V::Mask {
         (self.value * CANCELLATION).lt(self.operands)
@@ -88,9 +88,9 @@ impl<V: Vector> Difference<V> {
 /// The formulas as they stand.
 #[derive(Clone, Copy)]
 pub(super) struct Direct<V> {
-    value: Difference<V>,
+    value: Subtraction<V>,
     /// f′(r) − f′(−r).
-    pull: Difference<V>,
+    pull: Subtraction<V>,
     /// f″(r) + f″(−r).
     curvatures: V,
     /// f′(L).
@@ -153,18 +153,18 @@ impl Construction {
     }
 
     #[inline(always)]
-    pub(super) fn direct<V: Vector>(&self, samples: Samples<V>) -> Direct<V> {
-        let Samples { ahead, behind, level, at_level } = samples;
+    pub(super) fn direct<V: Vector>(&self, samples: AuxiliaryTerms<V>) -> Direct<V> {
+        let AuxiliaryTerms { ahead, behind, level, at_level } = samples;
         // A Newton step undoes the rounding of L, which a steep f would magnify in f′(L).
         let step = (ahead.value - at_level.value + behind.value) / at_level.slope;
         let rate = at_level.curvature.mul_add(step, at_level.slope);
         let heights = ahead.value.abs() + behind.value.abs() + self.floor;
         Direct {
-            value: Difference {
+            value: Subtraction {
                 value: level - self.offset + step,
                 operands: level.abs() + self.offset.abs() + heights / rate,
             },
-            pull: Difference {
+            pull: Subtraction {
                 value: ahead.slope - behind.slope,
                 operands: ahead.slope.abs() + behind.slope.abs(),
             },

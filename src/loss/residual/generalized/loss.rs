@@ -1,7 +1,7 @@
 //! The generalized Huber loss of an auxiliary function that is written in Rust.
 
 use super::auxiliary::Auxiliary;
-use super::formula::{Construction, Integrals, NODES, Samples};
+use super::formula::{AuxiliaryTerms, Construction, Integrals, NODES};
 use crate::Result;
 use crate::loss::{Form, ResidualLoss, Tail, Terms};
 use crate::simd::{Bits, Vector};
@@ -54,7 +54,7 @@ impl<A: Auxiliary> ResidualLoss for GeneralizedHuber<A> {
         let size = construction.size(r);
         let (ahead, behind) = (f.terms(size), f.terms(-size));
         let level = f.inverse(ahead.value + behind.value);
-        let samples = Samples { ahead, behind, level, at_level: f.terms(level) };
+        let samples = AuxiliaryTerms { ahead, behind, level, at_level: f.terms(level) };
         let direct = construction.direct(samples);
 
         let mut integrals = Integrals::new(r);
