@@ -22,6 +22,7 @@ PARTS = [
     "center/solver",
     "center/global",
     "center/stderr",
+    "center/derivative",
     "center/lane",
     "center/layout",
     "center/spatial",

@@ -23,6 +23,7 @@ __all__ = [
     "boost_residual",
     "boost_softmax",
     "centralizing_pair",
+    "differentiate_lanes",
     "fit_groups",
     "fit_lanes",
     "fit_points",
@@ -80,6 +81,15 @@ def window_bounds(spec: _WindowSpec, bounds: _Array) -> None: ...
 def replace_outliers(
     x: _Array, centers: _Array, scales: _Array, outliers: _Array, threshold: float, min_scale: float
 ) -> None: ...
+def differentiate_lanes(
+    options: _Options,
+    data: _Data,
+    *,
+    center: _Array,
+    by_sample: _Array,
+    by_scale: _Array,
+    by_weight: _Array | None = None,
+) -> tuple[int, list[int]]: ...
 def score_lanes(
     options: _Options,
     data: _Data,
@@ -141,6 +151,7 @@ class NativeLoss:
     def offset(self) -> float: ...
     def efficiency(self) -> float: ...
     def mean(self, operands: _Operands, single: bool) -> float: ...
+    def mean_with_gradient(self, operands: _Operands, gradient: _Array, factor: float) -> float: ...
     def write(
         self,
         operands: _Operands,

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ._autodiff import catalog, shapes
-from ._autodiff.center import NO_SECOND_DERIVATIVE, Solver, check_options, lay_out
+from ._autodiff.center import NO_SECOND_DERIVATIVE, Solver, check_options, lay_out, partial_shapes
 from ._autodiff.formula import Formula
 from ._autodiff.losses import Task, constant_truth, reduced_loss
 from ._autodiff.shapes import Reduction
@@ -102,8 +102,8 @@ def center(
 ) -> Array:
     """`genhuber.center`, with its exact first derivative in `x`, `weights` and an array `scale`.
 
-    The solver runs on the host, so an array on an accelerator makes a round trip for the center
-    and another for its derivative. An error in the data arrives as JAX's own runtime error.
+    The solver runs on the host, so an array on an accelerator makes a round trip. An error in
+    the data arrives as JAX's own runtime error.
 
     The gradient in `x` includes the MAD's share, and sums to 1 in each lane. Where a lane has no
     spread or no curvature, it falls on the samples next to the center, as a median's does. A
@@ -240,10 +240,10 @@ def _centers(solver: Solver, x: Array, weights: Array | None, scale: Array | Non
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def _partials(solver: Solver, by_weight: bool, *operands: Any) -> Any:
-    x, _, _, centers = operands
-    results = [jax.ShapeDtypeStruct(like.shape, x.dtype) for like in (x, centers, x)]
-    partials = functools.partial(solver.partials, by_weight)
-    return _on_host(partials, results[: 3 if by_weight else 2], *operands)
+    x = operands[0]
+    shapes = partial_shapes(x.shape, solver.axes, by_weight)
+    results = [jax.ShapeDtypeStruct(shape, x.dtype) for shape in shapes]
+    return _on_host(functools.partial(solver.partials, by_weight), results, *operands)
 
 
 @_partials.defjvp
@@ -255,8 +255,7 @@ def _center_tangent(solver: Solver, operands: Any, tangents: Any) -> Any:
     of_x, of_weights, of_scale = (
         None if isinstance(each, SymbolicZero) else each for each in tangents
     )
-    centers = _centers(solver, *operands)
-    partials = _partials(solver, of_weights is not None, *operands, centers)
+    centers, *partials = _partials(solver, of_weights is not None, *operands)
     changes = [
         jnp.sum(partial * tangent.astype(centers.dtype), solver.axes, keepdims=True)
         for partial, tangent in zip(partials, (of_x, of_scale, of_weights), strict=False)

@@ -16,7 +16,7 @@ with needs_extra("torch"):
     import torch
     from torch import Tensor
 
-    from ._autodiff.torch_center import Center, Options
+    from ._autodiff.torch_center import Options, centers_of
     from ._autodiff.torch_compiler import let_losses_be_traced
     from ._autodiff.torch_kernels import KernelLoss, suits_kernels
     from ._autodiff.torch_operations import TORCH
@@ -157,7 +157,7 @@ def center(
     """`genhuber.center`, with its exact first derivative in `x`, `weights` and a tensor `scale`.
 
     `dim` and `keepdim` stand for `axis` and `keepdims`. The solver runs on the host, so a tensor
-    on a GPU makes a round trip in the forward pass and another in the backward pass.
+    on a GPU makes a round trip.
 
     The gradient in `x` includes the MAD's share, and sums to 1 in each lane. Where a lane has no
     spread or no curvature, it falls on the samples next to the center, as a median's does. A
@@ -211,9 +211,8 @@ def _center(
     scale = None if isinstance(scale, str) else _widened(scale)
     layout = lay_out(torch, x, _widened(weights), scale, dim, keepdim)
     options = Options(name, list(catalog.describe(loss)[1]), list(layout.axes), nan_policy, search)
-    centers = Center.apply(options, _widened(x), layout.weights, layout.scale)
-    # The backward pass reads `centers`, so the caller gets a copy that may be changed in place.
-    return centers.reshape(layout.shape).to(x.dtype, copy=True)
+    centers = centers_of(options, _widened(x), layout.weights, layout.scale)
+    return centers.reshape(layout.shape).to(x.dtype)
 
 
 def _at_least_single(dtype: torch.dtype) -> torch.dtype:

@@ -62,7 +62,7 @@ pub(crate) fn fit(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> 
         (center, scale, given.is_none().then_some(median))
     };
     let stderr = standard_error(plan, lane, center, scale, median)?;
-    Ok(Fit { center, scale: scale.value(), stderr, count: 0 })
+    Ok(Fit { center, scale: scale.value(), median: median.unwrap_or(f64::NAN), stderr, count: 0 })
 }
 
 /// The center and the scale of a lane whose median and median absolute deviation are known.

@@ -137,15 +137,7 @@ impl<'a> Pairs<'a> {
             let weights =
                 inputs.evaluate(samples.clone(), buffers.each_mut().map(Option::as_deref_mut))?;
             for (output, terms) in outputs.iter_mut().flatten().zip(buffers.iter().flatten()) {
-                let slots = output[samples.start - task.start..].iter_mut().zip(terms);
-                match weights {
-                    None => slots.for_each(|(slot, &term)| *slot = T::from_f64(term.into())),
-                    Some((weights, _)) => {
-                        slots.zip(weights).for_each(|((slot, &term), &weight)| {
-                            *slot = T::from_f64(times_weight(term.into(), weight));
-                        })
-                    }
-                }
+                store_weighted(terms, weights, 1.0, &mut output[samples.start - task.start..]);
             }
         }
         Ok(())
@@ -153,31 +145,69 @@ impl<'a> Pairs<'a> {
 
     /// Σwℓ/Σw, for data of type `T`.
     pub(crate) fn mean<T: Precision>(&self) -> Result<f64> {
+        self.mean_with_gradient::<T>(None, 0.0)
+    }
+
+    /// As [`Self::mean`]. The same pass writes each sample's slope, times its weight and `factor`.
+    pub(crate) fn mean_with_gradient<T: Precision>(
+        &self,
+        gradient: Option<&mut [T]>,
+        factor: f64,
+    ) -> Result<f64> {
         let (mut mean, domains) = (WeightedMean::default(), self.domains()?);
+        let mut chunks = gradient.into_iter().flat_map(|gradient| gradient.chunks_mut(TASK));
         self.runner.run(
-            pieces(0..self.y_pred.samples(), TASK),
-            |task| match T::is_native(self.loss) {
-                true => Self::task_mean::<T>(self.inputs(domains), task),
-                false => Self::task_mean::<f64>(self.inputs(domains), task),
+            pieces(0..self.y_pred.samples(), TASK).map(|task| (task, chunks.next())),
+            |(task, gradient)| match T::is_native(self.loss) {
+                true => Self::task_mean::<T, T>(self.inputs(domains), task, gradient, factor),
+                false => Self::task_mean::<f64, T>(self.inputs(domains), task, gradient, factor),
             },
             |part| mean.merge(part),
         )?;
         mean.value(self.y_pred.samples())
     }
 
-    fn task_mean<T: Precision>(
-        mut inputs: Inputs<'_, T>,
+    fn task_mean<C: Precision, T: Real>(
+        mut inputs: Inputs<'_, C>,
         task: Range<usize>,
+        mut gradient: Option<&mut [T]>,
+        factor: f64,
     ) -> Result<WeightedMean> {
-        let mut values = vec![T::default(); BLOCK.min(task.len())];
+        let mut values = vec![C::default(); BLOCK.min(task.len())];
+        let mut slopes = gradient.is_some().then(|| values.clone());
         let mut mean = WeightedMean::default();
-        for samples in pieces(task, BLOCK) {
-            let values = &mut values[..samples.len()];
-            let weights = inputs.evaluate(samples, [Some(values), None, None])?;
+        for samples in pieces(task.clone(), BLOCK) {
+            let (values, start) = (&mut values[..samples.len()], samples.start - task.start);
+            let weights = inputs.evaluate(samples, [Some(values), slopes.as_deref_mut(), None])?;
             mean.merge(WeightedMean::of(values, weights));
+            if let (Some(gradient), Some(slopes)) = (&mut gradient, &slopes) {
+                store_weighted(slopes, weights, factor, &mut gradient[start..]);
+            }
         }
         Ok(mean)
     }
+}
+
+/// Rounds each term, times its weight and `factor`, into `out`.
+fn store_weighted<C: Real, T: Real>(
+    terms: &[C],
+    weights: Option<(&[f64], f64)>,
+    factor: f64,
+    out: &mut [T],
+) {
+    // The compiler vectorizes these loops by itself, once it may use the wide instructions.
+    dispatch!(f64, _zero => match weights {
+        None => {
+            for (slot, &term) in out.iter_mut().zip(terms) {
+                *slot = T::from_f64(term.into() * factor);
+            }
+        }
+        Some((weights, _)) => {
+            for ((slot, &term), &weight) in out.iter_mut().zip(terms).zip(weights) {
+                *slot = T::from_f64(times_weight(term.into(), weight * factor));
+            }
+        }
+    })
 }
 
 /// A mean in the making. It holds the mean so far and not a sum, which could overflow.

@@ -18,6 +18,8 @@ pub(crate) use columns::{SWEEP, Standardizer, for_each_row, map_column, residual
 pub(crate) use domain::Domain;
 pub(crate) use elementwise::{Pairs, require_weight};
 pub use precision::Float;
+#[cfg(feature = "python")]
+pub(crate) use precision::Precision;
 pub(crate) use reduce::{Extra, PsiSums, for_each_sweep, sum_psi};
 #[cfg(feature = "python")]
 pub(crate) use residual::WithLoss;

@@ -220,8 +220,7 @@ impl Rows<'_> {
                 let terms = [&tile.value, &tile.slope, &tile.curvature];
                 for (output, terms) in outputs.iter_mut().zip(terms) {
                     if let Some(output) = output {
-                        let weights = weights.map(|(weights, _)| weights);
-                        scatter(terms, weights, output.slice_mut(s![place.clone(), ..]));
+                        scatter(terms, weights, 1.0, output.slice_mut(s![place.clone(), ..]));
                     }
                 }
             })
@@ -230,14 +229,28 @@ impl Rows<'_> {
 
     /// Σwℓ/Σw.
     pub(crate) fn mean(&self) -> Result<f64> {
+        self.mean_with_gradient::<f64>(None, 0.0)
+    }
+
+    /// As [`Self::mean`]. The same pass writes each row's slopes, times its weight and `factor`.
+    pub(crate) fn mean_with_gradient<T: Real>(
+        &self,
+        mut gradient: Option<ArrayViewMut2<'_, T>>,
+        factor: f64,
+    ) -> Result<f64> {
         let (rows, classes) = self.checked_shape()?;
-        let mut mean = WeightedMean::default();
+        let (mut mean, step) = (WeightedMean::default(), tile_rows(classes) * TILES_PER_TASK);
+        let mut chunks =
+            gradient.iter_mut().flat_map(|out| out.axis_chunks_iter_mut(Axis(0), step));
         self.runner.run(
-            pieces(0..rows, tile_rows(classes) * TILES_PER_TASK),
-            |task| {
+            pieces(0..rows, step).map(|task| (task, chunks.next())),
+            |(task, mut gradient)| {
                 let mut part = WeightedMean::default();
-                self.for_each_tile(task, false, |tile, _, weights| {
+                self.for_each_tile(task, gradient.is_some(), |tile, place, weights| {
                     part.merge(WeightedMean::of(&tile.value.values[..tile.rows], weights));
+                    if let Some(gradient) = &mut gradient {
+                        scatter(&tile.slope, weights, factor, gradient.slice_mut(s![place, ..]));
+                    }
                 })?;
                 Ok(part)
             },
@@ -247,11 +260,27 @@ impl Rows<'_> {
     }
 }
 
-fn scatter<T: Real>(terms: &Columns, weights: Option<&[f64]>, mut out: ArrayViewMut2<'_, T>) {
-    for (mut slots, terms) in out.columns_mut().into_iter().zip(terms.iter()) {
-        for row in 0..slots.len() {
-            let term = weights.map_or(terms[row], |weights| times_weight(terms[row], weights[row]));
-            slots[row] = T::from_f64(term);
+/// Rounds each term, times its row's weight and `factor`, into `out`.
+fn scatter<T: Real>(
+    terms: &Columns,
+    weights: Option<(&[f64], f64)>,
+    factor: f64,
+    mut out: ArrayViewMut2<'_, T>,
+) {
+    let weight_of = |row: usize| weights.map_or(factor, |(weights, _)| weights[row] * factor);
+    // The longer side makes the inner loop.
+    if out.nrows() >= out.ncols() {
+        for (mut slots, terms) in out.columns_mut().into_iter().zip(terms.iter()) {
+            for row in 0..slots.len() {
+                slots[row] = T::from_f64(times_weight(terms[row], weight_of(row)));
+            }
+        }
+    } else {
+        for (row, mut slots) in out.rows_mut().into_iter().enumerate() {
+            let weight = weight_of(row);
+            for (class, terms) in terms.iter().enumerate() {
+                slots[class] = T::from_f64(times_weight(terms[row], weight));
+            }
         }
     }
 }

@@ -135,7 +135,7 @@ impl Input<'_> {
 /// A result for the caller to fill, unless it is not wanted.
 pub(super) type Output<'py> = Option<Bound<'py, PyUntypedArray>>;
 
-/// `N` optional results of one float type. Each is C-contiguous and overlaps nothing else.
+/// `N` optional results of one float type. Each is contiguous and overlaps nothing else.
 pub(super) enum Results<'py, const N: usize> {
     Double([Option<PyReadwriteArrayDyn<'py, f64>>; N]),
     Single([Option<PyReadwriteArrayDyn<'py, f32>>; N]),

@@ -1,18 +1,20 @@
 //! Centers of lanes and groups, and the paper's algorithms.
 
-use super::array::{Input, Output};
+use super::array::{Input, Output, Results};
 use crate::center::api::paper;
-use numpy::{PyReadonlyArray1, PyReadwriteArrayDyn};
+use numpy::{PyReadonlyArray1, PyReadwriteArrayDyn, PyUntypedArray};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::loss::NativeLoss;
 use super::pool::run;
-use crate::center::layout::{self, Groups, Lanes, reading_order};
+use crate::center::layout::{self, Groups, Lanes, Partials, reading_order};
 use crate::center::solver::{Goal, Plan, Search, WeightKind};
 use crate::data::Table;
 use crate::kernel::DynResidualLoss;
 use crate::pass::{NanPolicy, Runner, locate_bad_weight};
+use crate::simd::Real;
 use crate::{Error, Result};
 
 /// How many passes a global search may take, for the choice of whether to use the pool.
@@ -205,6 +207,39 @@ fn fit_runs(
     })
 }
 
+/// Fills each center and its derivatives, as `Partials` lays them out. Returns how many lanes had
+/// nothing left, and the order of the axes within a lane.
+#[pyfunction]
+#[pyo3(signature = (options, data, *, center, by_sample, by_scale, by_weight=None))]
+fn differentiate_lanes<'py>(
+    options: Options<'py>,
+    data: Data<'py>,
+    center: Bound<'py, PyUntypedArray>,
+    by_sample: Bound<'py, PyUntypedArray>,
+    by_scale: Bound<'py, PyUntypedArray>,
+    by_weight: Output<'py>,
+) -> PyResult<(usize, Vec<usize>)> {
+    fn fill<T: Real + numpy::Element>(
+        options: &Options<'_>,
+        data: &Data<'_>,
+        mut results: [Option<PyReadwriteArrayDyn<'_, T>>; 4],
+    ) -> PyResult<usize> {
+        let [Some(center), Some(by_sample), Some(by_scale), by_weight] = results
+            .each_mut()
+            .map(|result| result.as_mut()?.as_array_mut().into_dimensionality().ok())
+        else {
+            return Err(PyValueError::new_err("each result must have a row for each lane"));
+        };
+        let out = Partials { center, by_sample, by_weight, by_scale };
+        data.run(options, Goal::Center, 2, |plan, lanes| out.fill(plan, lanes))
+    }
+    let empty = match Results::new([Some(center), Some(by_sample), Some(by_scale), by_weight])? {
+        Results::Double(results) => fill(&options, &data, results),
+        Results::Single(results) => fill(&options, &data, results),
+    }?;
+    Ok((empty, data.reading_order()))
+}
+
 fn run_algorithm<R: Send>(
     loss: &Bound<'_, NativeLoss>,
     x: &Input<'_>,
@@ -233,6 +268,7 @@ pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit_lanes, module)?)?;
     module.add_function(wrap_pyfunction!(fit_groups, module)?)?;
     module.add_function(wrap_pyfunction!(fit_runs, module)?)?;
+    module.add_function(wrap_pyfunction!(differentiate_lanes, module)?)?;
     module.add_function(wrap_pyfunction!(centralizing_pair, module)?)?;
     module.add_function(wrap_pyfunction!(bisect_center, module)?)
 }

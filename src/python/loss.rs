@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadwriteArrayDyn};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
@@ -12,7 +12,7 @@ use super::pairs::{Operands, with_pairs};
 use super::pool::{Load, run};
 use crate::best_constant::{FitConstant, Truths};
 use crate::evaluate::SoftmaxLoss;
-use crate::kernel::{BlockLoss, DynResidualLoss, ResidualWeight};
+use crate::kernel::{BlockLoss, DynResidualLoss, Precision, ResidualWeight};
 use crate::loss::efficiency::gaussian_efficiency;
 use crate::loss::multiclass::SoftmaxFocal;
 use crate::{Error, Result};
@@ -52,6 +52,32 @@ impl NativeLoss {
             Kind::Callable(loss) => Ok(loss),
             _ => Err(Error::invalid("loss", "must be a residual loss")),
         }
+    }
+
+    fn pointwise_loss(&self) -> Result<&dyn BlockLoss> {
+        match &self.kind {
+            Kind::Pointwise { loss, .. } => Ok(&**loss),
+            _ => Ok(self.residual_loss()?),
+        }
+    }
+
+    fn mean_into<T: Precision + numpy::Element>(
+        &self,
+        py: Python<'_>,
+        operands: Operands<'_>,
+        mut gradient: [Option<PyReadwriteArrayDyn<'_, T>>; 1],
+        factor: f64,
+    ) -> PyResult<f64> {
+        if let Kind::Softmax(loss) = &self.kind {
+            let [gradient] = super::rows::matrices(&mut gradient);
+            return super::rows::with_rows(py, loss, operands, |rows| {
+                rows.mean_with_gradient(gradient, factor)
+            });
+        }
+        let ([gradient], load) = (slices(&mut gradient)?, |samples| self.load(samples));
+        with_pairs(py, self.pointwise_loss()?, load, operands, |pairs| {
+            pairs.mean_with_gradient(gradient, factor)
+        })
     }
 
     /// The load of a call that applies this loss to so many samples.
@@ -120,13 +146,10 @@ impl NativeLoss {
     }
 
     fn mean(&self, py: Python<'_>, operands: Operands<'_>, single: bool) -> PyResult<f64> {
-        let loss: &dyn BlockLoss = match &self.kind {
-            Kind::Residual(_) | Kind::Callable(_) => self.residual_loss()?,
-            Kind::Pointwise { loss, .. } => &**loss,
-            Kind::Softmax(loss) => {
-                return super::rows::with_rows(py, loss, operands, |rows| rows.mean());
-            }
-        };
+        if let Kind::Softmax(loss) = &self.kind {
+            return super::rows::with_rows(py, loss, operands, |rows| rows.mean());
+        }
+        let loss = self.pointwise_loss()?;
         with_pairs(
             py,
             loss,
@@ -137,6 +160,20 @@ impl NativeLoss {
                 false => pairs.mean::<f64>(),
             },
         )
+    }
+
+    /// The mean. The same pass fills `gradient` as `write` would, times `factor`.
+    fn mean_with_gradient(
+        &self,
+        py: Python<'_>,
+        operands: Operands<'_>,
+        gradient: Output<'_>,
+        factor: f64,
+    ) -> PyResult<f64> {
+        match Results::new([gradient])? {
+            Results::Double(gradient) => self.mean_into(py, operands, gradient, factor),
+            Results::Single(gradient) => self.mean_into(py, operands, gradient, factor),
+        }
     }
 
     /// Fills the results that it is given arrays for.
@@ -151,11 +188,8 @@ impl NativeLoss {
     ) -> PyResult<()> {
         let out = Results::new([value, gradient, hessian])?;
         match &self.kind {
-            Kind::Residual(_) | Kind::Callable(_) => {
-                self.write_with(py, self.residual_loss()?, operands, out)
-            }
-            Kind::Pointwise { loss, .. } => self.write_with(py, &**loss, operands, out),
             Kind::Softmax(loss) => super::rows::write(py, loss, operands, out),
+            _ => self.write_with(py, self.pointwise_loss()?, operands, out),
         }
     }
 

@@ -32,7 +32,7 @@ fn advance_lane(
             .run(goal(wants, weight_kind)?, 0, |plan| advance(plan, len, scale, &rounds))?
         {
             Progress::Request(request) => Outcome::Request(request),
-            Progress::Done(Fit { center, scale, stderr, count }) => {
+            Progress::Done(Fit { center, scale, stderr, count, .. }) => {
                 Outcome::Done { center, scale, stderr, count }
             }
         },

@@ -1,6 +1,6 @@
 //! Applies a loss to rows of logits or probabilities.
 
-use ndarray::Axis;
+use ndarray::{ArrayViewMut2, Axis};
 use numpy::PyReadwriteArrayDyn;
 use pyo3::prelude::*;
 
@@ -10,7 +10,7 @@ use super::pool::{Load, run};
 use crate::Result;
 use crate::best_constant::best_logits;
 use crate::data::Table;
-use crate::kernel::{RowLoss, RowOutputs, Rows, Targets};
+use crate::kernel::{RowLoss, Rows, Targets};
 use crate::loss::multiclass::SoftmaxFocal;
 
 /// Hands `work` the targets of a vector of indices or a matrix of probabilities, and the weights.
@@ -59,9 +59,9 @@ pub(super) fn write(
 }
 
 /// Views each result as a matrix, and so the values as one column.
-fn matrices<'a, T: numpy::Element>(
-    arrays: &'a mut [Option<PyReadwriteArrayDyn<'_, T>>; 3],
-) -> RowOutputs<'a, T> {
+pub(super) fn matrices<'a, T: numpy::Element, const N: usize>(
+    arrays: &'a mut [Option<PyReadwriteArrayDyn<'_, T>>; N],
+) -> [Option<ArrayViewMut2<'a, T>>; N] {
     arrays.each_mut().map(|array| {
         let view = array.as_mut()?.as_array_mut();
         let view = if view.ndim() == 1 { view.insert_axis(Axis(1)) } else { view };

@@ -5,22 +5,30 @@ So a batch of calls is one call with a dimension more.
 """
 
 import math
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._centers.axes import center
-from .._centers.options import NanPolicy, Search
-from .._config import get_num_threads
+from .._centers.options import NanPolicy, Search, pack_options
+from .._genhuber import differentiate_lanes
+from .._input.alerts import warn_of_empty
 from .._input.arrays import Array
-from .._input.lanes import Axis, Shape, as_axes, reduced_shape, scale_shape, weights_shape
+from .._input.lanes import (
+    Axis,
+    Shape,
+    as_axes,
+    as_scales,
+    from_lanes,
+    pack_data,
+    reduced_shape,
+    scale_shape,
+    weights_shape,
+)
+from .._input.samples import take_samples
 from .._losses.base import ResidualLoss
 from .formula import Namespace, Tensor
-from .implicit import Lanes, differentiate
 
-# The samples in one task of `partials`. Fewer would wait for the GIL, and more leave the cache.
-_BLOCK = 1 << 18
 NO_SECOND_DERIVATIVE = "center has a first derivative, and no second"
 
 
@@ -46,43 +54,31 @@ class Solver(NamedTuple):
         return np.asarray(found)
 
     def partials(
-        self, by_weight: bool, x: Array, weights: Array | None, scale: Array | None, centers: Array
+        self, by_weight: bool, x: Array, weights: Array | None, scale: Array | None
     ) -> list[Array]:
-        """Each center's derivatives in its samples, in its scale and, if asked, in its weights."""
-        front = range(len(self.axes))
-        length = math.prod(x.shape[axis] for axis in self.axes)
-
-        def as_columns(array: Array, rows: int) -> Array:
-            return np.moveaxis(array, self.axes, front).reshape(rows, centers.size)
-
-        def from_columns(columns: Array, like: Array) -> Array:
-            moved = columns.reshape(np.moveaxis(like, self.axes, front).shape)
-            return np.asarray(np.moveaxis(moved, front, self.axes), order="C")
-
-        lanes = Lanes(
-            as_columns(x, length),
-            None if weights is None else as_columns(weights, length),
-            None if scale is None else as_columns(scale, 1)[0],
-            as_columns(centers, 1)[0],
+        """The centers, then their derivatives in the samples, the scale and, if asked, weights."""
+        samples, axes = take_samples(x, "x"), as_axes(self.axes, x.ndim)
+        kept = reduced_shape(x.shape, axes, True)
+        scales = as_scales("mad" if scale is None else scale, [kept], samples)
+        lanes, length = math.prod(kept), math.prod(x.shape[axis] for axis in axes)
+        # The order that needs no copy below, where the lanes run through the first or last axes.
+        order: Any = "C" if x.ndim - 1 in axes else "F"
+        columns = {"center": 1, "by_sample": length, "by_scale": 1}
+        columns |= {"by_weight": length} if by_weight else {}
+        out = {name: np.empty((lanes, count), x.dtype, order) for name, count in columns.items()}
+        options = pack_options(self.loss, self.nan_policy, self.search)
+        empty, within = differentiate_lanes(
+            options, pack_data(samples, axes, weights, scales), **out
         )
-        like = [x, centers, x][: 3 if by_weight else 2]
-        results = [np.empty_like(lanes.x), np.empty((1, centers.size), x.dtype)]
-        results += [np.empty_like(lanes.x)] if by_weight else []
+        warn_of_empty(empty, "lane")
+        pairs = zip(out.values(), partial_shapes(x.shape, axes, by_weight), strict=True)
+        return [np.asarray(from_lanes(*pair, within), order="C") for pair in pairs]
 
-        def fill(start: int) -> None:
-            columns = slice(start, start + width)
-            found = differentiate(lanes.select(columns), self.loss, self.search, by_weight)
-            for result, part in zip(results, found, strict=True):
-                result[:, columns] = part
 
-        width = max(1, _BLOCK // max(1, length))
-        starts = range(0, centers.size, width)
-        if len(starts) == 1:
-            fill(0)
-        else:
-            with ThreadPoolExecutor(get_num_threads()) as pool:
-                list(pool.map(fill, starts))
-        return [from_columns(*pair) for pair in zip(results, like, strict=True)]
+def partial_shapes(shape: Shape, axes: Axis, by_weight: bool) -> list[Shape]:
+    """The shapes of the results of `Solver.partials`."""
+    kept = reduced_shape(shape, as_axes(axes, len(shape)), True)
+    return [kept, shape, kept, shape][: 4 if by_weight else 3]
 
 
 class Layout(NamedTuple):

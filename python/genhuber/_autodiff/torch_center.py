@@ -8,8 +8,8 @@ from torch import Tensor
 from .._input.arrays import Array
 from .._input.lanes import as_axes, reduced_shape
 from .catalog import rebuild
-from .center import NO_SECOND_DERIVATIVE, Solver
-from .torch_operations import batch_first, primal, tracking_outer_tangents
+from .center import NO_SECOND_DERIVATIVE, Solver, partial_shapes
+from .torch_operations import batch_first, is_transformed, primal, tracking_outer_tangents
 
 
 def _on_host(x: Tensor | None) -> Any:
@@ -53,7 +53,6 @@ def _partials(
     x: Tensor,
     weights: Tensor | None,
     scale: Tensor | None,
-    centers: Tensor,
     by_weight: bool,
     name: str,
     parameters: list[float],
@@ -62,13 +61,15 @@ def _partials(
     search: str,
 ) -> list[Tensor]:
     solver = _solver(name, parameters, axes, nan_policy, search)
-    found = solver.partials(by_weight, *map(_on_host, (x, weights, scale, centers)))
+    found = solver.partials(by_weight, *map(_on_host, (x, weights, scale)))
     return [_beside(x, partial) for partial in found]
 
 
 @_partials.register_fake
-def _(x: Tensor, weights: Any, scale: Any, centers: Tensor, by_weight: bool, *_: Any) -> Any:
-    return [x.new_empty(like.shape) for like in (x, centers, x)[: 3 if by_weight else 2]]
+def _(
+    x: Tensor, weights: Any, scale: Any, by_weight: bool, name: str, _: Any, axes: Any, *rest: Any
+) -> Any:
+    return [x.new_empty(shape) for shape in partial_shapes(tuple(x.shape), axes, by_weight)]
 
 
 class Options:
@@ -78,43 +79,55 @@ class Options:
         self.values = values
 
 
-class Center(torch.autograd.Function):
-    """Takes the options, the samples, the weights and the scale, as `lay_out` leaves them."""
+def centers_of(options: Options, *operands: Tensor | None) -> Any:
+    """Takes the samples, the weights and the scale, as `lay_out` leaves them."""
+    wanted = [each is not None and each.requires_grad for each in operands]
+    is_trained = any(wanted) and torch.is_grad_enabled()
+    if not is_trained or is_transformed(*operands):
+        return _Center.apply(options, *operands)
+    # A backward pass is to come, and its derivatives cost least while the lanes are being solved.
+    constants = (None if each is None else each.detach() for each in operands)
+    return _Center.apply(options, *operands, *_partials(*constants, wanted[1], *options.values))
+
+
+class _Center(torch.autograd.Function):
+    """After the three operands may come the centers and their partials, if those are known."""
 
     @staticmethod
     def forward(options: Options, *operands: Any) -> Any:
-        return _centers(*operands, *options.values)
+        return operands[3].clone() if operands[3:] else _centers(*operands, *options.values)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
         ctx.options, *operands = inputs
-        ctx.save_for_backward(*operands, output)
-        ctx.save_for_forward(*operands, output)
+        ctx.save_for_backward(*operands)
+        ctx.save_for_forward(*operands[:3])
         ctx.set_materialize_grads(False)
 
     @staticmethod
     def backward(ctx: Any, cotangent: Tensor | None) -> Any:
-        if cotangent is None:
-            return None, None, None, None
-        _, of_x, of_weights, of_scale = ctx.needs_input_grad
-        by_sample, by_scale, *by_weight = _Partials.apply(
-            ctx.options, of_weights, *ctx.saved_tensors
-        )
-        return (
-            None,
-            by_sample * cotangent if of_x else None,
-            by_weight[0] * cotangent if of_weights else None,
-            by_scale * cotangent if of_scale else None,
-        )
+        saved, (of_x, of_weights, of_scale) = ctx.saved_tensors, ctx.needs_input_grad[1:4]
+        gradients: list[Tensor | None] = [None] * len(saved)
+        if cotangent is not None:
+            # Known partials are constants, and would make a second derivative 0 with no error.
+            known = () if torch.is_grad_enabled() else saved[3:]
+            _, by_sample, by_scale, *by_weight = known or _Partials.apply(
+                ctx.options, of_weights, *saved[:3]
+            )
+            gradients[:3] = (
+                by_sample * cotangent if of_x else None,
+                by_weight[0] * cotangent if of_weights else None,
+                by_scale * cotangent if of_scale else None,
+            )
+        return None, *gradients
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        _, of_x, of_weights, of_scale = tangents
+        of_x, of_weights, of_scale = tangents[1:4]
         operands = [primal(each) for each in ctx.saved_tensors]
         with tracking_outer_tangents():
-            partials = _Partials.apply(ctx.options, of_weights is not None, *operands)
+            centers, *partials = _Partials.apply(ctx.options, of_weights is not None, *operands)
             pairs = zip(partials, (of_x, of_scale, of_weights), strict=False)
-            centers = partials[1]
             return sum(
                 (partial * tangent).sum_to_size(centers.shape).to(centers.dtype)
                 for partial, tangent in pairs
@@ -123,7 +136,7 @@ class Center(torch.autograd.Function):
 
     @staticmethod
     def vmap(info: Any, dims: Any, options: Options, *operands: Any) -> Any:
-        return Center.apply(options, *batch_first(info.batch_size, dims[1:], operands)), 0
+        return _Center.apply(options, *batch_first(info.batch_size, dims[1:], operands)), 0
 
 
 class _Partials(torch.autograd.Function):

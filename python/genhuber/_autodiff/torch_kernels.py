@@ -10,7 +10,10 @@ from torch import Tensor
 from .._input.arrays import Array
 from .losses import Task, reduced_loss
 from .shapes import has_probabilities, is_multiclass
-from .torch_operations import TORCH, has_tangent
+from .torch_operations import TORCH, is_transformed
+
+# One over a smaller total of the weights could overflow.
+_LEAST_TOTAL = 1e-300
 
 
 def suits_kernels(task: Task, prediction: Tensor, truth: Tensor, weights: Tensor | None) -> bool:
@@ -24,14 +27,11 @@ def _are_plain(*tensors: Tensor | None) -> bool:
     is_recorded = (
         torch.compiler.is_compiling()
         or torch._C._get_tracing_state() is not None
-        or torch._C._are_functorch_transforms_active()
+        or is_transformed(*tensors)
         or torch._C._len_torch_dispatch_stack() > 0
     )
     return not is_recorded and all(
-        type(x) in (Tensor, torch.nn.Parameter)
-        and x.is_cpu
-        and torch._C._has_storage(x)
-        and not has_tangent(x)
+        type(x) in (Tensor, torch.nn.Parameter) and x.is_cpu and torch._C._has_storage(x)
         for x in tensors
         if x is not None
     )
@@ -74,16 +74,27 @@ class _Samples:
         rows = np.moveaxis(np.broadcast_to(values, self._logits_shape), axis, -1)
         return rows.reshape(-1, rows.shape[-1])
 
-    def losses(self) -> Array:
+    def _as_logits(self, rows: Array) -> Array:
+        logits = rows.reshape(*self._task.shape, -1)
+        return np.moveaxis(logits, -1, TORCH.class_axis(logits.ndim))
+
+    def losses(self, wants_gradient: bool) -> tuple[Array, Array | None]:
+        """The result and, if it is wanted and the same pass can give it, its gradient."""
         loss, reduction, weights = self._task.loss, self._task.reduction, self._weights
         if reduction == "none":
             values = loss.value(self._y_true, self._y_pred, weights=weights)
-            return np.asarray(values).reshape(self._task.shape)
-        has_samples = weights is None or weights.any()
-        result = loss(self._y_true, self._y_pred, weights=weights) if has_samples else 0.0
-        if reduction == "sum":
-            result *= math.prod(self._task.shape) if weights is None else weights.sum(dtype=float)
-        return np.array(result, self._y_pred.dtype)
+            return np.asarray(values).reshape(self._task.shape), None
+        total = math.prod(self._task.shape) if weights is None else weights.sum(dtype=float)
+        mean, slopes = 0.0, None
+        if wants_gradient and _LEAST_TOTAL < total < 1 / _LEAST_TOTAL:
+            operands, dtype = loss._pair_up(self._y_true, self._y_pred, weights)
+            slopes = np.empty(self._y_pred.shape, dtype)
+            factor = 1 / total if reduction == "mean" else 1
+            mean = loss._native.mean_with_gradient(operands, slopes, factor)
+            slopes = self._as_logits(slopes) if self._has_rows else slopes
+        elif weights is None or weights.any():
+            mean = loss(self._y_true, self._y_pred, weights=weights)
+        return np.array(mean * total if reduction == "sum" else mean, self._y_pred.dtype), slopes
 
     def gradient(self, cotangent: Array) -> Array:
         """In the predictions, after broadcasting."""
@@ -95,12 +106,8 @@ class _Samples:
             total = float(weights.sum())
         slopes = np.asarray(self._task.loss.gradient(self._y_true, self._y_pred, weights=weights))
         factor = cotangent if total == 1 else cotangent / total
-        if not self._has_rows:
-            slopes *= factor
-            return slopes
-        slopes = slopes.reshape(*self._task.shape, -1)
-        slopes *= factor[..., None]
-        return np.moveaxis(slopes, -1, TORCH.class_axis(slopes.ndim))
+        slopes *= factor.reshape(-1, 1) if self._has_rows else factor
+        return self._as_logits(slopes) if self._has_rows else slopes
 
 
 class KernelLoss(torch.autograd.Function):
@@ -112,18 +119,25 @@ class KernelLoss(torch.autograd.Function):
         ctx.save_for_backward(*operands)
         try:
             with np.errstate(all="ignore"):
-                return torch.from_numpy(_Samples(task, *operands).losses())
+                wants_gradient = any(ctx.needs_input_grad[1:3]) and not ctx.needs_input_grad[3]
+                result, ctx.slopes = _Samples(task, *operands).losses(wants_gradient)
         except ValueError as error:
             message = str(error).replace("y_pred", "input").replace("y_true", "target")
             raise ValueError(message) from None
+        return torch.from_numpy(result)
 
     @staticmethod
     def backward(ctx: Any, cotangent: Tensor) -> Any:
         operands, wanted = ctx.saved_tensors, ctx.needs_input_grad[1:]
         if torch.is_grad_enabled() or wanted[2] or not _are_plain(cotangent):
             return None, *_by_operations(ctx.task, operands, wanted, cotangent)
+        # The caller will own these slopes, so a second backward pass has to make its own.
+        factor, slopes, ctx.slopes = cotangent.numpy(force=True), ctx.slopes, None
         with np.errstate(all="ignore"):
-            slopes = _Samples(ctx.task, *operands).gradient(cotangent.numpy(force=True))
+            if slopes is None:
+                slopes = _Samples(ctx.task, *operands).gradient(factor)
+            elif factor != 1:
+                slopes *= factor
         # PyTorch sums each gradient down to its operand's shape.
         gradient = torch.from_numpy(slopes)
         return None, gradient if wanted[0] else None, -gradient if wanted[1] else None, None

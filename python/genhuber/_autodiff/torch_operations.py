@@ -11,8 +11,15 @@ from .._losses.base import Loss
 from .formula import Formula
 
 
-def has_tangent(x: Tensor) -> bool:
+def _has_tangent(x: Tensor) -> bool:
     return forward_ad.unpack_dual(x).tangent is not None
+
+
+def is_transformed(*tensors: Tensor | None) -> bool:
+    """Whether `torch.func` or forward mode is at work."""
+    return torch._C._are_functorch_transforms_active() or any(
+        _has_tangent(x) for x in tensors if x is not None
+    )
 
 
 def primal(x: Tensor | None) -> Tensor | None:
@@ -88,7 +95,7 @@ class _Torch:
         return x.detach()
 
     def require_constant(self, x: Tensor, complaint: str) -> Tensor:
-        if (x.requires_grad and torch.is_grad_enabled()) or has_tangent(x):
+        if (x.requires_grad and torch.is_grad_enabled()) or _has_tangent(x):
             raise ValueError(f"{complaint}, so detach it")
         return x
 

@@ -20,6 +20,7 @@ from .._input.lanes import (
     as_axes,
     as_min_scale,
     as_scales,
+    from_lanes,
     pack_data,
     reduced_shape,
 )
@@ -130,6 +131,4 @@ def _score(
     numbered = None if groups is None else (groups.codes, groups.first, len(groups.keys))
     options, data = pack_options(*request[:3]), pack_data(x, axes, weights, scales)
     empty, within = score_lanes(options, data, numbered, as_min_scale(min_scale, x), scores)
-    # The scores come lane by lane, in the order that the samples were read in.
-    order = [axis for axis in range(len(shape)) if axis not in axes] + within
-    return scores.reshape([shape[axis] for axis in order]).transpose(np.argsort(order)), empty
+    return from_lanes(scores, shape, within), empty

@@ -114,3 +114,9 @@ def pack_data(x: Samples, axes: Shape, weights: ArrayLike | None, scales: Array 
     if spread.shape != values.shape:
         spread = np.broadcast_to(spread, values.shape)
     return values, axes, (given, spread), scales
+
+
+def from_lanes(results: Array, shape: Shape, within: list[int]) -> Array:
+    """Gives its `shape` to what was written lane by lane, each along the axes `within` in turn."""
+    order = [axis for axis in range(len(shape)) if axis not in within] + within
+    return results.reshape([shape[axis] for axis in order]).transpose(np.argsort(order))

@@ -47,12 +47,15 @@ pub(crate) fn reading_order(shape: &[usize], strides: &[isize], axes: &[usize]) 
 }
 
 impl Lanes<'_> {
-    /// Returns how many lanes had nothing left in them.
-    pub(crate) fn fit_into<T: Real>(&self, plan: &Plan<'_>, mut out: Fits<'_, T>) -> Result<usize> {
+    pub(super) fn lanes_per_task(&self) -> usize {
         let len = self.values.samples();
         let unit = if len <= MAX_DEPTH { strip_lanes(len) } else { BATCH };
-        let step = if len > MAX_RESIDENT { 1 } else { (TASK / len.max(4)).next_multiple_of(unit) };
-        let tasks = pieces(0..self.values.lanes(), step)
+        if len > MAX_RESIDENT { 1 } else { (TASK / len.max(4)).next_multiple_of(unit) }
+    }
+
+    /// Returns how many lanes had nothing left in them.
+    pub(crate) fn fit_into<T: Real>(&self, plan: &Plan<'_>, mut out: Fits<'_, T>) -> Result<usize> {
+        let tasks = pieces(0..self.values.lanes(), self.lanes_per_task())
             .map(|lanes| (lanes.clone(), out.split_off(lanes.len())));
         let work = |(lanes, out): (Range<usize>, Fits<'_, T>)| {
             let mut fits = vec![Fit::EMPTY; lanes.len()];
@@ -81,7 +84,7 @@ impl Lanes<'_> {
         }
     }
 
-    fn read(&self, lanes: Range<usize>, out: &mut Buffer, steps: Steps) {
+    pub(super) fn read(&self, lanes: Range<usize>, out: &mut Buffer, steps: Steps) {
         let samples = 0..self.values.samples();
         self.values.read(lanes.clone(), samples.clone(), &mut out.values, steps);
         if let Some(weights) = self.weights {

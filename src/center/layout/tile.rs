@@ -104,7 +104,13 @@ impl Tiles {
                 *fit = plan.conclude(Err(exit), tally)?;
                 continue;
             }
-            *fit = Fit { center: median, scale: scale.value(), stderr: f64::NAN, count: numbers };
+            *fit = Fit {
+                center: median,
+                scale: scale.value(),
+                median,
+                stderr: f64::NAN,
+                count: numbers,
+            };
             let degenerate = degenerate_quantile(plan, scale, range == 0.0);
             if !(median.is_finite() && deviation.is_finite()) {
                 alone.push(lane);

@@ -58,13 +58,16 @@ impl Goal {
 pub(crate) struct Fit {
     pub(crate) center: f64,
     pub(crate) scale: f64,
+    /// What the scale is measured from, where that is the MAD of a lane with an equation to solve.
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    pub(crate) median: f64,
     pub(crate) stderr: f64,
     pub(crate) count: usize,
 }
 
 impl Fit {
     pub(crate) const EMPTY: Self =
-        Self { center: f64::NAN, scale: f64::NAN, stderr: f64::NAN, count: 0 };
+        Self { center: f64::NAN, scale: f64::NAN, median: f64::NAN, stderr: f64::NAN, count: 0 };
 }
 
 pub(crate) struct Plan<'a> {

@@ -91,6 +91,32 @@ def test_large_arrays_agree_with_their_lanes_alone(shape, axis):
         assert_allclose(found[lane], alone, rtol=1e-3, atol=1e-4 / len(alone))
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("count", [131, 132])
+def test_long_lanes_have_the_gradients_of_their_samples_and_weights(axis, count):
+    x, weights = np.moveaxis(skewed(count, 2), 0, axis), skewed(count + 5)[5:]
+    function = functools.partial(KERNELS.center, axis=axis)
+    wanted = differences(lambda x: gh.center(x, axis=axis), x)
+    assert_allclose(gradient(x, axis=axis), wanted, atol=1e-7)
+    _, by_sample, by_weight = KERNELS.gradients(
+        lambda x, w: function(x, weights=w), torch.tensor(x), torch.tensor(weights)
+    )
+    wanted = differences(lambda x: gh.center(x, axis=axis, weights=weights), x)
+    assert_allclose(by_sample, wanted, atol=1e-7)
+    wanted = differences(lambda w: gh.center(x, axis=axis, weights=w), weights)
+    assert_allclose(by_weight, wanted, atol=1e-7)
+
+
+@both_libraries
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+@pytest.mark.parametrize("axis", [1, (0, 1), (0, 2)])
+def test_the_gradient_does_not_depend_on_the_memory_order(path, order, axis):
+    x = skewed(3, 5, 4).transpose(order)
+    given = torch.from_numpy(x) if path is KERNELS else path.array(x)
+    found = path.gradients(lambda x: path.center(x, axis=axis), given)[1]
+    assert_allclose(found, differences(lambda x: gh.center(x, axis=axis), x), atol=1e-6)
+
+
 @every_loss
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("scale", ["mad", 1e-3])
@@ -263,12 +289,10 @@ def test_pytorch_compiles_the_layer_to_one_graph_for_any_shape():
 
 
 def test_the_operators_describe_their_results_to_the_compiler():
-    x, centers = torch.tensor(skewed(2, 5, 3)).transpose(0, 2), torch.ones(3, 1, 2).double()
+    x = torch.tensor(skewed(2, 5, 3)).transpose(0, 2)
     options = "Huber", [1.0], [-2], "propagate", "global"
     checks = {"test_utils": ("test_schema", "test_faketensor")}
     operators = torch.ops.genhuber
     torch.library.opcheck(operators.center, (x, x, None, *options), **checks)
-    torch.library.opcheck(
-        operators.center_partials, (x, x, None, centers, True, *options), **checks
-    )
+    torch.library.opcheck(operators.center_partials, (x, x, None, True, *options), **checks)
     assert_array_equal(KERNELS.center(x.to("meta"), axis=1).shape, (3, 2))

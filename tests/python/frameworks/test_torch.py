@@ -86,6 +86,21 @@ def test_a_target_made_from_the_input_is_counted_once():
 
 
 @every_kind
+@pytest.mark.parametrize("reduction", ["mean", "sum"])
+@pytest.mark.parametrize("unit", [None, 1.0, 1e-305])
+def test_each_backward_pass_gives_a_gradient_of_its_own(case, reduction, unit):
+    prediction, truth, weights = operands(case)
+    options = {"weights": unit and weights * unit, "reduction": reduction}
+    wanted = with_gradient(lambda x: OPERATIONS.loss(case.loss, x, truth, **options), prediction)
+    result = loss(case.loss, prediction.requires_grad_(), truth, **options)
+    assert_close(result, wanted[0], rtol=1e-12, atol=0)
+    for factor in (3.0, 1.0, -2.0):
+        (found,) = torch.autograd.grad(result * factor, prediction, retain_graph=True)
+        assert_close(found, wanted[1] * factor, rtol=1e-10, atol=0)
+        found.zero_()
+
+
+@every_kind
 def test_each_loss_compiles_to_one_graph(case):
     module = Loss(case.loss)
     compiled = torch.compile(module, fullgraph=True, backend="aot_eager")

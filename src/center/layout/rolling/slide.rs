@@ -90,7 +90,7 @@ impl<'a> Slide<'a> {
             None => standard_error(plan, self, center, scale, is_mad.then_some(median))?,
         };
         self.last_center = center;
-        Ok(Fit { center, scale: scale.value(), stderr, count: 0 })
+        Ok(Fit { center, scale: scale.value(), stderr, ..Fit::EMPTY })
     }
 
     /// The center without a pass over the window, where that can be had.

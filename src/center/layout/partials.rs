@@ -1,0 +1,109 @@
+//! The centers of an array's lanes with their derivatives, found while each lane is still in cache.
+
+use std::ops::Range;
+
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};
+
+use super::axes::Lanes;
+use super::tile::strip_lanes;
+use crate::Result;
+use crate::center::derivative::{Arrangement, Fitted};
+use crate::center::solver::{Fit, Plan};
+use crate::data::{Buffer, Steps};
+use crate::error::try_filled;
+use crate::pass::pieces;
+use crate::select::MAX_DEPTH;
+use crate::simd::{MAX_WIDTH, Real};
+
+/// Where the results go, each with a row for each lane. The first and the last have one column.
+pub(crate) struct Partials<'a, T> {
+    pub(crate) center: ArrayViewMut2<'a, T>,
+    pub(crate) by_sample: ArrayViewMut2<'a, T>,
+    pub(crate) by_weight: Option<ArrayViewMut2<'a, T>>,
+    pub(crate) by_scale: ArrayViewMut2<'a, T>,
+}
+
+impl<T: Real> Partials<'_, T> {
+    /// Returns how many lanes had nothing left in them.
+    pub(crate) fn fill(mut self, plan: &Plan<'_>, lanes: Lanes<'_>) -> Result<usize> {
+        let step = lanes.lanes_per_task();
+        let [mut center, mut by_sample, mut by_scale] =
+            [&mut self.center, &mut self.by_sample, &mut self.by_scale]
+                .map(|result| result.axis_chunks_iter_mut(Axis(0), step));
+        let mut by_weight =
+            self.by_weight.as_mut().map(|result| result.axis_chunks_iter_mut(Axis(0), step));
+        let tasks = pieces(0..lanes.values.lanes(), step).map_while(|range| {
+            let part = Partials {
+                center: center.next()?,
+                by_sample: by_sample.next()?,
+                by_weight: by_weight.as_mut().and_then(Iterator::next),
+                by_scale: by_scale.next()?,
+            };
+            Some((range, part))
+        });
+        let mut empty = 0;
+        plan.runner.run(
+            tasks,
+            |(range, part)| part.fill_task(plan, lanes, range),
+            |count| empty += count,
+        )?;
+        Ok(empty)
+    }
+
+    fn fill_task(
+        mut self,
+        plan: &Plan<'_>,
+        lanes: Lanes<'_>,
+        range: Range<usize>,
+    ) -> Result<usize> {
+        let (mut fits, mut by_scale) = (vec![Fit::EMPTY; range.len()], vec![0.0; range.len()]);
+        lanes.fit(plan, range.clone(), &mut fits)?;
+        let (len, mut buffer) = (lanes.values.samples(), Buffer::default());
+        let batch = if len <= MAX_DEPTH { strip_lanes(len) } else { range.len() };
+        for part in pieces(0..range.len(), batch).filter(|_| len > 0) {
+            let (arrangement, steps, size) = arrange(part.len(), len);
+            for (column, is_used) in
+                [(&mut buffer.values, true), (&mut buffer.weights, lanes.weights.is_some())]
+            {
+                // Only a task's last batch has padding, and it must not hold the one before.
+                if is_used && (column.len() != size || size > part.len() * len) {
+                    *column = try_filled(f64::NAN, size)?;
+                }
+            }
+            lanes.read(range.start + part.start..range.start + part.end, &mut buffer, steps);
+            let (has_mad, by_weight) = (lanes.scales.is_none(), self.by_weight.is_some());
+            Fitted { plan, fits: &fits[part.clone()], arrangement, has_mad, by_weight }
+                .differentiate(&mut buffer, &mut by_scale[part.clone()])?;
+            store(&buffer.values, steps, self.by_sample.slice_mut(s![part.clone(), ..]));
+            if let Some(by_weight) = &mut self.by_weight {
+                store(&buffer.weights, steps, by_weight.slice_mut(s![part, ..]));
+            }
+        }
+        for (lane, (fit, by_scale)) in fits.iter().zip(by_scale).enumerate() {
+            self.center[[lane, 0]] = T::from_f64(fit.center);
+            self.by_scale[[lane, 0]] = T::from_f64(by_scale);
+        }
+        Ok(fits.iter().filter(|fit| fit.count == 0).count())
+    }
+}
+
+/// How to lay out so many `lanes` of this length, and the room that they take.
+fn arrange(lanes: usize, len: usize) -> (Arrangement, Steps, usize) {
+    if len <= MAX_DEPTH {
+        let width = lanes.next_multiple_of(MAX_WIDTH);
+        (Arrangement::SideBySide(width), Steps { lane: 1, sample: width }, width * len)
+    } else {
+        let run = len.next_multiple_of(MAX_WIDTH);
+        (Arrangement::EndToEnd(run), Steps { lane: run, sample: 1 }, run * lanes)
+    }
+}
+
+fn store<T: Real>(found: &[f64], steps: Steps, mut out: ArrayViewMut2<'_, T>) {
+    let shape = out.dim().strides((steps.lane, steps.sample));
+    let found = ArrayView2::from_shape(shape, found).expect("the buffer holds these lanes");
+    // Along the memory of the result, since scattered writes cost more than scattered reads.
+    let inner = Axis(usize::from(out.strides()[1] == 1));
+    for (mut out, found) in out.lanes_mut(inner).into_iter().zip(found.lanes(inner)) {
+        out.zip_mut_with(&found, |slot, &value| *slot = T::from_f64(value));
+    }
+}
