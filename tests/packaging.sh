@@ -64,8 +64,8 @@ run_tests() {
 }
 
 echo "== the optional modules, at their lowest versions"
-# JAX would pull NumPy up from its floor.
-install_lowest --all-extras --excludes <(printf 'jax\ntorch\n')
+# JAX would pull NumPy up from its floor. NumPy 1.26.0 cannot read the pickles that NumPy 2 wrote.
+install_lowest --all-extras --excludes <(printf 'jax\ntorch\n') "numpy>=1.26.1"
 run_tests input learning centers/test_dask.py test_frames.py test_plot.py test_polars.py test_xarray.py
 
 echo "== PyTorch and JAX, at their lowest versions"

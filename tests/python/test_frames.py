@@ -338,9 +338,9 @@ def test_estimate_by_gives_the_four_fields_of_each_column(make):
     fields = [f"{name}_{field}" for name in "xw" for field in gh.Estimate._fields]
     assert (type(result), frame.columns) == (type(table), ["key", *fields])
     expected = [gh.estimate(each, weights=w, weight_kind="sampling") for each in (x, w)]
-    assert_allclose(frame.row(0)[1:], np.ravel(expected), rtol=1e-11)
+    assert_allclose(rows(result)[0][1:], np.ravel(expected), rtol=1e-11)
     assert (frame["x_count"].dtype, frame["x_count"][1]) == (nw.Int64, 0)
-    assert frame[fields[:3]].null_count().row(0) == (1, 1, 1)
+    assert frame[fields[:3]].null_count().rows() == [(1, 1, 1)]
 
 
 @pytest.mark.parametrize(
