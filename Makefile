@@ -12,9 +12,9 @@ export PATH := $(abspath $(BIN)):$(PATH)
 demo: install
 	$(BIN)/python examples/demo.py
 
-# Two at a time, since most steps keep only one core busy.
+# Side by side, since most steps keep only one core busy. Cargo's cache for edits slows a whole build.
 test:
-	$(MAKE) -j 2 test-python test-rust lint
+	CARGO_INCREMENTAL=0 $(MAKE) -j test-python test-rust lint
 
 lint: lint-python lint-rust stubs
 
@@ -29,12 +29,12 @@ lint-rust: | $(BIN)/uv
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --features python -- -D warnings
-	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --features python
 
 lint-python: .venv/frameworks.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/lint-imports --no-cache --no-logo
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/python tests/layers.py
 	$(BIN)/mypy
 

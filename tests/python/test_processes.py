@@ -174,7 +174,7 @@ def test_work_space_too_large_raises_memory_error():
         labels, classes = np.arange(x.size) % 3, [0, 10**7]
         gh.center(x)
         calls = [
-            (50, lambda: gh.center(x, gh.Tukey(), scale=0.001)),
+            (50, lambda: gh.center(x, gh.Tukey(), scale=0.01)),
             (50, lambda: gh.centralizing_pair(x, gh.Huber())),
             (200, lambda: gh.CrossEntropy().best_constant(classes)),
             (300, lambda: gh.SoftmaxFocal().best_constant(classes)),
@@ -188,9 +188,12 @@ def test_work_space_too_large_raises_memory_error():
             resource.setrlimit(resource.RLIMIT_AS, (used + megabytes * 10**6, -1))
             try:
                 call()
+                print("fits")
             except MemoryError:
-                pass
+                print("refused")
             resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
         print(gh.center([1, 2, 3]))
     """
-    assert run_python(code, OMP_NUM_THREADS="2", MALLOC_ARENA_MAX="1") == "2.0"
+    *outcomes, after = run_python(code, OMP_NUM_THREADS="2", MALLOC_ARENA_MAX="1").split()
+    # The first four need more than they are left. The others may fit, and must not abort.
+    assert (outcomes[:4], len(outcomes), after) == (["refused"] * 4, 7, "2.0")
