@@ -69,7 +69,7 @@ impl<'a, L: Passes> Evaluator<'a, L> {
     pub(super) fn level(&mut self, ends: [f64; 2]) -> LaneResult<LossSum> {
         let pass = TotalLossPass { ends, scale: self.scale, baseline: self.baseline };
         let level = self.run(&pass.with(self.plan.loss), ends)?;
-        if level.value.is_nan() { Err(not_a_number().into()) } else { Ok(level) }
+        if level.value().is_nan() { Err(not_a_number().into()) } else { Ok(level) }
     }
 
     /// At least the weight that pulls at any point between `ends`.

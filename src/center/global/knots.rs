@@ -16,14 +16,13 @@ const SMALL_SHARE: f64 = 1.0 / 64.0;
 /// Further than this from the median, the parabolas lose too many digits.
 const MAX_REACH: f64 = 64.0;
 
-/// Weighs the samples as seen from two trial centers, and may collect the knots between those.
+/// Weighs the samples as seen from two trial centers.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize))]
-struct KnotPass {
+struct ZonePass {
     median: f64,
     gain: f64,
     ends: [f64; 2],
-    collects: bool,
 }
 
 /// The weight more than δ below a trial center, that within δ of it, and the latter's Σw·(c − x).
@@ -37,22 +36,23 @@ struct Zones<N> {
 
 #[derive(Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-struct KnotSummary {
+struct ZoneSummary {
     zones: [Zones<f64>; 2],
     weight: f64,
     count: usize,
-    /// Each knot's distance from the low end, and the weight that comes within δ there.
-    knots: Vec<[f64; 2]>,
 }
 
-impl KnotPass {
+impl ZonePass {
     #[inline(always)]
-    fn weigh<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> KnotSummary {
+    fn positions<V: Vector<Real = f64>>(&self, zero: V, values: &[f64]) -> V {
+        (zero.load_padded(values, f64::NAN) - self.median) * self.gain
+    }
+
+    #[inline(always)]
+    fn weigh<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> ZoneSummary {
         let (mut zones, mut total) = ([Zones { below: zero, inside: zero, moment: zero }; 2], zero);
-        let mut summary = KnotSummary { count: samples.len(), ..KnotSummary::default() };
-        summary.knots.reserve(if self.collects { FEW_KNOTS } else { 0 });
         for at in (0..samples.len()).step_by(V::WIDTH) {
-            let u = (zero.load_padded(&samples.values[at..], f64::NAN) - self.median) * self.gain;
+            let u = self.positions(zero, &samples.values[at..]);
             let weight = samples.weights_at(zero, at);
             total = total + weight;
             for (zones, end) in zones.iter_mut().zip(self.ends) {
@@ -62,36 +62,25 @@ impl KnotPass {
                 zones.inside = zones.inside + is_inside.select(weight, 0.0);
                 zones.moment = is_inside.select(-u + end, 0.0).mul_add(weight, zones.moment);
             }
-            if self.collects {
-                for side in [-1.0, 1.0] {
-                    let knot = u + side;
-                    let mut chosen = (knot.gt(self.ends[0]) & knot.le(self.ends[1])).bits();
-                    while chosen != 0 {
-                        let index = chosen.trailing_zeros() as usize;
-                        let place = knot.elements()[index] - self.ends[0];
-                        summary.knots.push([place, -side * weight.elements()[index]]);
-                        chosen &= chosen - 1;
-                    }
-                }
-            }
         }
+        let mut summary = ZoneSummary { count: samples.len(), ..ZoneSummary::default() };
         for (sums, Zones { below, inside, moment }) in summary.zones.iter_mut().zip(zones) {
             *sums = Zones { below: below.sum(), inside: inside.sum(), moment: moment.sum() };
         }
-        KnotSummary { weight: total.sum(), ..summary }
+        ZoneSummary { weight: total.sum(), ..summary }
     }
 }
 
-impl Pass for KnotPass {
+impl Pass for ZonePass {
     const BLOCK: usize = 8 * BLOCK;
-    type Summary = KnotSummary;
+    type Summary = ZoneSummary;
 
-    fn summarize(&self, samples: Samples<'_>) -> Result<KnotSummary> {
+    fn summarize(&self, samples: Samples<'_>) -> Result<ZoneSummary> {
         Ok(dispatch!(f64, zero => self.weigh(zero, samples)))
     }
 }
 
-impl Summary for KnotSummary {
+impl Summary for ZoneSummary {
     fn merge(&mut self, next: Self) {
         for (zones, next) in self.zones.iter_mut().zip(next.zones) {
             zones.below += next.below;
@@ -100,15 +89,10 @@ impl Summary for KnotSummary {
         }
         self.weight += next.weight;
         self.count += next.count;
-        self.knots.extend(next.knots);
-    }
-
-    fn reserve(&mut self, next: &Self) -> Result<()> {
-        Ok(self.knots.try_reserve(next.knots.len())?)
     }
 }
 
-impl KnotSummary {
+impl ZoneSummary {
     fn above(&self, end: usize) -> f64 {
         self.weight - self.zones[end].below - self.zones[end].inside
     }
@@ -126,6 +110,68 @@ impl KnotSummary {
     fn has_few_knots(&self) -> bool {
         let crossing = self.zones[1].below - self.zones[0].below + self.above(0) - self.above(1);
         crossing / self.weight <= SMALL_SHARE.max(FEW_KNOTS as f64 / self.count as f64)
+    }
+}
+
+/// Collects the knots between the two trial centers.
+#[cfg_attr(feature = "python", derive(serde::Serialize))]
+struct KnotPass(ZonePass);
+
+/// The parabola at the low end, and the knots that change it. The sums are compensated, or the errors
+/// of repeated samples would add up to enough to break a tie.
+#[derive(Default)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+struct Walk {
+    inside: Compensated,
+    slope: Compensated,
+    /// Each knot's distance from the low end, and the weight that comes within δ there.
+    knots: Vec<[f64; 2]>,
+}
+
+impl KnotPass {
+    #[inline(always)]
+    fn collect<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> Walk {
+        let ([low, high], mut knots) = (self.0.ends, Vec::with_capacity(FEW_KNOTS));
+        let [mut inside, mut slope] = [Compensated::starting_at(zero); 2];
+        for at in (0..samples.len()).step_by(V::WIDTH) {
+            let u = self.0.positions(zero, &samples.values[at..]);
+            let weight = samples.weights_at(zero, at);
+            let (has_entered, has_left) = ((u - 1.0).le(low), (u + 1.0).le(low));
+            let pull = has_left.select(zero + 1.0, has_entered.select((-u + low) * 2.0, -1.0));
+            inside.push_weight((has_entered & !has_left).select(weight, 0.0));
+            slope.push(pull * weight);
+            for side in [-1.0, 1.0] {
+                let knot = u + side;
+                let mut chosen = (knot.gt(low) & knot.le(high)).bits();
+                while chosen != 0 {
+                    let index = chosen.trailing_zeros() as usize;
+                    knots.push([knot.elements()[index] - low, -side * weight.elements()[index]]);
+                    chosen &= chosen - 1;
+                }
+            }
+        }
+        Walk { inside: inside.total(), slope: slope.total(), knots }
+    }
+}
+
+impl Pass for KnotPass {
+    const BLOCK: usize = 8 * BLOCK;
+    type Summary = Walk;
+
+    fn summarize(&self, samples: Samples<'_>) -> Result<Walk> {
+        Ok(dispatch!(f64, zero => self.collect(zero, samples)))
+    }
+}
+
+impl Summary for Walk {
+    fn merge(&mut self, next: Self) {
+        self.inside = self.inside + next.inside;
+        self.slope = self.slope + next.slope;
+        self.knots.extend(next.knots);
+    }
+
+    fn reserve(&mut self, next: &Self) -> Result<()> {
+        Ok(self.knots.try_reserve(next.knots.len())?)
     }
 }
 
@@ -157,7 +203,7 @@ pub(crate) fn knot_minimum(
     is_short: bool,
 ) -> LaneResult<Option<f64>> {
     let mut reach = 1.0 + 1.01 * spread / delta;
-    let mut pass = KnotPass { median, gain: delta.recip(), ends: [0.0; 2], collects: is_short };
+    let mut pass = ZonePass { median, gain: delta.recip(), ends: [0.0; 2] };
     let mut summary = loop {
         if !(reach < MAX_REACH && is_in_range(median, delta)) {
             return Ok(None);
@@ -179,24 +225,21 @@ pub(crate) fn knot_minimum(
         }
         summary = lane.run(&pass)?;
     }
-    if !is_short {
-        summary = lane.run(&KnotPass { collects: true, ..pass })?;
-    }
-    sort_by(&mut summary.knots, |a, b| a[0].total_cmp(&b[0]), plan.runner)?;
+    let mut walk = lane.run(&KnotPass(pass))?;
+    sort_by(&mut walk.knots, |a, b| a[0].total_cmp(&b[0]), plan.runner)?;
     let width = pass.ends[1] - pass.ends[0];
     let rounding = 4.0 * f64::EPSILON * summary.weight * reach;
     let tolerance = tolerance.max(median.abs() * (f64::EPSILON / 2.0)) / delta;
-    let vertex = lowest_vertex(&summary, width, rounding, tolerance);
+    let vertex = lowest_vertex(&walk, width, rounding, tolerance);
     Ok(vertex.map(|vertex| median + (pass.ends[0] + vertex) * delta))
 }
 
 /// From the low end. `rounding` bounds the error of a slope.
-fn lowest_vertex(summary: &KnotSummary, width: f64, rounding: f64, tolerance: f64) -> Option<f64> {
+fn lowest_vertex(walk: &Walk, width: f64, rounding: f64, tolerance: f64) -> Option<f64> {
     // The parabola is inside·t² + slope·t + level.
-    let [mut inside, mut slope, mut level] =
-        [summary.zones[0].inside, summary.slope(0), 0.0].map(Compensated::from);
+    let [mut inside, mut slope, mut level] = [walk.inside, walk.slope, Compensated::default()];
     let (mut best, mut lowest, mut from) = (None, f64::INFINITY, 0.0);
-    for &[to, entering] in summary.knots.iter().chain(&[[width, 0.0]]) {
+    for &[to, entering] in walk.knots.iter().chain(&[[width, 0.0]]) {
         let (curvature, fall) = (2.0 * inside.value(), -slope.value());
         if fall >= curvature * from - rounding && fall <= curvature * to + rounding {
             let vertex = (fall / curvature).max(from).min(to);

@@ -91,7 +91,7 @@ pub(crate) fn global_minimum(
 impl<L: Passes> BranchAndBound<'_, L> {
     /// The highest value that still ties with the best.
     fn ceiling(&self, level: LossSum) -> f64 {
-        self.best.1.value + self.best.1.noise().max(level.noise())
+        self.best.1.value() + self.best.1.noise().max(level.noise())
     }
 
     fn add_basin(&mut self, minimum: Minimum, level: LossSum) {
@@ -117,10 +117,10 @@ impl<L: Passes> BranchAndBound<'_, L> {
     /// The loss at `point`. If that ties or beats the best, the minimum below it is a candidate.
     fn visit(&mut self, point: f64) -> LaneResult<f64> {
         let level = self.evaluator.level([point; 2])?;
-        if level.value <= self.ceiling(level) {
+        if level.value() <= self.ceiling(level) {
             self.descend_from(point, level)?;
         }
-        Ok(level.value)
+        Ok(level.value())
     }
 
     /// Takes the minimum below `point` as a candidate. `level` is the loss at `point`.
@@ -132,14 +132,15 @@ impl<L: Passes> BranchAndBound<'_, L> {
         })?;
         let reached = self.evaluator.level([minimum.center; 2])?;
         self.add_basin(minimum, reached);
-        let is_lower = reached.value <= level.value + level.noise();
+        let is_lower = reached.value() <= level.value() + level.noise();
         let (center, found) = if is_lower { (minimum.center, reached) } else { (point, level) };
-        let margin = self.ceiling(found) - self.best.1.value;
+        let margin = self.ceiling(found) - self.best.1.value();
         let is_tie =
-            found.value <= self.ceiling(found) && center < self.best.0 - 4.0 * self.tolerance;
-        if is_tie || found.value < self.best.1.value - margin {
+            found.value() <= self.ceiling(found) && center < self.best.0 - 4.0 * self.tolerance;
+        if is_tie || found.value() < self.best.1.value() - margin {
             // A chain of ties must not raise the value that the next one has to match.
-            self.best = (center, if found.value < self.best.1.value { found } else { self.best.1 });
+            self.best =
+                (center, if found.value() < self.best.1.value() { found } else { self.best.1 });
         }
         Ok(())
     }
@@ -149,10 +150,10 @@ impl<L: Passes> BranchAndBound<'_, L> {
     fn interpolate(&mut self, ends: [f64; 2], noise: f64) -> LaneResult<Option<f64>> {
         let mut values = nodes(ends);
         for value in &mut values {
-            *value = self.evaluator.level([*value; 2])?.value;
+            *value = self.evaluator.level([*value; 2])?.value();
         }
         let Interpolant { bound, spread, valley } = Interpolant::new(ends, values, noise);
-        if bound > self.best.1.value + noise || spread <= noise {
+        if bound > self.best.1.value() + noise || spread <= noise {
             return Ok(None);
         }
         if let Some(point) = valley {
@@ -177,8 +178,8 @@ impl<L: Passes> BranchAndBound<'_, L> {
         }
 
         let nearest = self.evaluator.level([low, high])?;
-        let noise = self.ceiling(nearest) - self.best.1.value;
-        if nearest.value > self.ceiling(nearest) {
+        let noise = self.ceiling(nearest) - self.best.1.value();
+        if nearest.value() > self.ceiling(nearest) {
             return Ok([None, None]);
         }
         for (level, end) in interval.levels.iter_mut().zip([low, high]) {
@@ -192,7 +193,7 @@ impl<L: Passes> BranchAndBound<'_, L> {
         if chord > self.ceiling(nearest) || sag <= noise / 4.0 || middle <= low || middle >= high {
             return Ok([None, None]);
         }
-        interval.bound = chord.max(nearest.value) - noise;
+        interval.bound = chord.max(nearest.value()) - noise;
         let level = self.visit(middle)?;
         let Evaluator { bounds, scale, .. } = self.evaluator;
         // The interpolant has to resolve the loss itself, which must have no kinks.
@@ -200,7 +201,7 @@ impl<L: Passes> BranchAndBound<'_, L> {
             scale.residual(high - low) <= bounds.knee && bounds.max_third_derivative.is_finite();
         let is_flat =
             interval.levels.iter().flatten().all(|end| {
-                (end - self.best.1.value).abs().max((end - level).abs()) < sag / FLATNESS
+                (end - self.best.1.value()).abs().max((end - level).abs()) < sag / FLATNESS
             });
         if is_resolved && is_flat {
             let Some(bound) = self.interpolate([low, high], noise)? else {

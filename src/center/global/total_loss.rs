@@ -7,7 +7,7 @@ use crate::kernel::{
 };
 use crate::pass::{Summary, pieces};
 use crate::scale::Scale;
-use crate::simd::{Mask, Vector, dispatch};
+use crate::simd::{Compensated, Mask, Vector, dispatch};
 
 /// Residuals are capped here, so that sums of their losses stay finite.
 const LARGEST: f64 = 1e280;
@@ -35,7 +35,8 @@ pub(crate) struct TotalLossPass {
 #[derive(Clone, Copy, Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct LossSum {
-    pub(crate) value: f64,
+    /// In a plain sum, the errors of repeated samples would add up to more than [`Self::noise`].
+    sum: Compensated,
     /// Σw·max(ψ′, 0), for an interval.
     pub(crate) curvature: f64,
     pub(crate) weight: f64,
@@ -44,6 +45,10 @@ pub(crate) struct LossSum {
 }
 
 impl LossSum {
+    pub(crate) fn value(self) -> f64 {
+        self.sum.value_or_infinity()
+    }
+
     /// How far rounding may have moved the value.
     pub(crate) fn noise(self) -> f64 {
         8.0 * f64::EPSILON * self.magnitude
@@ -52,7 +57,7 @@ impl LossSum {
 
 impl Summary for LossSum {
     fn merge(&mut self, next: Self) {
-        self.value += next.value;
+        self.sum = self.sum + next.sum;
         self.curvature += next.curvature;
         self.weight += next.weight;
         self.count += next.count;
@@ -97,22 +102,23 @@ impl TotalLossPass {
         level: f64,
         columns: [&[f64]; 2],
     ) -> LossSum {
-        let [mut value, mut magnitude, mut curvature, mut total] = [zero; 4];
+        let mut sum = Compensated::starting_at(zero);
+        let [mut magnitude, mut curvature, mut total] = [zero; 3];
         for_each_row(
             zero,
             samples,
             columns,
             #[inline(always)]
             |[own, own_curvature], weight| {
-                value = (own - level).mul_add(weight, value);
+                sum.push((own - level) * weight);
                 // A sample on the level adds exactly nothing, however high that is.
                 magnitude = own.eq(level).select(0.0, own + level).mul_add(weight, magnitude);
                 curvature = own_curvature.max(0.0).mul_add(weight, curvature);
                 total = total + weight;
             },
         );
-        let (value, curvature, weight) = (value.sum(), curvature.sum(), total.sum());
-        LossSum { value, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
+        let (sum, curvature, weight) = (sum.total(), curvature.sum(), total.sum());
+        LossSum { sum, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
     }
 
     fn above_center(
@@ -182,20 +188,21 @@ impl TotalLossPass {
         samples: Samples<'_>,
         columns: &BaselineColumns<'_>,
     ) -> LossSum {
-        let [mut value, mut magnitude, mut curvature, mut total] = [zero; 4];
+        let mut sum = Compensated::starting_at(zero);
+        let [mut magnitude, mut curvature, mut total] = [zero; 3];
         for at in (0..samples.len()).step_by(V::WIDTH) {
             let (weight, change) =
                 (samples.weights_at(zero, at), zero.load(&columns.slight_change[at..]));
             let (own, base) =
                 (zero.load(&columns.value[at..]), zero.load(&columns.base_value[at..]));
             let linear = zero.load(&columns.slope[at..]) * change;
-            value = change.is_nan().select(own - base, linear).mul_add(weight, value);
+            sum.push(change.is_nan().select(own - base, linear) * weight);
             magnitude = change.is_nan().select(own + base, linear.abs()).mul_add(weight, magnitude);
             curvature = zero.load(&columns.curvature[at..]).max(0.0).mul_add(weight, curvature);
             total = total + weight;
         }
-        let (value, curvature, weight) = (value.sum(), curvature.sum(), total.sum());
-        LossSum { value, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
+        let (sum, curvature, weight) = (sum.total(), curvature.sum(), total.sum());
+        LossSum { sum, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
     }
 }
 

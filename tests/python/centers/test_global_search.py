@@ -73,7 +73,8 @@ def exact_piecewise_center(x, weights, delta):
     return float(min(vertices, key=lambda c: (total(c), c)))
 
 
-@pytest.mark.parametrize("seed", range(24))
+# The last three seeds draw two samples, whose minima tie.
+@pytest.mark.parametrize("seed", [*range(24), 108, 186, 316])
 def test_piecewise_centers_are_exact(seed):
     rng = np.random.default_rng(seed)
     x = clusters(rng, rng.integers(2, 60), 1)[:, 0]
@@ -83,6 +84,18 @@ def test_piecewise_centers_are_exact(seed):
     expected = exact_piecewise_center(x, np.ones(x.size) if weights is None else weights, delta)
     found = in_every_shape(x, gh.Piecewise(delta), weights, scale=1.0)
     assert_accurate(found, expected, gh.mad(x, weights=weights) or delta)
+
+
+@pytest.mark.parametrize("loss", LOSSES, ids=repr)
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_mirrored_clusters_give_the_left_minimum_however_often_they_repeat(loss, is_weighted):
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        right = rng.normal(rng.uniform(3, 6), 0.5, rng.integers(1, 4))
+        x = np.tile(np.r_[-right, right], 20_000)
+        weights = np.resize(rng.uniform(0.5, 2, right.size), x.size) if is_weighted else None
+        # Where the clusters share one minimum, it is at 0.
+        assert gh.center(x, loss, weights=weights, scale=1.0) < 1e-11
 
 
 @pytest.mark.parametrize("count", [300, 500, 5000])
