@@ -158,9 +158,11 @@ def test_a_majority_on_one_point_still_feels_a_given_scale():
     ("loss", "expected"), [(MEDIAN, 500.5), (gh.Huber(), 500.5), (gh.LogCosh(), 500.53111308147631)]
 )
 def test_points_on_a_line_give_the_midpoint_of_a_flat_minimum(direction, loss, expected):
-    X = np.outer([0, 1, 1000, 1003], direction) + 0.3
+    # An offset of the other sign could cancel, and leave the expected value few digits.
+    offset = np.copysign(0.3, direction)
+    X = np.outer([0, 1, 1000, 1003], direction) + offset
     found = gh.spatial_center(X, loss, scale=1)
-    assert_allclose(found, np.multiply(expected, direction) + 0.3, rtol=1e-14)
+    assert_allclose(found, np.multiply(expected, direction) + offset, rtol=1e-14)
 
 
 @pytest.mark.parametrize("loss", SLOPES, ids=repr)
