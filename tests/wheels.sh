@@ -53,6 +53,8 @@ use_qemu() {
     conda_env qemu qemu-execve-aarch64
     qemu=$work/qemu/bin/qemu-execve-aarch64
     export QEMU_LD_PREFIX=$work/qemu/aarch64-conda-linux-gnu/sysroot
+    # Python runs faster on this common server core than on QEMU's default, which has every feature.
+    export QEMU_CPU=neoverse-n1
 }
 
 step_arm_crate() {
