@@ -3,12 +3,14 @@
 import typing as _typing
 
 from . import _genhuber, _submodules, impurity, metrics
-from ._centers.axes import center, estimate, mad
+from ._centers.axes import center, estimate
+from ._centers.difference import difference
 from ._centers.groups import group_center, group_estimate
 from ._centers.paper import bisect_center, centralizing_pair
-from ._centers.qn import qn
-from ._centers.results import Estimate, Filtered
+from ._centers.results import Difference, Estimate, Filtered, Scatter
 from ._centers.rolling import hampel, rolling_center, rolling_estimate
+from ._centers.scales import mad, qn, sn
+from ._centers.scatter import covariance
 from ._centers.scores import zscore
 from ._centers.spatial import spatial_center, whitened_center
 from ._config import get_num_threads, set_num_threads, show_config
@@ -42,6 +44,7 @@ __all__ = [
     "Barron",
     "Cauchy",
     "CrossEntropy",
+    "Difference",
     "Estimate",
     "Exponential",
     "Filtered",
@@ -58,6 +61,7 @@ __all__ = [
     "PseudoHuber",
     "Quantile",
     "ResidualLoss",
+    "Scatter",
     "SmoothL1",
     "SoftmaxFocal",
     "Squared",
@@ -66,6 +70,8 @@ __all__ = [
     "bisect_center",
     "center",
     "centralizing_pair",
+    "covariance",
+    "difference",
     "estimate",
     "get_num_threads",
     "group_center",
@@ -79,6 +85,7 @@ __all__ = [
     "rolling_estimate",
     "set_num_threads",
     "show_config",
+    "sn",
     "spatial_center",
     "whitened_center",
     "zscore",

@@ -33,14 +33,12 @@ def get_num_threads() -> int:
 
 def show_config() -> None:
     """Prints the version, the SIMD level and the thread count."""
-    debug = " (a debug build, which is slow)" if _genhuber.IS_DEBUG_BUILD else ""
-    print(f"genhuber {_genhuber.VERSION}{debug}")
+    print(f"genhuber {_genhuber.VERSION}")
     print(f"SIMD level: {_genhuber.SIMD_LEVEL}")
     print(f"threads: {get_num_threads()}")
 
 
-# threadpoolctl is optional, and has no `register` before version 3.2.
-with contextlib.suppress(ImportError, AttributeError):
+with contextlib.suppress(ImportError):
     import threadpoolctl
 
     class _Controller(threadpoolctl.LibController, abc.ABC):  # type: ignore[misc]

@@ -5,12 +5,16 @@ from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[Any]
 _Operands: TypeAlias = tuple[_Array, _Array, _Array | None]
-_Options: TypeAlias = tuple[NativeLoss, str, str]
-_Data: TypeAlias = tuple[_Array, Sequence[int], tuple[_Array, _Array] | None, _Array | None]
-_WindowSpec: TypeAlias = tuple[int | tuple[_Array, float], int, bool]
+_Options: TypeAlias = tuple[Any, ...]
+_Out: TypeAlias = dict[str, _Array]
+_Labels: TypeAlias = tuple[_Array, int, int]
+_Shortfalls: TypeAlias = tuple[int, int]
+_Data: TypeAlias = tuple[
+    _Array | list[_Array], Sequence[int], tuple[_Array, _Array] | None, _Array | None
+]
+_WindowSpec: TypeAlias = tuple[int | tuple[_Array, float], int, bool, _Array, _Array | None]
 
 __all__ = [
-    "IS_DEBUG_BUILD",
     "MAX_THREADS",
     "SIMD_LEVEL",
     "VERSION",
@@ -24,10 +28,14 @@ __all__ = [
     "boost_softmax",
     "centralizing_pair",
     "differentiate_lanes",
+    "exceeds_floats",
+    "fit_boxes",
+    "fit_differences",
     "fit_groups",
     "fit_lanes",
     "fit_points",
     "fit_runs",
+    "fit_scatter",
     "fit_windows",
     "focal_loss",
     "generalized_huber",
@@ -37,7 +45,6 @@ __all__ = [
     "nonzero_median",
     "parameter_for_efficiency",
     "plain_loss",
-    "qn_of_lanes",
     "replace_outliers",
     "reply_for_chunk",
     "residual_loss",
@@ -45,15 +52,17 @@ __all__ = [
     "root_mean_square",
     "scaled_mean",
     "score_lanes",
+    "series_step",
     "set_num_threads",
     "softmax_loss",
+    "sort_by_group",
     "to_critical_values",
+    "to_p_values",
     "window_bounds",
 ]
 
 VERSION: str
 SIMD_LEVEL: str
-IS_DEBUG_BUILD: bool
 MAX_THREADS: int
 
 def get_num_threads() -> int: ...
@@ -63,24 +72,34 @@ def generalized_huber(
     callables: Sequence[Callable[[_Array], _Array]], convex: bool
 ) -> NativeLoss: ...
 def parameter_for_efficiency(name: str, efficiency: float) -> float: ...
-def fit_lanes(
-    options: _Options, data: _Data, weight_kind: str = "counts", **arrays: _Array
-) -> int: ...
+def fit_lanes(options: _Options, data: _Data, out: _Out) -> _Shortfalls: ...
 def fit_groups(
+    options: _Options, data: _Data, labels: _Labels, sizes: _Array, out: _Out
+) -> _Shortfalls: ...
+def fit_runs(options: _Options, data: _Data, sizes: _Array, out: _Out) -> _Shortfalls: ...
+def fit_differences(options: _Options, x: _Data, y: _Data, out: _Out) -> _Shortfalls: ...
+def fit_windows(options: _Options, data: _Data, spec: _WindowSpec, out: _Out) -> _Shortfalls: ...
+def fit_boxes(
     options: _Options,
     data: _Data,
-    labels: _Array,
-    first: int,
-    sizes: _Array,
-    weight_kind: str,
-    **arrays: _Array,
-) -> int: ...
-def fit_runs(options: _Options, data: _Data, sizes: _Array, **arrays: _Array) -> None: ...
-def fit_windows(options: _Options, data: _Data, spec: _WindowSpec, **arrays: _Array) -> None: ...
+    sides: Sequence[tuple[int, int]],
+    min_count: int,
+    centered: bool,
+    out: _Out,
+) -> _Shortfalls: ...
+def sort_by_group(labels: _Labels, order: _Array) -> _Array: ...
 def window_bounds(spec: _WindowSpec, bounds: _Array) -> None: ...
 def replace_outliers(
-    x: _Array, centers: _Array, scales: _Array, outliers: _Array, threshold: float, min_scale: float
+    x: _Array,
+    centers: _Array,
+    scales: _Array,
+    outliers: _Array,
+    edges: _Array,
+    steps: _Array | None,
+    limits: tuple[float, float],
 ) -> None: ...
+def series_step(x: _Array) -> float: ...
+def exceeds_floats(x: _Array) -> bool: ...
 def differentiate_lanes(
     options: _Options,
     data: _Data,
@@ -89,19 +108,18 @@ def differentiate_lanes(
     by_sample: _Array,
     by_scale: _Array,
     by_weight: _Array | None = None,
-) -> tuple[int, list[int]]: ...
+) -> tuple[_Shortfalls, list[int]]: ...
 def score_lanes(
-    options: _Options,
-    data: _Data,
-    groups: tuple[_Array, int, int] | None,
-    min_scale: float,
-    scores: _Array | None,
-) -> tuple[int, list[int]]: ...
-def qn_of_lanes(options: _Options, data: _Data, scale: _Array | None) -> int: ...
-def to_critical_values(counts: _Array, level: float) -> None: ...
+    options: _Options, data: _Data, labels: _Labels | None, min_scale: float, scores: _Array | None
+) -> tuple[_Shortfalls, list[int]]: ...
+def to_critical_values(df: _Array, level: float) -> None: ...
+def to_p_values(t: _Array, df: _Array) -> None: ...
 def fit_points(
     options: _Options, x: _Array, weights: _Array | None, scale: float | None, whiten: bool
 ) -> _Array | None: ...
+def fit_scatter(
+    options: _Options, x: _Array, names: Sequence[str], support: float, level: float
+) -> tuple[_Array, _Array, _Array, _Array, _Array]: ...
 def centralizing_pair(loss: NativeLoss, x: _Array) -> tuple[float, float]: ...
 def bisect_center(
     loss: NativeLoss, x: _Array, eps: float, bracket: tuple[float, float] | None
@@ -109,11 +127,10 @@ def bisect_center(
 def advance_lane(
     options: _Options,
     wanted: Sequence[str],
-    weight_kind: str,
     len: int,
     scale: float | None,
     rounds: Sequence[Sequence[bytes]],
-) -> bytes | dict[str, float]: ...
+) -> bytes | dict[str, Any]: ...
 def reply_for_chunk(
     options: _Options, data: _Data, requests: Sequence[tuple[int, bytes]]
 ) -> list[bytes]: ...

@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._centers.axes import center, mad
+from ._centers.axes import center
 from ._centers.options import DEFAULT_LOSS
+from ._centers.scales import mad
 from ._genhuber import boost_focal, boost_residual, boost_softmax, scaled_mean
 from ._input.arrays import Array, as_array
 from ._input.operands import Operands, dataset_weights, pair_rows, weights_of_shape

@@ -1,21 +1,21 @@
-"""Robust centers by group, for pandas, polars and PyArrow tables."""
+"""Robust centers by group, for pandas, polars, PyArrow and Dask tables."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ._centers.fit import CENTER, ESTIMATE, Request
 from ._centers.groups import fit_each_group
-from ._centers.options import DEFAULT_LOSS, Search, WeightKind
+from ._centers.options import CENTER, DEFAULT_LOSS, FIELDS, Request, Search, WeightKind, request_for
 from ._extras import needs_extra
-from ._input.alerts import warn_of_empty
+from ._input.alerts import warn_of_shortfalls
 from ._input.arrays import Array, filled
 from ._input.codes import Groups
-from ._input.columns import column_like, plain_column
-from ._input.foreign import decode_arrow, unwrap
+from ._input.containers import column_like
+from ._input.foreign import decode_arrow, is_instance, unwrap
 from ._input.lanes import Scale, broadcast_scales
 from ._input.samples import Samples, take_real_samples, take_samples
 from ._losses.base import ResidualLoss
@@ -35,28 +35,30 @@ def center_by(
     columns: _Names,
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
-    scale: Scale = "mad",
+    scale: Scale = "auto",
     weights: Hashable | None = None,
+    weight_kind: WeightKind = "sampling",
     search: Search = "global",
 ) -> _Frame:
     """The `center` of each of `columns`, in each group of rows that share a key.
 
     Nulls and NaN are left out. A group with nothing left gives a null, which in pandas is NaN or
-    NaT, with one `RuntimeWarning`.
+    NaT.
 
     Parameters
     ----------
-    df : pandas.DataFrame, polars.DataFrame or pyarrow.Table
-        The rows. A lazy frame has to be collected first.
+    df : data frame
+        Of pandas, polars, PyArrow or Dask. A lazy one gives a lazy one. polars then holds the named
+        columns in memory, and Dask each group in one partition.
     by : name or list of names
         The key columns. A row with a null or NaN in any of them is dropped.
     columns : name or list of names
         The columns to center, of numbers, booleans, dates or durations.
-    loss, search
+    loss, weight_kind, search
         As in `center`.
-    scale : "mad" or array_like
-        Each group's own MAD, or positive numbers that broadcast to (groups, columns). For a column
-        of dates or durations it is a duration.
+    scale : str or array_like
+        A name as in `center`, or positive numbers that broadcast to (groups, columns), or to
+        (columns,) for a lazy frame. For a column of dates or durations it is a duration.
     weights : name, optional
         A column of weights. A row whose weight is null or NaN counts for nothing.
 
@@ -65,6 +67,7 @@ def center_by(
     The same kind of frame as `df`
         One row for each key that occurs, sorted, with the columns `by` and then `columns`. Keys
         keep their types, and so do dates, durations and float32. Other columns become float64.
+        pandas categoricals and polars enums sort in their own order.
 
     Examples
     --------
@@ -76,7 +79,7 @@ def center_by(
     0     a    2.0
     1     b    5.0
     """
-    request = Request(loss, "omit", search, CENTER)
+    request = request_for(CENTER, loss, scale, "omit", search, weight_kind)
     native: _Frame = _fit_by(request, df, by, columns, scale, weights)
     return native
 
@@ -87,9 +90,9 @@ def estimate_by(
     columns: _Names,
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
-    scale: Scale = "mad",
+    scale: Scale = "auto",
     weights: Hashable | None = None,
-    weight_kind: WeightKind = "counts",
+    weight_kind: WeightKind = "sampling",
     search: Search = "global",
 ) -> _Frame:
     """As `center_by`, with each group's `estimate` of each column.
@@ -107,7 +110,7 @@ def estimate_by(
     0     a           2.0         1.48          1.00            2
     1     b           7.0         2.97          1.15            3
     """
-    request = Request(loss, "omit", search, ESTIMATE, str(weight_kind))
+    request = request_for(FIELDS, loss, scale, "omit", search, weight_kind)
     native: _Frame = _fit_by(request, df, by, columns, scale, weights)
     return native
 
@@ -115,8 +118,58 @@ def estimate_by(
 def _fit_by(
     request: Request, df: Any, by: _Names, columns: _Names, scale: Scale, weights: Hashable | None
 ) -> Any:
-    frame = _as_eager(df)
-    key_names, value_names = _as_names(frame, by, "by"), _as_names(frame, columns, "columns")
+    lazily: Callable[..., Any] | None = None
+    if is_instance(df, "polars", "LazyFrame"):
+        known, lazily = df.collect_schema().names(), _on_polars
+    elif is_instance(df, "dask.dataframe", "DataFrame"):
+        known, lazily = list(df.columns), _on_dask
+    elif isinstance(frame := nw.from_native(df, pass_through=True), nw.DataFrame):
+        known = frame.columns
+    else:
+        raise TypeError(
+            f"df must be a pandas, polars, PyArrow or Dask table, not {type(df).__name__}"
+        )
+    key_names, value_names = _as_names(known, by, "by"), _as_names(known, columns, "columns")
+    needed = [
+        *key_names,
+        *value_names,
+        *([] if weights is None else _checked(known, [weights], "weights")),
+    ]
+    fit = functools.partial(_fit_table, request, key_names, value_names, scale, weights)
+    if lazily is None:
+        return fit(df)
+    if not isinstance(scale, str) and unwrap(scale, "scale").values.ndim > 1:
+        raise ValueError("scale cannot have a row for each group, since a lazy frame's are unknown")
+    return lazily(fit, df, list(dict.fromkeys(needed)), key_names)
+
+
+def _on_polars(
+    fit: Callable[[Any], Any], df: Any, needed: list[Hashable], _: list[Hashable]
+) -> Any:
+    rows = df.select(needed)
+    pushdowns = {f"{kind}_pushdown": False for kind in ("predicate", "projection", "slice")}
+    return rows.map_batches(fit, schema=fit(rows.clear().collect()).schema, **pushdowns)
+
+
+def _on_dask(
+    fit: Callable[[Any], Any], df: Any, needed: list[Hashable], keys: list[Hashable]
+) -> Any:
+    from dask.dataframe.dispatch import make_meta
+
+    rows = df[needed].dropna(subset=keys)
+    fits = rows.shuffle(keys).map_partitions(fit, meta=fit(make_meta(rows)))
+    return fits.repartition(npartitions=1).sort_values(keys).reset_index(drop=True)
+
+
+def _fit_table(
+    request: Request,
+    key_names: list[Any],
+    value_names: list[Any],
+    scale: Scale,
+    weights: Any,
+    df: Any,
+) -> Any:
+    frame = nw.from_native(df, eager_only=True)
     names = [*key_names, *value_names]
     for at, name in enumerate(names):
         if name in names[:at]:
@@ -126,83 +179,65 @@ def _fit_by(
         names = [*key_names, *fields]
         if repeated := [name for name in fields if names.count(name) > 1]:
             raise ValueError(f"by and columns would give two columns the name {repeated[0]!r}")
-    keys = [_column(frame, name, "by") for name in key_names]
+    keys = [frame.get_column(name) for name in key_names]
     values = [_samples(frame, name, "columns", take_samples) for name in value_names]
     row_weights = None
     if weights is not None:
         given = _samples(frame, weights, "weights", take_real_samples)
-        row_weights = np.where(_is_present(given), given.values, 0.0)
+        row_weights = np.where(np.isnan(filled(given.values, given.mask)), 0, given.values)
 
     groups = _number_groups(keys)
     scales = _scales_by_column(scale, len(groups.keys), len(values))
-    results, empty = [_take(key, groups.keys) for key in keys], 0
+    results, without_scale = [_take(key, groups.keys) for key in keys], 0
     # A NaN center does not tell that a group is empty, since ±inf can give one.
     with_count = request._replace(wanted=(*request.wanted, "count"))
     for name, x, its_scale in zip(value_names, values, scales, strict=True):
         fits = fit_each_group(with_count, x, groups, its_scale, row_weights)
-        given_column = _column(frame, name, "columns").to_native()
+        given_column = frame.get_column(name).to_native()
         for field in request.wanted:
             nulls = (fits.found["count"] == 0) & (field != "count")
             column = column_like(
-                given_column, fits.found[field], nulls, is_spread=field != "center"
+                given_column, fits.found[field], is_location=field == "center", nulls=nulls
             )
             results.append(nw.from_native(column, series_only=True))
-        empty += fits.empty
-    warn_of_empty(empty, "group")
+        without_scale += fits.shortfalls[1]
+    warn_of_shortfalls(0, without_scale, "group")
     result = _side_by_side(results)
     renaming: dict[str, Any] = dict(zip(result.columns, names, strict=True))
     return result.rename(renaming).to_native()
 
 
-def _as_eager(df: Any) -> nw.DataFrame[Any]:
-    frame = nw.from_native(df, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise TypeError("df is a lazy frame, and has to be collected first")
-    if not isinstance(frame, nw.DataFrame):
-        raise TypeError(f"df must be a pandas, polars or PyArrow table, not {type(df).__name__}")
-    return frame
-
-
-def _as_names(frame: nw.DataFrame[Any], given: Any, argument: str) -> list[Hashable]:
+def _as_names(known: Sequence[Hashable], given: Any, argument: str) -> list[Hashable]:
     # In pandas, any hashable value can be one column's name, even a tuple.
-    known: Sequence[Hashable] = frame.columns
     is_one = isinstance(given, str) or not np.iterable(given)
-    if is_one or (isinstance(given, tuple) and given in known):
-        return [given]
-    if not (names := list(given)):
+    names = [given] if is_one or (isinstance(given, tuple) and given in known) else list(given)
+    if not names:
         raise ValueError(f"{argument} must name at least one column")
+    return _checked(known, names, argument)
+
+
+def _checked(known: Sequence[Hashable], names: list[Any], argument: str) -> list[Hashable]:
+    for name in names:
+        if not isinstance(name, Hashable):
+            raise TypeError(f"{argument} takes column names, not a {type(name).__name__}")
+        if name not in known:
+            raise ValueError(f"{argument} names the column {name!r}, which df does not have")
     return names
 
 
-def _column(frame: nw.DataFrame[Any], name: Any, argument: str) -> nw.Series[Any]:
-    if not isinstance(name, Hashable):
-        raise TypeError(f"{argument} takes column names, not a {type(name).__name__}")
-    if name not in frame.columns:
-        raise ValueError(f"{argument} names the column {name!r}, which df does not have")
-    return frame.get_column(name)
-
-
 def _samples(
-    frame: nw.DataFrame[Any], name: Hashable, argument: str, take: Callable[[Any, str], Samples]
+    frame: nw.DataFrame[Any], name: Any, argument: str, take: Callable[[Any, str], Samples]
 ) -> Samples:
-    """A column as numbers, with NaN for each null."""
-    column = _column(frame, name, argument)
+    column = frame.get_column(name)
     described, dtype = f"the column {name!r} in {argument}", column.dtype
-    # pandas has decimals and sparse columns, which narwhals does not know.
-    if dtype in (nw.Object, nw.Unknown, nw.Date, nw.Datetime, nw.Duration):
-        x = take(plain_column(column.to_native()), described)
-        return x._replace(values=x.values.astype(np.float64, copy=False))
-    if not (dtype.is_numeric() or dtype == nw.Boolean):
-        raise TypeError(f"{described} must hold real numbers, not {dtype}")
-    # Integers are left to NumPy, because PyArrow refuses to round large ones.
     if dtype in (nw.Boolean, nw.Decimal):
         column = column.cast(nw.Float64)
-    return Samples(np.asarray(column.to_numpy(), np.float32 if dtype == nw.Float32 else np.float64))
-
-
-def _is_present(x: Samples) -> Array:
-    present: Array = ~np.isnan(filled(x.values, x.mask))
-    return present
+    # pandas has decimals and sparse columns, which narwhals does not know.
+    elif not (
+        dtype.is_numeric() or dtype in (nw.Object, nw.Unknown, nw.Date, nw.Datetime, nw.Duration)
+    ):
+        raise TypeError(f"{described} must hold real numbers, not {dtype}")
+    return take(column.to_native(), described)
 
 
 def _scales_by_column(scale: Scale, groups: int, columns: int) -> list[Any]:

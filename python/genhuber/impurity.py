@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _genhuber
-from ._input.alerts import warn_of_order
+from ._input.alignment import require_same_order
 from ._input.arrays import filled, take_numbers
 from ._input.codes import Labels, encode
 from ._input.operands import weights_of_shape
@@ -135,7 +135,7 @@ def best_split(
     """
     if criterion not in ("gini", "entropy"):
         raise ValueError(f"criterion must be 'gini' or 'entropy', not {criterion!r}")
-    warn_of_order(("x", "y", "weights"), x, y, weights)
+    require_same_order(("x", "y", "weights"), x, y, weights)
     feature, classes = filled(*take_numbers(x, "x")[:2]), encode(y, "y")
     if feature.shape != classes.shape:
         raise ValueError(f"x must have shape {classes.shape}, not {feature.shape}")
@@ -145,14 +145,14 @@ def best_split(
 
 
 def _of_whole(measure: str, y: Labels, weights: ArrayLike | None) -> float:
-    warn_of_order(("y", "weights"), y, weights)
+    require_same_order(("y", "weights"), y, weights)
     classes = encode(y, "y")
     weights = weights_of_shape(weights, classes.shape)
     return _genhuber.impurity(measure, classes, np.zeros(len(classes), np.intp), weights)
 
 
 def _of_parts(measure: str, y: Labels, by: Labels, weights: ArrayLike | None) -> float:
-    warn_of_order(("y", "by", "weights"), y, by, weights)
+    require_same_order(("y", "by", "weights"), y, by, weights)
     classes, parts = encode(y, "y"), encode(by, "by")
     if parts.shape != classes.shape:
         raise ValueError(f"by must have shape {classes.shape}, not {parts.shape}")

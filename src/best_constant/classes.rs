@@ -41,7 +41,8 @@ pub(crate) fn best_logits(
     Ok(logits)
 }
 
-/// What is no index implies nothing: it has weight 0, or else it raises when the classes are summed.
+/// What is no index implies nothing: it has weight 0, or else it raises when the classes are
+/// summed.
 fn implied_classes(indices: &dyn Table, runner: Runner<'_>) -> Result<usize> {
     let (mut buffer, mut largest) = (Vec::new(), 1.0);
     for block in pieces(0..indices.samples(), BLOCK) {

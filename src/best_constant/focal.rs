@@ -1,8 +1,8 @@
 //! The probabilities that minimize Σⱼ Aⱼ·f(pⱼ), where f(p) = −(1 − p)^γ·log p.
 //!
 //! f is convex in p, though not in the logit. So the minimum is the one point at which every class
-//! has the same Aⱼ·|f′(pⱼ)| and the probabilities sum to 1. Bisection on the heaviest class's margin
-//! finds it, with a bisection for each other class inside.
+//! has the same Aⱼ·|f′(pⱼ)| and the probabilities sum to 1. Bisection on the heaviest class's
+//! margin finds it, with a bisection for each other class inside.
 
 use super::totals::log_odds;
 use crate::Result;
@@ -52,7 +52,7 @@ pub(super) fn best_log_probabilities(
 }
 
 /// Finds each log pⱼ at which Aⱼ·|f′| is that of a class of mass 1 at `top_margin`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn match_slopes<V: Vector<Real = f64>>(
     gamma: Gamma,
     top_margin: V,
@@ -73,7 +73,7 @@ fn match_slopes<V: Vector<Real = f64>>(
 }
 
 /// log |f′(p)|, which falls as the margin grows, and the chance at that margin.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn log_slope<V: Vector>(gamma: Gamma, margin: V) -> (V, Chance<V>) {
     let (chance, log_total) = Chance::at_margin(margin, decay(-margin.abs()).0);
     // q^γ joins as a logarithm, since it may underflow.

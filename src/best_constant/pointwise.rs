@@ -5,16 +5,16 @@ use ndarray::{IxDyn, aview0, aview1};
 use super::focal::best_log_probabilities;
 use super::totals::{Truths, for_each_block, label_totals, log_odds};
 use crate::Result;
-use crate::center::layout::{Fits, Lanes};
-use crate::center::solver::{Goal, Plan, Search};
+use crate::center::fits::Fits;
+use crate::center::layout::Lanes;
+use crate::center::solver::Plan;
 use crate::data::{BLOCK, Grid};
 use crate::kernel::{Block, BlockLoss, Domain, Pairs, apply};
 use crate::loss::pointwise::{
     AbsolutePercentage, Exponential, Focal, Hinge, Logistic, MarginLoss, SquaredLog, log_ratio,
 };
-use crate::loss::residual::Absolute;
 use crate::loss::{Pointwise, Terms};
-use crate::pass::{NanPolicy, pieces};
+use crate::pass::pieces;
 use crate::select::TIED_SHARE;
 use crate::simd::Vector;
 
@@ -44,7 +44,7 @@ impl FitConstant for SquaredLog {
 struct LogRatio;
 
 impl Pointwise for LogRatio {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, y_true: V, y_pred: V) -> Terms<V> {
         let value = log_ratio(y_true, y_pred);
         Terms { value, slope: value, curvature: value }
@@ -87,7 +87,7 @@ impl FitConstant for AbsolutePercentage {
             }
         }
         let shares = Grid::flat(aview1(&shares).into_dyn());
-        let plan = Plan::new(&Absolute, Goal::Center, NanPolicy::Propagate, Search::Local, runner)?;
+        let plan = Plan::of_medians(runner)?;
         let mut median = [0.0];
         let out = Fits::centers(&mut median);
         Lanes { values, weights: Some(&shares), scales: None }.fit_into(&plan, out)?;

@@ -5,16 +5,19 @@
 //! ∂c/∂xₙ = wₙ·ψ′(uₙ)/D,    ∂c/∂s = Σ uₙ·∂c/∂xₙ,    ∂c/∂wₙ = −s·ψ(uₙ)/D.
 //!
 //! Where s is the MAD, ∂c/∂s times the MAD's own derivative joins the first. A lane with no spread
-//! or no curvature gets the derivative of a quantile, since its center is a sample or lies between two.
+//! or no curvature gets the derivative of a quantile, since its center is a sample or lies between
+//! two.
 
 use crate::Result;
-use crate::center::solver::{Fit, Plan, degenerate_quantile};
-use crate::data::{BLOCK, Buffer};
+use crate::center::lane::Fit;
+use crate::center::solver::Plan;
+use crate::data::{BLOCK, Buffer, Samples};
 use crate::error::try_filled;
 use crate::kernel::Standardizer;
 use crate::loss::Form;
-use crate::pass::pieces;
-use crate::scale::{GAUSSIAN_MAD, Scale};
+use crate::pass::{EarlyExit, pieces};
+use crate::scale::{GAUSSIAN_MAD, Middle, Scale, Ties};
+use crate::select::{Census, Lane, Sorted, Workspace};
 use crate::simd::{Bits, MAX_WIDTH, Mask, Vector, dispatch};
 
 /// Below this, the terms of D have lost digits to underflow.
@@ -46,10 +49,57 @@ pub(crate) struct Fitted<'a> {
 impl Fitted<'_> {
     /// Turns each value, and each weight if asked, into the center's derivative in it.
     pub(crate) fn differentiate(&self, samples: &mut Buffer, by_scale: &mut [f64]) -> Result<()> {
-        dispatch!(f64, zero => self.each_column(zero, samples, by_scale))
+        let is_tied = |fit: &Fit| self.has_mad && fit.median.is_nan() && self.scale_of(fit) > 0.0;
+        let tied = self
+            .fits
+            .iter()
+            .enumerate()
+            .filter(|(_, fit)| is_tied(fit) && self.plan.form != Form::Mean);
+        let of_ties: Vec<_> = tied
+            .map(|(lane, _)| Ok((lane, self.through_ties(lane, samples)?)))
+            .collect::<Result<_>>()?;
+        dispatch!(f64, zero => self.each_column(zero, samples, by_scale))?;
+        for (lane, shares) in of_ties {
+            shares.into_iter().for_each(|(at, share)| samples.values[at] += by_scale[lane] * share);
+        }
+        Ok(())
     }
 
-    #[inline(always)]
+    /// The derivative of a scale whose ties were spread, by each sample's place in the buffer. A
+    /// run moves as one, and its samples divide its part by weight.
+    fn through_ties(&self, lane: usize, samples: &Buffer) -> Result<Vec<(usize, f64)>> {
+        let places = match self.arrangement {
+            Arrangement::SideBySide(width) => (lane..samples.values.len()).step_by(width),
+            Arrangement::EndToEnd(len) => (lane * len..(lane + 1) * len).step_by(1),
+        };
+        let weight_at = |at: usize| samples.weights.get(at).copied().unwrap_or(1.0);
+        let places: Vec<_> =
+            places.filter(|&at| !samples.values[at].is_nan() && weight_at(at) > 0.0).collect();
+        let (values, weights) =
+            places.iter().map(|&at| (samples.values[at], weight_at(at))).unzip();
+        let (copy, mut workspace, runner) =
+            (Buffer { values, weights }, Workspace::default(), self.plan.runner);
+        let weighted = if samples.weights.is_empty() {
+            Samples::unweighted(&copy.values)
+        } else {
+            copy.samples()
+        };
+        let (_, mut lane) = workspace.load(weighted, runner)?;
+        let unit = lane.weight_unit();
+        let runs = lane
+            .runs(Census::ALL, self.plan.settings.weight_kind, runner)
+            .map_err(EarlyExit::into_error)?;
+        let mut shares = Vec::new();
+        for (value, slope) in Middle::new(&runs, Ties::Spread, runs.len() / 4).gradient() {
+            let run = places.iter().filter(|&&at| samples.values[at] == value);
+            let total: f64 = run.clone().map(|&at| weight_at(at) * unit).sum();
+            shares
+                .extend(run.map(|&at| (at, slope / GAUSSIAN_MAD * (weight_at(at) * unit / total))));
+        }
+        Ok(shares)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn each_column<V: Vector<Real = f64>>(
         &self,
         zero: V,
@@ -83,12 +133,12 @@ impl Fitted<'_> {
     /// The scale of the lane's equation, or NaN if it has none.
     fn scale_of(&self, fit: &Fit) -> f64 {
         let scale = if self.plan.form == Form::Mean { 1.0 } else { fit.scale };
-        let is_degenerate = degenerate_quantile(self.plan, Scale::fixed(scale), false).is_some();
+        let is_degenerate = self.plan.degenerate_quantile(Scale::fixed(scale)).is_some();
         if fit.center.is_finite() && !is_degenerate { scale } else { f64::NAN }
     }
 
     /// Returns ∂c/∂s.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of_column<V: Vector<Real = f64>>(
         &self,
         mut column: Column<'_, V>,
@@ -98,7 +148,8 @@ impl Fitted<'_> {
         let (zero, mut known) = (column.zero, [[f64::NAN; MAX_WIDTH]; 6]);
         for (element, fit) in fits.iter().cycle().take(V::WIDTH).enumerate() {
             let scale = self.scale_of(fit);
-            let Standardizer { center, unit, gain } = Scale::fixed(scale).standardizer(fit.center);
+            let Standardizer { center, unit, gain, .. } =
+                Scale::fixed(scale).standardizer(fit.center);
             for (row, value) in
                 known.iter_mut().zip([fit.center, fit.median, scale, center, unit, gain])
             {
@@ -111,6 +162,7 @@ impl Fitted<'_> {
             center: zero.load(&known[3]),
             unit: zero.load(&known[4]),
             gain: zero.load(&known[5]),
+            offset: zero,
         };
         let largest_weight = column.normalize_weights();
         terms.evaluate(self.plan, &column, standardizer)?;
@@ -132,7 +184,9 @@ impl Fitted<'_> {
         let inverse = total.recip();
 
         let mad = match self.has_mad && !is_mean && is_root.any() {
-            true => Some(MadShares::new(&column, median, scale, by_scale)),
+            true => {
+                Some(MadShares::new(&column, median, scale, median.is_nan().select(0.0, by_scale)))
+            }
             false => None,
         };
         let quantile = match (!is_root).any() {
@@ -174,7 +228,7 @@ struct Column<'a, V> {
 
 impl<V: Vector<Real = f64>> Column<'_, V> {
     /// The values of a row, and their weights, which are 0 for a NaN.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sample(&self, row: usize) -> (V, V) {
         let (zero, at) = (self.zero, row * self.stride);
         let x = zero.load(&self.values[at..]);
@@ -186,13 +240,13 @@ impl<V: Vector<Real = f64>> Column<'_, V> {
     }
 
     /// Each lane's sum, from each element's.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sum(&self, sums: V) -> V {
         if self.is_one_lane { sums.splat(sums.sum()) } else { sums }
     }
 
     /// Each lane's maximum, from each element's.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn max(&self, maxima: V) -> V {
         match self.is_one_lane {
             true => maxima.splat(maxima.elements().iter().copied().fold(f64::NAN, f64::max)),
@@ -201,7 +255,7 @@ impl<V: Vector<Real = f64>> Column<'_, V> {
     }
 
     /// Divides each lane's weights by the largest, which it returns.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn normalize_weights(&mut self) -> V {
         let mut largest = self.zero;
         if self.weights.is_none() {
@@ -228,7 +282,7 @@ struct Terms {
 }
 
 impl Terms {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<V: Vector<Real = f64>>(
         &mut self,
         plan: &Plan<'_>,
@@ -250,8 +304,8 @@ impl Terms {
     }
 }
 
-/// A quantile's derivative, for each unit of a sample's weight. All of it falls on the sample at the
-/// quantile, or half on each side of its gap. Equal samples divide their part by weight.
+/// A quantile's derivative, for each unit of a sample's weight. All of it falls on the sample at
+/// the quantile, or half on each side of its gap. Equal samples divide their part by weight.
 #[derive(Clone, Copy)]
 struct Shares<V> {
     sides: [V; 2],
@@ -260,7 +314,7 @@ struct Shares<V> {
 
 impl<V: Vector<Real = f64>> Shares<V> {
     /// `factor` times the derivative of a `quantile` of the values.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of_quantile(column: &Column<'_, V>, quantile: V, factor: V) -> Self {
         Self::of_keys(
             column,
@@ -271,8 +325,9 @@ impl<V: Vector<Real = f64>> Shares<V> {
         )
     }
 
-    /// `factor` times the derivative of a quantile of the keys, which lies from `least` to `greatest`.
-    #[inline(always)]
+    /// `factor` times the derivative of a quantile of the keys, which lies from `least` to
+    /// `greatest`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of_keys(
         column: &Column<'_, V>,
         key_of: impl Fn(V) -> V,
@@ -302,14 +357,15 @@ impl<V: Vector<Real = f64>> Shares<V> {
         Self { sides, shares }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at(self, key: V) -> V {
         let Self { sides: [below, above], shares: [lower, upper] } = self;
         key.eq(below).select(lower, 0.0) + key.eq(above).select(upper, 0.0)
     }
 }
 
-/// ∂c/∂s times the derivative of the MAD scale, which falls on the samples that define its two medians.
+/// ∂c/∂s times the derivative of the MAD scale, which falls on the samples that define its two
+/// medians.
 #[derive(Clone, Copy)]
 struct MadShares<V> {
     median: V,
@@ -318,7 +374,7 @@ struct MadShares<V> {
 }
 
 impl<V: Vector<Real = f64>> MadShares<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new(column: &Column<'_, V>, median: V, scale: V, by_scale: V) -> Self {
         let deviation = scale * GAUSSIAN_MAD;
         let bounds = [deviation * (1.0 - DEVIATION_ERROR), deviation * (1.0 + DEVIATION_ERROR)];
@@ -343,13 +399,13 @@ impl<V: Vector<Real = f64>> MadShares<V> {
     }
 
     /// The share of a sample at this `offset` from the median, while the median stays.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn outward(of_deviation: Shares<V>, offset: V) -> V {
         let share = of_deviation.at(offset.abs());
         offset.gt(0.0).select(share, offset.lt(0.0).select(-share, 0.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at(self, x: V) -> V {
         Self::outward(self.of_deviation, x - self.median) + self.of_median.at(x)
     }

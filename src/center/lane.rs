@@ -1,219 +1,271 @@
-//! Finds one lane's center: by a fast method that checks its own answer, or else by a general one.
+//! One lane's scale, center and standard error.
+
+use std::f64::consts::FRAC_PI_2;
+use std::sync::atomic::Ordering;
 
 use crate::Result;
-use crate::center::global::{global_minimum, knot_minimum};
-use crate::center::solver::{
-    CertificatePass, ClippedPass, Extent, Fit, Goal, Plan, PsiPass, Search, Span,
-    degenerate_quantile, descend, is_in_range, mean, newton_root, saturated_root, series_root,
-};
-use crate::center::stderr::standard_error;
+use crate::center::joint::{JointSums, joint_scale, limits_of_squares, target_square};
+use crate::center::locate::{locate, locate_from_sample};
+use crate::center::solver::{Extent, Goal, Method, Plan, Settings, mean};
+use crate::center::stderr::{ScaleSource, sample_size, standard_error};
 use crate::data::{Samples, Tally};
-use crate::kernel::LossPass;
-use crate::loss::Form;
-use crate::pass::{LaneResult, Source};
-use crate::scale::{Scale, median_and_deviation};
-use crate::select::{Key, Lane, Resident, Selector, Streamed, Workspace};
+use crate::pass::{EarlyExit, LaneResult, Source, WeightKind};
+use crate::scale::{Pairwise, Scale, ScaleRule, SortedLane, Spread, survey, weights_around};
+use crate::select::{Key, Lane, LongLane, Resident, Selector, Workspace};
+
+/// One lane's results. Those that the goal does not ask for may be anything.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Fit<N = f64> {
+    pub(crate) center: N,
+    pub(crate) scale: N,
+    pub(crate) stderr: N,
+    /// The degrees of freedom of `stderr`.
+    pub(crate) df: N,
+    /// What the scale is measured from, where that is a MAD whose ties were not spread.
+    pub(crate) median: N,
+    pub(crate) count: N,
+}
+
+impl Fit {
+    pub(crate) const EMPTY: Self = Self {
+        center: f64::NAN,
+        scale: f64::NAN,
+        stderr: f64::NAN,
+        df: f64::NAN,
+        median: f64::NAN,
+        count: 0.0,
+    };
+
+    /// Turns an early exit into the lane's NaN, or the call's error.
+    pub(crate) fn conclude(
+        plan: &Plan<'_>,
+        result: LaneResult<Self>,
+        tally: Tally,
+    ) -> Result<Self> {
+        let count = plan.settings.nan_policy.count(tally);
+        if count == 0 && !result.as_ref().is_err_and(EarlyExit::is_pending) {
+            plan.shortfalls[0].fetch_add(1, Ordering::Relaxed);
+        }
+        match result {
+            Err(EarlyExit::Failed(error)) => Err(error),
+            result => Ok(Self { count: count as f64, ..result.unwrap_or(Self::EMPTY) }),
+        }
+    }
+}
+
+/// What is known of a lane before it is fitted.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Known {
+    /// A fixed scale.
+    pub(crate) scale: Option<f64>,
+    pub(crate) spread: Option<Spread>,
+    /// A point that is likely nearer the center than the median is.
+    pub(crate) hint: Option<f64>,
+}
+
+impl Known {
+    pub(crate) fn at(scale: Option<f64>) -> Self {
+        Self { scale, ..Self::default() }
+    }
+}
 
 /// Fits a lane in cache, which may still hold NaN and zero weights.
-pub(crate) fn fit_copy(
+pub(crate) fn fit_resident(
     plan: &Plan<'_>,
     workspace: &mut Workspace,
     raw: Samples<'_>,
-    scale: Option<f64>,
+    known: Known,
 ) -> Result<Fit> {
     let (tally, mut lane) = workspace.load(raw, plan.runner)?;
-    plan.conclude(plan.nan_policy.admit(tally).and_then(|()| fit(plan, &mut lane, scale)), tally)
+    fit_tallied(plan, &mut lane, tally, known)
+}
+
+/// Likewise, once those are left out.
+pub(crate) fn fit_tallied(
+    plan: &Plan<'_>,
+    lane: &mut Resident<'_>,
+    tally: Tally,
+    known: Known,
+) -> Result<Fit> {
+    let found = plan.settings.nan_policy.admit(tally).and_then(|()| {
+        match tally.numbers < plan.settings.min_count {
+            true => Err(EarlyExit::Undefined),
+            false => fit(plan, lane, known),
+        }
+    });
+    Fit::conclude(plan, found, tally)
 }
 
 /// Fits a lane without copying it.
-pub(crate) fn fit_streamed(
+pub(crate) fn fit_long(
     plan: &Plan<'_>,
     source: &mut impl Source,
     scale: Option<f64>,
 ) -> Result<Fit> {
-    match Streamed::new(source, plan.nan_policy) {
-        Ok(mut lane) => plan.conclude(fit(plan, &mut lane, scale), lane.tally),
-        Err(exit) => plan.conclude(Err(exit), Tally::default()),
+    match LongLane::new(source, plan.settings.nan_policy) {
+        Ok(mut lane) => Fit::conclude(plan, fit(plan, &mut lane, Known::at(scale)), lane.tally),
+        Err(exit) => Fit::conclude(plan, Err(exit), Tally::default()),
     }
 }
 
-/// Fits a lane at the `given` scale, or else at its MAD.
-pub(crate) fn fit(plan: &Plan<'_>, lane: &mut impl Lane, given: Option<f64>) -> LaneResult<Fit> {
-    let ignores_scale =
-        plan.goal == Goal::Scale || matches!(plan.form, Form::Mean | Form::Quantile(_));
-    let (center, scale, median) = if ignores_scale {
-        let needs_mad = given.is_none() && plan.goal != Goal::Center;
-        let deviation = if needs_mad { median_and_deviation(lane)?.1 } else { f64::NAN };
-        let center = match plan.form {
-            _ if plan.goal == Goal::Scale => f64::NAN,
-            Form::Quantile(q) => lane.quantile(Key::Value, q)?,
+/// Takes the ways that need no median, or else finds the lane's spread.
+fn fit(plan: &Plan<'_>, lane: &mut impl Lane, known: Known) -> LaneResult<Fit> {
+    let (Settings { goal, rule, weight_kind: kind, .. }, given) =
+        (plan.settings, known.scale.map(Scale::fixed));
+    let pairwise = match rule {
+        ScaleRule::Qn if given.is_none() => Some(Pairwise::Qn),
+        ScaleRule::Sn if given.is_none() => Some(Pairwise::Sn),
+        _ => None,
+    };
+    if plan.ignores_scale() && (goal == Goal::Center || given.is_some()) {
+        let center = match plan.method {
+            Method::Quantile(q) => lane.quantile(Key::Value, q)?.midpoint(),
             _ => mean(lane)?,
         };
-        (center, Scale::new(given, deviation), None)
-    // At a given scale, a long lane needs no median: its sample tells where to start.
-    } else if let Some(scale) = given.map(Scale::fixed).filter(|_| plan.bounds.is_none())
-        && let Some((start, resolution)) = pilot(plan, lane, scale)?
-        && let Some(center) = downhill_center(plan, lane, start, scale, resolution)?
-    {
-        (center, scale, None)
+        return complete(
+            plan,
+            lane,
+            (center, given.unwrap_or(Scale::fixed(1.0))),
+            &ScaleSource::Fixed,
+            kind,
+        );
+    }
+    if let Some(pairwise) = pairwise {
+        let sorted = SortedLane::of(lane, plan.runner)?;
+        let scale =
+            Scale::fixed(sorted.scale(pairwise, !plan.settings.is_uncorrected, plan.runner)?);
+        if goal == Goal::Scale {
+            return Ok(Fit { scale: scale.value(), ..Fit::EMPTY });
+        }
+        let spread = survey(lane, None, plan.runner).spread(lane)?;
+        let center = locate(plan, lane, spread, scale, None)?;
+        return complete(
+            plan,
+            lane,
+            (center, scale),
+            &ScaleSource::Pairwise(pairwise, sorted),
+            kind,
+        );
+    }
+    if let Some(spread) = known.spread {
+        return fit_around(plan, lane, spread, known, kind);
+    }
+    let survey = survey(lane, plan.tie_weights(given.is_some()), plan.runner);
+    let spread = match survey.few_runs(lane)? {
+        Some(runs) if lane.unweighted_count().is_some() => {
+            // The rest needs only each value and its count.
+            let (counted, mut selector) = (runs.to_buffer(), Selector::default());
+            let mut lane = Resident::new(counted.samples(), &mut selector, plan.runner);
+            return fit_around(
+                plan,
+                &mut lane,
+                survey.of_complete(&runs),
+                known,
+                WeightKind::Counts,
+            );
+        }
+        Some(runs) => survey.of_complete(&runs),
+        None => {
+            if let Some(scale) = given.filter(|_| plan.bounds.is_none())
+                && let Some(center) = locate_from_sample(plan, lane, scale)?
+            {
+                return complete(plan, lane, (center, scale), &ScaleSource::Fixed, kind);
+            }
+            survey.spread(lane)?
+        }
+    };
+    fit_around(plan, lane, spread, known, kind)
+}
+
+fn fit_around(
+    plan: &Plan<'_>,
+    lane: &mut impl Lane,
+    spread: Spread,
+    known: Known,
+    kind: WeightKind,
+) -> LaneResult<Fit> {
+    let (mut scale, mut hint) = (Scale::new(known.scale, spread.deviation), known.hint);
+    let mut source =
+        if known.scale.is_some() { ScaleSource::Fixed } else { ScaleSource::Mad(spread) };
+    if known.scale.is_none() && !plan.settings.rule.is_mad() && spread.median.is_finite() {
+        let (size, limits) = (sample_size(lane, kind)?, limits_of_squares(plan, lane)?);
+        let target = size.weight.0 * target_square(plan, size.draws.0);
+        let start = joint_start(lane, scale)?;
+        scale = Scale::fixed(joint_scale((target, limits), start, |scale| {
+            let center = *hint.insert(locate(plan, lane, spread, scale, hint)?);
+            let sums = JointSums::at(plan, lane, center, scale)?;
+            source = ScaleSource::Joint { sums, drift: sums.drift(), fall: sums.fall() };
+            Ok([sums.squares, sums.fall()])
+        })?);
+    }
+    if plan.settings.goal == Goal::Scale {
+        return Ok(Fit { scale: scale.value(), ..Fit::EMPTY });
+    }
+    let center = locate(plan, lane, spread, scale, hint)?;
+    let mut fit = complete(plan, lane, (center, scale), &source, kind)?;
+    fit.median = if spread.is_tied { f64::NAN } else { spread.median };
+    Ok(fit)
+}
+
+/// Where the search for a joint scale starts.
+pub(crate) fn joint_start(lane: &mut impl Lane, mad: Scale) -> LaneResult<f64> {
+    Ok(if mad.is_zero() || !mad.is_finite() {
+        lane.run(&Extent)?.half_range()
     } else {
-        let (median, deviation) = median_and_deviation(lane)?;
-        let (center, scale) = locate(plan, lane, (median, deviation), given)?;
-        (center, scale, given.is_none().then_some(median))
-    };
-    let stderr = standard_error(plan, lane, center, scale, median)?;
-    Ok(Fit { center, scale: scale.value(), median: median.unwrap_or(f64::NAN), stderr, count: 0 })
+        mad.value()
+    })
 }
 
-/// The center and the scale of a lane whose median and median absolute deviation are known.
-pub(crate) fn locate(
+/// Adds what else the goal asks for.
+pub(crate) fn complete(
     plan: &Plan<'_>,
     lane: &mut impl Lane,
-    (median, deviation): (f64, f64),
-    given: Option<f64>,
-) -> LaneResult<(f64, Scale)> {
-    let is_convex = plan.bounds.is_none();
-    let scale = Scale::new(given, deviation);
-    if let Some(q) = degenerate_quantile(plan, scale, false) {
-        return Ok((quantile(lane, q, median)?, scale));
+    (center, scale): (f64, Scale),
+    source: &ScaleSource,
+    kind: WeightKind,
+) -> LaneResult<Fit> {
+    let mut fit = Fit { center, scale: scale.value(), ..Fit::EMPTY };
+    if plan.settings.goal == Goal::Scores && scale.is_zero() {
+        let median = lane.quantile(Key::Value, 0.5)?.midpoint();
+        fit.scale = scale_off_median(lane, median)?;
+        // The mean of a constant lane may be a rounding away from it.
+        fit.center = if fit.scale == 0.0 { median } else { center };
     }
-    if let (Form::Kinked { threshold }, Search::Global) = (plan.form, plan.search)
-        && let lengths = [median, deviation, scale.length(threshold)]
-        && let tolerance = plan.tolerance(scale, deviation)
-        && let Some(center) = knot_minimum(plan, lane, lengths, tolerance, false)?
-    {
-        return Ok((center, scale));
+    if plan.settings.goal != Goal::Estimate {
+        return Ok(fit);
     }
-    if plan.descends_to_center() && median.is_finite() {
-        let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };
-        // The local search is defined by its start.
-        let start = match is_convex || plan.search == Search::Global {
-            true => pilot(plan, lane, scale)?.map(|(start, _)| start).or(lane.hint()),
-            false => None,
-        };
-        let resolution = scale.resolution(deviation, range);
-        if let Some(center) =
-            downhill_center(plan, lane, start.unwrap_or(median), scale, resolution)?
-        {
-            return Ok((center, scale));
+    let size = sample_size(lane, kind)?;
+    fit.df = size.draws.0 - 1.0;
+    let needs_scale = match plan.method {
+        Method::Mean => false,
+        // Away from the tied samples in the middle, a quantile is like any other.
+        Method::Quantile(_) => {
+            scale.is_zero() && center == lane.quantile(Key::Value, 0.5)?.midpoint()
         }
-    }
-    Ok((general_center(plan, lane, median, deviation, scale)?, scale))
-}
-
-/// The `q`-quantile of a lane whose `median` is known.
-fn quantile(lane: &mut impl Lane, q: f64, median: f64) -> LaneResult<f64> {
-    if q == 0.5 { Ok(median) } else { lane.quantile(Key::Value, q) }
-}
-
-/// The center of a long lane's sample, and a length that is almost surely below the lane's MAD.
-fn pilot(plan: &Plan<'_>, lane: &impl Lane, scale: Scale) -> LaneResult<Option<(f64, f64)>> {
-    let Some(samples) = lane.drawn() else { return Ok(None) };
-    let mut sample = Resident {
-        runner: plan.runner,
-        samples,
-        selector: &mut Selector::default(),
-        weight_unit: 1.0,
+        _ => true,
     };
-    let median = sample.quantile(Key::Value, 0.5)?;
-    if !median.is_finite() {
-        return Ok(None);
+    if !center.is_finite() || fit.df <= 0.0 || needs_scale && !scale.is_finite() {
+        return Ok(fit);
     }
-    let resolution = sample.quantile(Key::Distance(median), 0.4)?;
-    // The sample's own error is far above this tolerance.
-    let rough = 1e6 * scale.resolution(resolution, f64::INFINITY);
-    let start = downhill_center(plan, &mut sample, median, scale, rough)?.unwrap_or(median);
-    Ok(Some((start, if resolution.is_finite() { resolution } else { 0.0 })))
+    if !(needs_scale && scale.is_zero()) {
+        fit.stderr = standard_error(plan, lane, (center, scale), source, size)?;
+    } else if lane.run(&Extent)?.range() == 0.0 {
+        fit.stderr = 0.0;
+    } else {
+        plan.shortfalls[1].fetch_add(1, Ordering::Relaxed);
+    }
+    Ok(fit)
 }
 
-/// The minimum below `start`, unless rounding could hide it or another minimum could be lower.
-fn downhill_center(
-    plan: &Plan<'_>,
-    lane: &mut impl Lane,
-    start: f64,
-    scale: Scale,
-    resolution: f64,
-) -> LaneResult<Option<f64>> {
-    let tolerance = plan.tolerance(scale, resolution);
-    if tolerance == 0.0 {
-        return Ok(None);
+/// The scale of a lane that is mostly its `median`: √(π/2) × the share of the finite samples that
+/// are not × the low median of their distances. With their mean distance, one outlier could hide
+/// another.
+fn scale_off_median(lane: &mut impl Lane, median: f64) -> LaneResult<f64> {
+    let ([below, at, above], infinite) = weights_around(lane, median)?;
+    let (off, finite) = (below + above, below + at + above);
+    if off == 0.0 || !median.is_finite() {
+        return Ok(0.0);
     }
-    if let Form::Tanh { rate } = plan.form {
-        return series_root(lane, start, scale.length(rate.recip()), tolerance);
-    }
-    if plan.bounds.is_none() {
-        return newton_root(plan.form, start, scale, tolerance, |center| {
-            let (standardizer, extra) = (scale.standardizer(center), plan.unclipped_weight());
-            match plan.form {
-                Form::Clipped { threshold } => lane.run(&ClippedPass { standardizer, threshold }),
-                _ => lane.run(&PsiPass { standardizer, extra }.with(plan.loss)),
-            }
-        });
-    }
-    // The general method knows what to do with an unbounded pull.
-    if plan.is_unbounded() || !is_in_range(start, scale.value()) {
-        return Ok(None);
-    }
-    let minimum = descend(plan, start, scale, tolerance, |sums| lane.run(&sums.with(plan.loss)))?;
-    let is_center = minimum.is_trustworthy
-        && match &plan.certificate {
-            Some(certificate) => {
-                let standardizer = scale.standardizer(minimum.center);
-                lane.run(&CertificatePass { certificate, standardizer })?.is_conclusive()
-            }
-            None => plan.search == Search::Local,
-        };
-    Ok(is_center.then_some(minimum.center))
-}
-
-/// Serves infinities, extreme ranges, saturated losses and minima that compete.
-fn general_center(
-    plan: &Plan<'_>,
-    lane: &mut impl Lane,
-    median: f64,
-    deviation: f64,
-    scale: Scale,
-) -> LaneResult<f64> {
-    let span = lane.run(&Extent)?;
-    if span.least > span.greatest || (plan.is_unbounded() && span.has_infinity) {
-        return Ok(median);
-    }
-    if let Some(q) = degenerate_quantile(plan, scale, span.range() == 0.0) {
-        return quantile(lane, q, median);
-    }
-    let start = match quantile(lane, plan.limit_quantile(), median)? {
-        start if start.is_finite() => start,
-        // Where an infinite sample does not pull at all, the finite ones still have a center.
-        start if plan.limits == [0.0; 2] => start.clamp(span.least, span.greatest),
-        start => return Ok(if median.is_finite() { start } else { median }),
-    };
-    if !span.has_infinity && is_quadratic_throughout(plan, span, scale)? {
-        return mean(lane);
-    }
-    let scale = plan.scale_for_reach(scale, span.half_range());
-    let tolerance = plan.tolerance(scale, scale.resolution(deviation, span.range()));
-    let center = match &plan.bounds {
-        None => saturated_root(plan, lane, span, start, scale, tolerance)?,
-        Some(bounds) => {
-            let local =
-                descend(plan, start, scale, tolerance, |sums| lane.run(&sums.with(plan.loss)))?;
-            match plan.search {
-                Search::Local => local.center,
-                Search::Global => {
-                    global_minimum(plan, bounds, lane, span, local, scale, tolerance)?
-                }
-            }
-        }
-    };
-    Ok(if span.has_infinity { center } else { center.clamp(span.least, span.greatest) })
-}
-
-/// Whether all residuals are so small that ψ is a straight line, and may underflow.
-fn is_quadratic_throughout(plan: &Plan<'_>, span: Span, scale: Scale) -> LaneResult<bool> {
-    let (mut slope, mut curvature) = ([0.0], [0.0]);
-    plan.loss.evaluate_at(
-        &[scale.residual(span.range())],
-        [None, Some(&mut slope), Some(&mut curvature)],
-    )?;
-    Ok(slope[0] < 1e-140 && curvature[0] > 0.0 && curvature[0] == plan.curvature_at_zero)
+    let level = (at + off / 2.0) / (finite + infinite[0] + infinite[1]);
+    Ok(FRAC_PI_2.sqrt() * (off / finite) * lane.quantile(Key::Distance(median), level)?.lower)
 }

@@ -22,7 +22,7 @@ pub enum Borrowed<'a> {
 macro_rules! elements {
     ($($element:ty $(: $variant:ident)?),*) => {$(
         impl Element for $element {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn to_f64(self) -> f64 {
                 self as f64
             }

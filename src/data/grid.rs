@@ -6,7 +6,7 @@ use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis, Ix2, s};
 
 use super::element::{Borrowed, Element};
 use super::table::{Steps, Table};
-use crate::simd::{dispatch, prefetch};
+use crate::simd::{Real, dispatch};
 
 /// An `ndarray` view as a [`Table`].
 pub(crate) struct Grid<'a, E> {
@@ -87,8 +87,30 @@ impl<'a, E: Element> Grid<'a, E> {
         view.into_dimensionality::<Ix2>().expect("two axes are left")
     }
 
+    fn copy<T: Real>(
+        &self,
+        lanes: Range<usize>,
+        samples: Range<usize>,
+        out: &mut [T],
+        steps: Steps,
+    ) {
+        let (plane_rows, plane_columns) = self.plane_shape();
+        if plane_columns < self.samples && lanes.len() == 1 {
+            return self.read_folded(lanes.start, samples, out, steps.sample);
+        }
+        for rows in split_at_multiples(lanes.clone(), plane_rows) {
+            for columns in split_at_multiples(samples.clone(), plane_columns) {
+                let plane = self.plane_from(rows.start, columns.start);
+                let start = (rows.start - lanes.start) * steps.lane
+                    + (columns.start - samples.start) * steps.sample;
+                let plane = plane.slice_move(s![..rows.len(), ..columns.len()]);
+                copy_plane(plane, &mut out[start..], steps);
+            }
+        }
+    }
+
     /// Reads a lane that runs through several axes, many rows at a time, since they may be short.
-    fn read_folded(&self, lane: usize, samples: Range<usize>, out: &mut [f64], step: usize) {
+    fn read_folded<T: Real>(&self, lane: usize, samples: Range<usize>, out: &mut [T], step: usize) {
         let (_, width) = self.plane_shape();
         let mut at = samples.start;
         while at < samples.end {
@@ -125,19 +147,17 @@ impl<E: Element> Table for Grid<'_, E> {
     }
 
     fn read(&self, lanes: Range<usize>, samples: Range<usize>, out: &mut [f64], steps: Steps) {
-        let (plane_rows, plane_columns) = self.plane_shape();
-        if plane_columns < self.samples && lanes.len() == 1 {
-            return self.read_folded(lanes.start, samples, out, steps.sample);
-        }
-        for rows in split_at_multiples(lanes.clone(), plane_rows) {
-            for columns in split_at_multiples(samples.clone(), plane_columns) {
-                let plane = self.plane_from(rows.start, columns.start);
-                let start = (rows.start - lanes.start) * steps.lane
-                    + (columns.start - samples.start) * steps.sample;
-                let plane = plane.slice_move(s![..rows.len(), ..columns.len()]);
-                copy_plane(plane, &mut out[start..], steps);
-            }
-        }
+        self.copy(lanes, samples, out, steps);
+    }
+
+    fn read_single(
+        &self,
+        lanes: Range<usize>,
+        samples: Range<usize>,
+        out: &mut [f32],
+        steps: Steps,
+    ) {
+        self.copy(lanes, samples, out, steps);
     }
 
     fn gather(&self, lane: usize, samples: &[usize], out: &mut [f64]) {
@@ -163,7 +183,7 @@ fn split_at_multiples(range: Range<usize>, step: usize) -> impl Iterator<Item = 
 }
 
 /// Copies along whichever axis is closer together in memory, unless that one is very short.
-fn copy_plane<E: Element>(plane: ArrayView2<'_, E>, out: &mut [f64], steps: Steps) {
+fn copy_plane<E: Element, T: Real>(plane: ArrayView2<'_, E>, out: &mut [T], steps: Steps) {
     let [lane_stride, sample_stride] =
         [0, 1].map(|axis| plane.stride_of(Axis(axis)).unsigned_abs());
     let across_lanes = match plane.dim() {
@@ -179,25 +199,19 @@ fn copy_plane<E: Element>(plane: ArrayView2<'_, E>, out: &mut [f64], steps: Step
     }
 }
 
-#[inline(always)]
-fn copy_run<E: Element>(run: ArrayView1<'_, E>, out: &mut [f64], step: usize) {
-    match run.to_slice().filter(|_| step == 1).map(|run| (run, E::borrow(run))) {
-        Some((_, Borrowed::Single(run))) => dispatch!(f64, _zero => widen(run, out)),
-        Some((run, _)) => out.iter_mut().zip(run).for_each(|(slot, x)| *slot = x.to_f64()),
-        None => (0..run.len()).for_each(|index| out[index * step] = run[index].to_f64()),
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn copy_run<E: Element, T: Real>(run: ArrayView1<'_, E>, out: &mut [T], step: usize) {
+    match run.to_slice() {
+        Some(run) if step == 1 => dispatch!(T, _zero => convert(run, out)),
+        Some(run) => (0..run.len()).for_each(|at| out[at * step] = T::from_f64(run[at].to_f64())),
+        None => (0..run.len()).for_each(|at| out[at * step] = T::from_f64(run[at].to_f64())),
     }
 }
 
-/// A cache line at a time, which the compiler turns into the widest conversions that it may use.
-#[inline(always)]
-fn widen(run: &[f32], out: &mut [f64]) {
-    let ((lines, rest), (slots, last_slots)) =
-        (run.as_chunks::<16>(), out[..run.len()].as_chunks_mut::<16>());
-    for (line, slots) in lines.iter().zip(slots) {
-        prefetch(line, 1024);
-        for index in 0..16 {
-            slots[index] = line[index].into();
-        }
+/// The compiler turns this into the widest conversions that it may use.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn convert<E: Element, T: Real>(run: &[E], out: &mut [T]) {
+    for (slot, x) in out[..run.len()].iter_mut().zip(run) {
+        *slot = T::from_f64(x.to_f64());
     }
-    last_slots.iter_mut().zip(rest).for_each(|(slot, &x)| *slot = x.into());
 }

@@ -8,6 +8,6 @@ mod weights;
 
 pub(crate) use element::{Borrowed, Element};
 pub(crate) use grid::Grid;
-pub(crate) use samples::{BLOCK, Buffer, Samples, Tally};
+pub(crate) use samples::{BLOCK, Buffer, Samples, Tally, hash};
 pub(crate) use table::{Steps, Table};
 pub(crate) use weights::{largest_weight, weight_unit};

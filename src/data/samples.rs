@@ -1,32 +1,37 @@
 //! Blocks of samples and their weights, borrowed or owned.
 
-use crate::simd::{Bits, MAX_WIDTH, Mask, Vector, dispatch, prefetch};
+use crate::simd::{Bits, MAX_WIDTH, Mask, Real, Vector, dispatch, prefetch};
 
 /// Samples per block: few enough that a block's buffers stay in the first-level cache.
 pub(crate) const BLOCK: usize = 1024;
 
 /// Samples that are not NaN, and their positive weights.
 #[derive(Clone, Copy)]
-pub(crate) struct Samples<'a> {
-    pub(crate) values: &'a [f64],
-    pub(crate) weights: Option<&'a [f64]>,
+pub(crate) struct Samples<'a, T = f64> {
+    pub(crate) values: &'a [T],
+    pub(crate) weights: Option<&'a [T]>,
 }
 
-impl Samples<'_> {
-    #[inline(always)]
+impl<'a, T: Real> Samples<'a, T> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn unweighted(values: &'a [T]) -> Self {
+        Self { values, weights: None }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn len(self) -> usize {
         self.values.len()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn part(self, range: std::ops::Range<usize>) -> Self {
         let weights = self.weights.map(|weights| &weights[range.clone()]);
         Self { values: &self.values[range], weights }
     }
 
     /// The weights of the vector that starts at `at`: 1 if there are none, and 0 past the end.
-    #[inline(always)]
-    pub(crate) fn weights_at<V: Vector<Real = f64>>(self, zero: V, at: usize) -> V {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn weights_at<V: Vector<Real = T>>(self, zero: V, at: usize) -> V {
         match self.weights {
             Some(weights) => zero.load_padded(&weights[at..], 0.0),
             None if at + V::WIDTH <= self.len() => zero.splat(1.0),
@@ -34,10 +39,10 @@ impl Samples<'_> {
         }
     }
 
-    /// Calls `body` on each vector of values and of weights. The last values are padded with `fill`.
-    /// The weights are 0 there, and everywhere unless `WEIGHTED`.
-    #[inline(always)]
-    pub(crate) fn for_each_vector<V: Vector<Real = f64>, const WEIGHTED: bool>(
+    /// Calls `body` on each vector of values and of weights. The last values are padded with
+    /// `fill`. The weights are 0 there, and everywhere unless `WEIGHTED`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn for_each_vector<V: Vector<Real = T>, const WEIGHTED: bool>(
         self,
         zero: V,
         fill: f64,
@@ -57,6 +62,23 @@ impl Samples<'_> {
         if !last_values.is_empty() {
             let weights = if WEIGHTED { zero.load_padded(last_weights, 0.0) } else { zero };
             body(zero.load_padded(last_values, fill), weights);
+        }
+    }
+
+    /// Calls `body` on where each vector starts, and on its weights. A product with weights that
+    /// are known to be 1 costs nothing.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn for_each_weight<V: Vector<Real = T>>(
+        self,
+        zero: V,
+        mut body: impl FnMut(usize, V),
+    ) {
+        let plain = self.weights.map_or(self.len() / V::WIDTH, |_| 0);
+        for index in 0..plain {
+            body(index * V::WIDTH, zero.splat(1.0));
+        }
+        for index in plain..self.len().div_ceil(V::WIDTH) {
+            body(index * V::WIDTH, self.weights_at(zero, index * V::WIDTH));
         }
     }
 }
@@ -86,7 +108,8 @@ impl Buffer {
         }
     }
 
-    /// Becomes the samples of `raw` that are not NaN and have a weight, which it multiplies by `unit`.
+    /// Becomes the samples of `raw` that are not NaN and have a weight, which it multiplies by
+    /// `unit`.
     pub(crate) fn fill(&mut self, raw: Samples<'_>, unit: f64) -> Tally {
         self.values.resize(raw.len() + MAX_WIDTH, 0.0);
         self.weights.resize(raw.weights.map_or(0, |_| self.values.len()), 0.0);
@@ -96,7 +119,7 @@ impl Buffer {
         tally
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn compress<V: Vector<Real = f64>>(&mut self, zero: V, raw: Samples<'_>, unit: f64) -> Tally {
         let (values, weights) = (&mut self.values[..], &mut self.weights[..]);
         let (mut numbers, mut weighted) = (0, raw.weights.map_or(raw.len(), |_| 0));
@@ -118,4 +141,12 @@ impl Buffer {
         }
         Tally { numbers, nans: weighted - numbers }
     }
+}
+
+/// Fibonacci hashing of a value to so many `bits`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn hash(value: f64, bits: u32) -> usize {
+    // Whole numbers differ only in their highest bits.
+    let folded = value.to_bits() ^ value.to_bits() >> 32;
+    (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - bits)) as usize
 }

@@ -22,6 +22,19 @@ pub trait Table: Sync {
     /// Copies scattered samples of one lane.
     fn gather(&self, lane: usize, samples: &[usize], out: &mut [f64]);
 
+    /// As [`Self::read`], of numbers that `f32` holds exactly.
+    fn read_single(
+        &self,
+        lanes: Range<usize>,
+        samples: Range<usize>,
+        out: &mut [f32],
+        steps: Steps,
+    ) {
+        let mut wide: Vec<_> = out.iter().map(|&x| f64::from(x)).collect();
+        self.read(lanes, samples, &mut wide, steps);
+        out.iter_mut().zip(wide).for_each(|(slot, x)| *slot = x as f32);
+    }
+
     fn read_lane(&self, lane: usize, samples: Range<usize>, out: &mut [f64]) {
         self.read(lane..lane + 1, samples, out, Steps { lane: 0, sample: 1 });
     }

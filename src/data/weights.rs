@@ -13,7 +13,7 @@ pub(crate) fn largest_weight(weights: &[f64]) -> Result<f64> {
     Err(Error::Domain { argument: "weights", expected: "finite and at least 0", index, value })
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn largest_if_valid<V: Vector<Real = f64>>(zero: V, weights: &[f64]) -> Option<f64> {
     let vectors = weights.chunks_exact(V::WIDTH);
     let mut largest = zero.load_padded(vectors.remainder(), 0.0);

@@ -1,7 +1,8 @@
 //! How mixed a set of labels is, and how much a split unmixes it, as in decision trees.
 //!
 //! Entropies are in bits. All slices of a call have one length. Weights are finite and at least 0,
-//! and some sample must have weight. Time is O(n log n) and memory O(n), however many labels differ.
+//! and some sample must have weight. Time is O(n log n) and memory O(n), however many labels
+//! differ.
 //!
 //! ```
 //! use genhuber::impurity::{entropy, gini, information_gain};

@@ -1,4 +1,4 @@
-//! The best cut of a numeric feature, from one sort and a sweep in each direction.
+//! The best cut of a numeric feature, from one sort and a pass in each direction.
 
 use super::criterion::{Criterion, Split};
 use super::partition::{Cell, Partition, gather};

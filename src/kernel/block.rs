@@ -80,7 +80,7 @@ fn in_whole_vectors<T: Real>(block: Block<'_, T>, kernel: &dyn Fn(Block<'_, T>))
 }
 
 /// The value and the derivatives have a loop each, so that neither computes the other.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn apply_vectors<V: Vector>(zero: V, loss: &impl Pointwise, block: Block<'_, V::Real>) {
     let Block { y_true, y_pred, outputs: [value, mut slope, mut curvature] } = block;
     let pairs = y_true.chunks_exact(V::WIDTH).zip(y_pred.chunks_exact(V::WIDTH));
@@ -102,9 +102,9 @@ fn apply_vectors<V: Vector>(zero: V, loss: &impl Pointwise, block: Block<'_, V::
     }
 }
 
-/// Loads an interleaved pair, and asks for the same one of the next block, whose domain check would otherwise
-/// wait for memory with nothing else to do.
-#[inline(always)]
+/// Loads an interleaved pair, and asks for the same one of the next block, whose domain check would
+/// otherwise wait for memory with nothing else to do.
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn load_in_turn<V: Vector>(zero: V, values: &[V::Real]) -> V {
     prefetch(values, BLOCK);
     prefetch(values, BLOCK + V::WIDTH / 2);

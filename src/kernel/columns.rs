@@ -1,13 +1,13 @@
 //! Residuals and their terms, in columns that stay in the first-level cache.
 //!
-//! A sum takes three sweeps: the residuals, the loss, and the additions. That costs about a cycle a
+//! A sum takes three loops: the residuals, the loss, and the additions. That costs about a cycle a
 //! sample more than one fused loop, which would have to be compiled for each loss.
 
 use crate::data::{BLOCK, Samples};
-use crate::simd::{MAX_WIDTH, Vector, dispatch, prefetch};
+use crate::simd::{MAX_WIDTH, Real, Vector, dispatch, prefetch};
 
-/// Samples per sweep.
-pub(crate) const SWEEP: usize = BLOCK / 2;
+/// The samples that each loop takes at a time.
+pub(crate) const COLUMN_LEN: usize = BLOCK / 2;
 
 /// Computes (c − x)/s without overflow, for one lane or for a vector of lanes.
 #[derive(Clone, Copy)]
@@ -19,26 +19,43 @@ pub(crate) struct Standardizer<N> {
     pub(crate) unit: N,
     /// 1/(s·`unit`).
     pub(crate) gain: N,
+    /// What c has beyond `center`, in units of s.
+    pub(crate) offset: N,
 }
 
 impl<V: Vector> Standardizer<V> {
-    #[inline(always)]
+    /// For c = `origin` + `shift` and s = 1/`gain`, all of a moderate size.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn about(origin: V, shift: V, gain: V) -> Self {
+        Self { center: origin, unit: origin.splat(1.0), gain, offset: shift * gain }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn residual(self, x: V) -> V {
-        x.mul_add(-self.unit, self.center) * self.gain
+        x.mul_add(-self.unit, self.center).mul_add(self.gain, self.offset)
     }
 }
 
 impl Standardizer<f64> {
     /// As [`Self::residual`], of one number.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn of(self, x: f64) -> f64 {
-        (self.center - x * self.unit) * self.gain
+        (self.center - x * self.unit) * self.gain + self.offset
     }
 
-    #[inline(always)]
+    /// Whether `f32` vectors can do the same.
+    pub(crate) fn suits_single(self) -> bool {
+        self.center.abs() < f32::MODERATE
+            && (f32::MODERATE.recip()..f32::MODERATE).contains(&self.gain)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn splat<V: Vector>(self, zero: V) -> Standardizer<V> {
+        let center: f64 = V::Real::from_f64(self.center).into();
+        let rest = if V::Real::IS_SINGLE { (self.center - center) * self.gain } else { 0.0 };
         Standardizer {
-            center: zero.splat(self.center),
+            offset: zero.splat(self.offset + rest),
+            center: zero.splat(center),
             unit: zero.splat(self.unit),
             gain: zero.splat(self.gain),
         }
@@ -58,7 +75,7 @@ pub(crate) fn residuals<'a>(
 }
 
 /// Writes `change` of each of `values`, and then zeros up to whole vectors.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn map_column<'a, V: Vector<Real = f64>>(
     zero: V,
     values: &[f64],
@@ -79,7 +96,7 @@ pub(crate) fn map_column<'a, V: Vector<Real = f64>>(
 }
 
 /// Calls `body` on each vector of some padded `columns`, with the weights of their samples.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn for_each_row<V: Vector<Real = f64>, const N: usize>(
     zero: V,
     samples: Samples<'_>,
@@ -90,8 +107,8 @@ pub(crate) fn for_each_row<V: Vector<Real = f64>, const N: usize>(
     let weights = samples.weights.unwrap_or(&ONES[..samples.len()]).chunks_exact(V::WIDTH);
     let (rest, mut row, mut at) = (weights.remainder(), [zero; N], 0);
     for weights in weights {
-        // The next sweep's samples arrive while this one has arithmetic to do.
-        prefetch(samples.values, SWEEP + at);
+        // The next samples arrive while this one has arithmetic to do.
+        prefetch(samples.values, COLUMN_LEN + at);
         for (vector, column) in row.iter_mut().zip(columns) {
             *vector = zero.load(&column[at..]);
         }

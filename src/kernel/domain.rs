@@ -83,7 +83,7 @@ impl Domain {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first_outside<V: Vector>(self, zero: V, values: &[V::Real]) -> Option<usize> {
         let vectors = values.chunks_exact(V::WIDTH);
         let mut outside = self.excludes(zero.load_padded(vectors.remainder(), f64::NAN));
@@ -100,7 +100,7 @@ impl Domain {
         None
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn excludes<V: Vector>(self, x: V) -> V::Mask {
         match self {
             Self::Any => x.lt(x),

@@ -60,7 +60,8 @@ struct Inputs<'a, T> {
 }
 
 impl<T: Precision> Inputs<'_, T> {
-    /// Writes the unweighted terms of one block. Returns its checked weights and the largest of them.
+    /// Writes the unweighted terms of one block. Returns its checked weights and the largest of
+    /// them.
     fn evaluate(
         &mut self,
         samples: Range<usize>,
@@ -269,12 +270,12 @@ pub(crate) fn require_weight(samples: usize, weight: f64) -> Result<()> {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn times_weight(term: f64, weight: f64) -> f64 {
     if weight == 0.0 { 0.0 } else { weight * term }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn sum<V: Vector>(zero: V, values: &[V::Real]) -> f64 {
     let groups = values.chunks_exact(4 * V::WIDTH);
     let rest: f64 = groups.remainder().iter().map(|&value| value.into()).sum();
@@ -287,7 +288,7 @@ fn sum<V: Vector>(zero: V, values: &[V::Real]) -> f64 {
     ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum() + rest
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn weighted_sum<V: Vector<Real = f64>>(
     zero: V,
     values: &[f64],

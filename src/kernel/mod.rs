@@ -14,13 +14,14 @@ mod residual_weight;
 mod rows;
 
 pub(crate) use block::{Block, BlockLoss, Outputs, apply};
-pub(crate) use columns::{SWEEP, Standardizer, for_each_row, map_column, residuals, with_columns};
+pub(crate) use columns::{
+    COLUMN_LEN, Standardizer, for_each_row, map_column, residuals, with_columns,
+};
 pub(crate) use domain::Domain;
 pub(crate) use elementwise::{Pairs, require_weight};
 pub use precision::Float;
-#[cfg(feature = "python")]
 pub(crate) use precision::Precision;
-pub(crate) use reduce::{Extra, PsiSums, for_each_sweep, sum_psi};
+pub(crate) use reduce::{TURN, TermColumns, sum_in_turns};
 #[cfg(feature = "python")]
 pub(crate) use residual::WithLoss;
 pub(crate) use residual::{DynResidualLoss, LossPass};

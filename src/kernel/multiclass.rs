@@ -15,7 +15,7 @@ impl RowLoss for SoftmaxFocal {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn evaluate_tile<V: Vector<Real = f64>>(zero: V, loss: &SoftmaxFocal, tile: &mut Tile) {
     for row in (0..tile.rows).step_by(V::WIDTH) {
         loss.evaluate_rows(zero, tile, row);

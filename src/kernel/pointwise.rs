@@ -20,7 +20,7 @@ macro_rules! block_losses {
                 Ok(())
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn evaluates_single(&self) -> bool {
                 $single(self)
             }

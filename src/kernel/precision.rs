@@ -21,6 +21,10 @@ pub trait Precision: Real + Element {
 
     #[doc(hidden)]
     fn slice(lane: Borrowed<'_>) -> Option<&[Self]>;
+
+    /// As `f64`, or else as `f32`.
+    #[doc(hidden)]
+    fn slice_mut(values: &mut [Self]) -> std::result::Result<&mut [f64], &mut [f32]>;
 }
 
 impl Precision for f64 {
@@ -35,6 +39,10 @@ impl Precision for f64 {
     fn slice(lane: Borrowed<'_>) -> Option<&[Self]> {
         if let Borrowed::Double(values) = lane { Some(values) } else { None }
     }
+
+    fn slice_mut(values: &mut [Self]) -> std::result::Result<&mut [f64], &mut [f32]> {
+        Ok(values)
+    }
 }
 
 impl Precision for f32 {
@@ -48,5 +56,9 @@ impl Precision for f32 {
 
     fn slice(lane: Borrowed<'_>) -> Option<&[Self]> {
         if let Borrowed::Single(values) = lane { Some(values) } else { None }
+    }
+
+    fn slice_mut(values: &mut [Self]) -> std::result::Result<&mut [f64], &mut [f32]> {
+        Err(values)
     }
 }

@@ -1,116 +1,112 @@
-//! The sums of ψ and ψ′ that the center's solver steps by.
+//! Sums of a loss's terms over samples, whose vectors hold one lane or many side by side.
 
-use super::columns::{SWEEP, Standardizer, for_each_row, residuals, with_columns};
+use super::block::Block;
+use super::columns::{COLUMN_LEN, Standardizer};
+use super::precision::Precision;
 use super::residual::DynResidualLoss;
 use crate::Result;
 use crate::data::Samples;
-use crate::pass::{Summary, pieces};
-use crate::simd::{Mask, Vector, dispatch};
+use crate::pass::pieces;
+use crate::simd::{Compensated, MAX_WIDTH, Vector};
 
-/// Which optional sums [`PsiSums`] takes.
-#[derive(Clone, Copy)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Extra {
-    /// The weight of the samples whose |ψ| is below this.
-    WeightBelow(f64),
-    /// Σψ(u)/u.
-    Secants,
-}
+/// The vectors that a pass adds up plainly. Repeated samples round alike, so the error of a longer
+/// sum would grow with its length.
+pub(crate) const TURN: usize = 32;
 
-/// Weighted sums over the samples, of one lane or of a vector of lanes.
-#[derive(Clone, Copy, Default)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct PsiSums<N> {
-    pub(crate) slope: N,
-    pub(crate) curvature: N,
-    /// Σ|ψ|, which sets the rounding error of Σψ.
-    pub(crate) magnitude: N,
-    pub(crate) extra: N,
-}
-
-impl<N: Copy> PsiSums<N> {
-    #[inline(always)]
-    pub(crate) fn from_array([slope, curvature, magnitude, extra]: [N; 4]) -> Self {
-        Self { slope, curvature, magnitude, extra }
+/// Adds up what `sums_of` gives for each turn of a lane's samples. The first two sums lose nothing
+/// between turns.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn sum_in_turns<V: Vector, const N: usize>(
+    zero: V,
+    samples: Samples<'_, V::Real>,
+    mut sums_of: impl FnMut(Samples<'_, V::Real>) -> Result<[V; N]>,
+) -> Result<[Compensated; N]> {
+    let (mut exact, mut plain) = ([Compensated::starting_at(zero); 2], [zero; N]);
+    for turn in pieces(0..samples.len(), TURN * V::WIDTH) {
+        for (at, sum) in sums_of(samples.part(turn))?.into_iter().enumerate() {
+            plain[at] = plain[at] + sum;
+            if at < 2 {
+                exact[at].push(sum);
+            }
+        }
     }
-
-    #[inline(always)]
-    pub(crate) fn to_array(self) -> [N; 4] {
-        [self.slope, self.curvature, self.magnitude, self.extra]
+    let mut totals = [Compensated::default(); N];
+    for (at, total) in totals.iter_mut().enumerate() {
+        let is_long = at < 2 && samples.len() > TURN * V::WIDTH;
+        *total = if is_long { exact[at].total() } else { plain[at].sum().into() };
     }
+    Ok(totals)
 }
 
-impl<V: Vector> PsiSums<V> {
-    #[inline(always)]
-    pub(crate) fn add(&mut self, extra: Extra, [u, slope, curvature]: [V; 3], weight: V) {
-        let pull = slope * weight;
-        self.slope = self.slope + pull;
-        self.curvature = curvature.mul_add(weight, self.curvature);
-        self.magnitude = self.magnitude + pull.abs();
-        self.extra = self.extra
-            + match extra {
-                Extra::WeightBelow(limit) => slope.abs().ge(limit).select(0.0, weight),
-                Extra::Secants => u.eq(0.0).select(curvature, slope / u) * weight,
-            };
-    }
-}
+/// Room for residuals and their terms: zeros, u, ψ, ψ′ and one spare column.
+///
+/// A sum takes three loops, for the residuals, the loss and the additions. That costs about a cycle
+/// a sample more than one fused loop, which would have to be compiled for each loss.
+#[derive(Default)]
+pub(crate) struct TermColumns<T>(Vec<T>);
 
-impl Summary for PsiSums<f64> {
-    fn merge(&mut self, next: Self) {
-        let (ours, next) = (self.to_array(), next.to_array());
-        *self = Self::from_array(std::array::from_fn(|index| ours[index] + next[index]));
-    }
-}
-
-/// The sums of any number of samples.
-pub(crate) fn sum_psi(
-    loss: &dyn DynResidualLoss,
-    standardizer: Standardizer<f64>,
-    extra: Extra,
-    samples: Samples<'_>,
-) -> Result<PsiSums<f64>> {
-    let mut total = PsiSums::default();
-    for_each_sweep(loss, standardizer, samples, |part, columns| {
-        total.merge(dispatch!(f64, zero => add_up(zero, extra, part, columns)));
-    })?;
-    Ok(total)
-}
-
-/// Hands `visit` some of the samples at a time, with their padded columns of u, ψ and ψ′.
-pub(crate) fn for_each_sweep(
-    loss: &dyn DynResidualLoss,
-    standardizer: Standardizer<f64>,
-    samples: Samples<'_>,
-    mut visit: impl FnMut(Samples<'_>, [&[f64]; 3]),
-) -> Result<()> {
-    with_columns(samples.len().min(SWEEP), |[u, slope, curvature]| {
-        for part in pieces(0..samples.len(), SWEEP).map(|part| samples.part(part)) {
-            let u = residuals(standardizer, part, u);
-            loss.evaluate_at(
-                u,
-                [None, Some(&mut slope[..u.len()]), Some(&mut curvature[..u.len()])],
-            )?;
-            visit(part, [u, slope, curvature]);
+impl<T: Precision> TermColumns<T> {
+    /// Calls `body` on each vector's u, ψ and ψ′, and on its weights. With a `secant`, ψ′ is the
+    /// mean slope of ψ over that distance on each side.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn for_each<V: Vector<Real = T>>(
+        &mut self,
+        (loss, secant): (&dyn DynResidualLoss, Option<f64>),
+        standardizer: Standardizer<V>,
+        samples: Samples<'_, T>,
+        mut body: impl FnMut([V; 3], V),
+    ) -> Result<()> {
+        let zero = standardizer.unit.splat(0.0);
+        for part in pieces(0..samples.len(), COLUMN_LEN).map(|part| samples.part(part)) {
+            let len = part.len().next_multiple_of(T::pick(2, 1) * MAX_WIDTH);
+            if self.0.len() != 5 * len {
+                self.0 = vec![T::default(); 5 * len];
+            }
+            let u = &mut self.0[len..2 * len];
+            for (x, u) in part.values.chunks(V::WIDTH).zip(u.chunks_exact_mut(V::WIDTH)) {
+                standardizer.residual(zero.load_padded(x, 0.0)).store(u);
+            }
+            if part.len() % V::WIDTH != 0 {
+                u[part.len()..].fill(T::default());
+            }
+            let [u, slopes, curvatures] = self.evaluate(loss, secant)?;
+            part.for_each_weight(
+                zero,
+                #[inline(always)]
+                |at, weight| {
+                    body(
+                        [
+                            zero.load(&u[at..]),
+                            zero.load(&slopes[at..]),
+                            zero.load(&curvatures[at..]),
+                        ],
+                        weight,
+                    )
+                },
+            );
         }
         Ok(())
-    })
-}
+    }
 
-#[inline(always)]
-fn add_up<V: Vector<Real = f64>>(
-    zero: V,
-    extra: Extra,
-    samples: Samples<'_>,
-    columns: [&[f64]; 3],
-) -> PsiSums<f64> {
-    let mut sums = PsiSums::from_array([zero; 4]);
-    for_each_row(
-        zero,
-        samples,
-        columns,
-        #[inline(always)]
-        |terms, weight| sums.add(extra, terms, weight),
-    );
-    let PsiSums { slope, curvature, magnitude, extra } = sums;
-    PsiSums::from_array([slope.sum(), curvature.sum(), magnitude.sum(), extra.sum()])
+    fn evaluate(&mut self, loss: &dyn DynResidualLoss, secant: Option<f64>) -> Result<[&[T]; 3]> {
+        let len = self.0.len() / 5;
+        let mut columns = self.0.chunks_exact_mut(len);
+        let [y_true, y_pred, slopes, curvatures, spare] =
+            std::array::from_fn(|_| columns.next().unwrap_or_default());
+        T::evaluate(
+            loss,
+            Block { y_true, y_pred, outputs: [None, Some(slopes), Some(curvatures)] },
+        )?;
+        if let Some(reach) = secant {
+            for (truth, out) in [(-reach, &mut *curvatures), (reach, &mut *spare)] {
+                y_true.fill(T::from_f64(truth));
+                T::evaluate(loss, Block { y_true, y_pred, outputs: [None, Some(out), None] })?;
+            }
+            y_true.fill(T::default());
+            for (ahead, &behind) in curvatures.iter_mut().zip(&*spare) {
+                *ahead = T::from_f64(((*ahead).into() - behind.into()) / (2.0 * reach));
+            }
+        }
+        Ok([y_pred, slopes, curvatures])
+    }
 }

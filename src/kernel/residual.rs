@@ -20,6 +20,15 @@ pub(crate) trait DynResidualLoss: BlockLoss {
         false
     }
 
+    /// Whether ρ(−r) = ρ(r), judged at a few sizes.
+    fn is_symmetric(&self) -> Result<bool> {
+        let sizes = [1e-6, 0.01, 0.3, 1.0, 3.0, 100.0, 1e6, f64::INFINITY];
+        let (mut left, mut right) = ([0.0; 8], [0.0; 8]);
+        self.evaluate_at(&sizes.map(|size| -size), [None, Some(&mut left), None])?;
+        self.evaluate_at(&sizes, [None, Some(&mut right), None])?;
+        Ok(!left.iter().zip(right).any(|(left, right)| (left + right).abs() > 1e-9 * right.abs()))
+    }
+
     /// ρ, ψ and ψ′ at up to [`BLOCK`] residuals.
     fn evaluate_at<'a>(&self, r: &'a [f64], outputs: Outputs<'a, f64>) -> Result<()> {
         static ZEROS: [f64; BLOCK] = [0.0; BLOCK];
@@ -65,7 +74,7 @@ impl<L: ResidualLoss> DynResidualLoss for L {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn tails<V: Vector<Real = f64>>(
     zero: V,
     loss: &impl ResidualLoss,
@@ -88,6 +97,10 @@ pub(crate) trait LossPass: Sync + Wire + Sized {
 
     fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Self::Summary>;
 
+    fn summarize_single(&self, _: &dyn DynResidualLoss, _values: &[f32]) -> Option<Self::Summary> {
+        None
+    }
+
     fn with(self, loss: &dyn DynResidualLoss) -> WithLoss<'_, Self> {
         WithLoss { pass: self, loss }
     }
@@ -106,5 +119,9 @@ impl<P: LossPass> Pass for WithLoss<'_, P> {
 
     fn summarize(&self, samples: Samples<'_>) -> Result<P::Summary> {
         self.pass.summarize(self.loss, samples)
+    }
+
+    fn summarize_single(&self, values: &[f32]) -> Option<P::Summary> {
+        self.pass.summarize_single(self.loss, values)
     }
 }

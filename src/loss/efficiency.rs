@@ -16,14 +16,23 @@ pub(crate) fn gaussian_efficiency(slope: &dyn Fn(f64) -> f64) -> f64 {
         return 0.0;
     }
     let psi = |r| slope(r) / largest;
-    // Only an asymmetric loss has its center away from the mean.
-    let center = match expectation(0.0, &psi).abs() > 1e-12 {
-        true => bisect([-40.0, 40.0], |center| expectation(center, &psi) > 0.0),
-        false => 0.0,
-    };
+    let center = gaussian_center(&psi);
     // By Stein's lemma E[ψ′] = E[Zψ], which also counts a jump in ψ.
     let curvature = expectation(center, &|r| (r - center) * psi(r));
     (curvature * curvature / expectation(center, &|r| psi(r).powi(2))).clamp(0.0, 1.0)
+}
+
+/// E[ψ²] at that center.
+pub(crate) fn gaussian_mean_square(slope: &dyn Fn(f64) -> f64) -> f64 {
+    expectation(gaussian_center(slope), &|r| slope(r).powi(2))
+}
+
+fn gaussian_center(psi: &dyn Fn(f64) -> f64) -> f64 {
+    // Only an asymmetric loss has its center away from the mean.
+    match expectation(0.0, psi).abs() > 1e-12 {
+        true => bisect([-40.0, 40.0], |center| expectation(center, psi) > 0.0),
+        false => 0.0,
+    }
 }
 
 /// The point between `low` and `high` from which `is_past` holds.

@@ -27,7 +27,7 @@ pub struct Terms<V> {
 /// struct Fair;
 ///
 /// impl ResidualLoss for Fair {
-///     #[inline(always)]
+///     #[cfg_attr(not(debug_assertions), inline(always))]
 ///     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
 ///         let size = r.abs().min(1e300);
 ///         let shrink = (size + 1.0).recip();
@@ -47,7 +47,7 @@ pub struct Terms<V> {
 /// ```
 pub trait ResidualLoss: Sync {
     /// ρ, ψ and ψ′ at each residual. At r = ±∞ they should be their limits, which is how an
-    /// infinite sample gets its pull. Mark the method `#[inline(always)]`.
+    /// infinite sample gets its pull. Have optimized builds inline it, as above.
     fn terms<V: Vector>(&self, r: V) -> Terms<V>;
 
     /// Whether ρ is convex. If it is not, a center takes a global search.
@@ -81,8 +81,8 @@ pub trait ResidualLoss: Sync {
         irls_weight(self.form(), r, slope, curvature)
     }
 
-    /// The asymptotic efficiency of this loss's center on Gaussian data, at a scale of their standard
-    /// deviation: the variance of the mean over that of the center.
+    /// The asymptotic efficiency of this loss's center on Gaussian data, at a scale of their
+    /// standard deviation: the variance of the mean over that of the center.
     ///
     /// ```
     /// use genhuber::{Huber, ResidualLoss};
@@ -101,14 +101,14 @@ pub trait ResidualLoss: Sync {
     /// How ψ nears its limit, for a convex loss at a residual where ψ is past half of that limit.
     /// Without it, the solver subtracts ψ from the limit, which rounds to 0 far out.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<V: Vector>(&self, _r: V) -> Option<Tail<V>> {
         None
     }
 
     /// Whether `terms` keeps its accuracy on `f32` vectors. Otherwise `f32` data is widened.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn suits_single(&self) -> bool {
         false
     }
@@ -173,7 +173,7 @@ pub(crate) trait Pointwise: Sync {
 pub(crate) struct Residual<'a, L>(pub(crate) &'a L);
 
 impl<L: ResidualLoss> Pointwise for Residual<'_, L> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, y_true: V, y_pred: V) -> Terms<V> {
         self.0.terms(y_pred - y_true)
     }

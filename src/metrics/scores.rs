@@ -22,7 +22,7 @@ pub(crate) fn root_mean_square(pairs: Pairs<'_>) -> Result<f64> {
 }
 
 /// Only a value, which is all that a mean reads.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn value_only<V: Vector>(value: V) -> Terms<V> {
     Terms { value, slope: value.splat(f64::NAN), curvature: value.splat(f64::NAN) }
 }
@@ -30,7 +30,7 @@ fn value_only<V: Vector>(value: V) -> Terms<V> {
 struct ScaledSquare(f64);
 
 impl Pointwise for ScaledSquare {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, y_true: V, y_pred: V) -> Terms<V> {
         // Shrinking before the subtraction and growing after it keep the residual finite.
         let (shrink, grow) = (self.0.min(1.0), self.0.max(1.0));
@@ -58,26 +58,26 @@ impl<'a, L> OfProbabilities<'a, L> {
         Self { loss, epsilon: if is_single { f32::EPSILON.into() } else { f64::EPSILON } }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn clip<V: Vector>(&self, p: V) -> V {
         p.max(self.epsilon).min(1.0 - self.epsilon)
     }
 }
 
 /// −log p and −log(1 − p).
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn surprises<V: Vector>(p: V) -> (V, V) {
     (-p.ln(), -(-p).ln_1p())
 }
 
 /// −(1 − p)^γ·log p.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn focal<V: Vector>(gamma: Gamma, q: V, (of_p, of_q): (V, V)) -> V {
     gamma.focus(q, of_q, q.splat(0.0)) * of_p
 }
 
 impl Pointwise for OfProbabilities<'_, Focal> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, y_true: V, y_pred: V) -> Terms<V> {
         let (y, p, gamma) = (y_true.max(0.0), self.clip(y_pred), self.loss.gamma);
         let [negative, positive] = self.loss.class_weights().unwrap_or([1.0; 2]);
@@ -101,13 +101,13 @@ impl BlockLoss for OfProbabilities<'_, Focal> {
 }
 
 impl OfProbabilities<'_, SoftmaxFocal> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn term<V: Vector>(&self, p: V) -> V {
         let p = self.clip(p);
         focal(self.loss.gamma, -p + 1.0, surprises(p))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate_tile<V: Vector<Real = f64>>(&self, zero: V, tile: &mut Tile) {
         for row in (0..tile.rows).step_by(V::WIDTH) {
             let label = tile.y_true.get(zero, row, 0);

@@ -5,7 +5,7 @@
 
 use super::runner::pieces;
 use crate::data::{BLOCK, Buffer, Samples, Tally};
-use crate::simd::MAX_WIDTH;
+use crate::simd::{Compensated, MAX_WIDTH};
 use crate::{Error, Result};
 
 impl Samples<'_> {
@@ -16,6 +16,18 @@ impl Samples<'_> {
             summary.merge(pass.summarize(self.part(block))?);
         }
         Ok(summary)
+    }
+}
+
+impl Samples<'_, f32> {
+    /// As for `f64`, if the pass can do without widening them.
+    pub(crate) fn run_single<P: Pass>(self, pass: &P) -> Option<P::Summary> {
+        let mut blocks = self.values.chunks(P::BLOCK);
+        let mut summary = pass.summarize_single(blocks.next()?)?;
+        for block in blocks {
+            summary.merge(pass.summarize_single(block)?);
+        }
+        Some(summary)
     }
 }
 
@@ -42,6 +54,11 @@ pub(crate) trait Pass: Sync + Outbound {
 
     /// A block may hold NaN or zero weights on a first try, whose summary is then thrown away.
     fn summarize(&self, samples: Samples<'_>) -> Result<Self::Summary>;
+
+    /// The summary of unweighted `f32` samples, unless this pass needs them widened.
+    fn summarize_single(&self, _values: &[f32]) -> Option<Self::Summary> {
+        None
+    }
 }
 
 /// The default is the summary of no samples.
@@ -64,13 +81,6 @@ pub(crate) trait Summary: Default + Send + Wire {
     }
 }
 
-/// Clean samples, on this thread.
-impl Passes for Samples<'_> {
-    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary> {
-        Ok(Samples::run(*self, pass)?)
-    }
-}
-
 impl<S: Summary> Summary for (Tally, S) {
     fn merge(&mut self, (tally, summary): Self) {
         self.0.numbers += tally.numbers;
@@ -80,6 +90,15 @@ impl<S: Summary> Summary for (Tally, S) {
 
     fn reserve(&mut self, next: &Self) -> Result<()> {
         self.1.reserve(&next.1)
+    }
+}
+
+impl<const N: usize> Summary for [Compensated; N]
+where
+    Self: Default + Wire,
+{
+    fn merge(&mut self, next: Self) {
+        self.iter_mut().zip(next).for_each(|(sum, next)| *sum = *sum + next);
     }
 }
 
@@ -112,6 +131,11 @@ impl Summary for Buffer {
 /// Whatever runs passes over a lane.
 pub(crate) trait Passes {
     fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary>;
+
+    /// Whether the samples are on other machines, and too many to gather.
+    fn is_remote(&self) -> bool {
+        false
+    }
 }
 
 /// Why the work on a lane ended early.
@@ -122,6 +146,22 @@ pub(crate) enum EarlyExit {
     #[cfg(feature = "python")]
     Pending,
     Failed(Error),
+}
+
+impl EarlyExit {
+    /// The error of work on a lane in memory that is known to have samples.
+    #[cfg(feature = "python")]
+    pub(crate) fn into_error(self) -> Error {
+        if let Self::Failed(error) = self {
+            error
+        } else {
+            Error::invalid("x", "has no samples left")
+        }
+    }
+
+    pub(crate) fn is_pending(&self) -> bool {
+        !matches!(self, Self::Undefined | Self::Failed(_))
+    }
 }
 
 pub(crate) type LaneResult<T> = Result<T, EarlyExit>;

@@ -1,8 +1,20 @@
-//! Checks the weights of a whole lane.
+//! What the weights of a lane mean, and their checks.
 
 use super::runner::{Runner, pieces};
 use crate::data::{BLOCK, Table, largest_weight};
 use crate::{Error, Result};
+
+/// What weights mean to a tie and to a standard error.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum WeightKind {
+    /// A weight is how many times its sample was seen, so whole weights equal repeated samples.
+    Counts,
+    /// Each sample is one draw, and its weight is how much it matters. Their total does not.
+    #[default]
+    Sampling,
+}
 
 /// As [`largest_weight`], for a whole lane.
 pub(crate) fn largest_in_lane(weights: &dyn Table, lane: usize, runner: Runner<'_>) -> Result<f64> {

@@ -47,13 +47,13 @@ pub(super) fn decoder(dtype: &Bound<'_, PyArrayDescr>) -> PyResult<Option<Decode
     }))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn each(run: &mut [f64], change: impl Fn(f64) -> f64) {
     run.iter_mut().for_each(|x| *x = change(*x));
 }
 
 /// The bits in the array, from the `f64` that they were read as.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn stored_bits<B: TryFrom<u64> + Default>(read: f64) -> B {
     // This sum has a small integer's two's complement in its low bits. A cast would not vectorize.
     const SHIFTER: f64 = (3u64 << 51) as f64;
@@ -65,7 +65,7 @@ fn stored_bits<B: TryFrom<u64> + Default>(read: f64) -> B {
 }
 
 /// IEEE 754's binary16.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn half(bits: u16) -> f64 {
     let magnitude = u64::from(bits & 0x7fff);
     let value = match magnitude >> 10 {

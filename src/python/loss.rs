@@ -11,6 +11,7 @@ use super::callables::CallableLoss;
 use super::pairs::{Operands, with_pairs};
 use super::pool::{Load, run};
 use crate::best_constant::{FitConstant, Truths};
+use crate::center::solver::Profile;
 use crate::evaluate::SoftmaxLoss;
 use crate::kernel::{BlockLoss, DynResidualLoss, Precision, ResidualWeight};
 use crate::loss::efficiency::gaussian_efficiency;
@@ -27,23 +28,24 @@ enum Kind {
 #[pyclass(frozen, module = "genhuber._genhuber")]
 pub(super) struct NativeLoss {
     kind: Kind,
+    pub(super) profile: Profile,
 }
 
 impl NativeLoss {
     pub(super) fn residual(loss: Box<dyn DynResidualLoss + Send>) -> Self {
-        Self { kind: Kind::Residual(loss) }
+        Self { kind: Kind::Residual(loss), profile: Profile::default() }
     }
 
     pub(super) fn callable(loss: CallableLoss) -> Self {
-        Self { kind: Kind::Callable(loss) }
+        Self { kind: Kind::Callable(loss), profile: Profile::default() }
     }
 
     pub(super) fn pointwise(loss: Box<dyn FitConstant + Send>, is_convex: bool) -> Self {
-        Self { kind: Kind::Pointwise { loss, is_convex } }
+        Self { kind: Kind::Pointwise { loss, is_convex }, profile: Profile::default() }
     }
 
     pub(super) fn softmax(loss: SoftmaxFocal) -> Self {
-        Self { kind: Kind::Softmax(loss) }
+        Self { kind: Kind::Softmax(loss), profile: Profile::default() }
     }
 
     pub(super) fn residual_loss(&self) -> Result<&dyn DynResidualLoss> {

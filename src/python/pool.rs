@@ -16,6 +16,9 @@ use crate::{Error, Result};
 /// Idle workers search each other for work, so the cost of a pool grows with its size squared.
 const MAX_THREADS: usize = 1024;
 
+/// The bytes of a thread's stack, and of the heap that glibc reserves for it.
+const THREAD_ROOM: usize = 68 << 20;
+
 static THREADS: AtomicUsize = AtomicUsize::new(1);
 
 /// Only a holder of the GIL locks this, so no `fork()` can leave it locked.
@@ -42,31 +45,33 @@ struct Pool {
     process: u32,
 }
 
-fn pool(_gil: Python<'_>) -> PyResult<Arc<Pool>> {
+/// `None` if the threads cannot be started.
+fn pool(_gil: Python<'_>) -> Option<Arc<Pool>> {
     let (process, threads) = (std::process::id(), get_num_threads());
     let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     // A forked child inherits the pool without its threads. Using or dropping it could hang.
     std::mem::forget(slot.take_if(|pool| pool.process != process));
     if let Some(pool) = slot.as_ref().filter(|pool| pool.workers.current_num_threads() == threads) {
-        return Ok(Arc::clone(pool));
+        return Some(Arc::clone(pool));
     }
-    let workers = ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .thread_name(|index| format!("genhuber-{index}"))
-        .build()
-        .map_err(|error| {
-            PyRuntimeError::new_err(format!("cannot start {threads} threads: {error}"))
-        })?;
-    Ok(Arc::clone(slot.insert(Arc::new(Pool {
+    // A thread that runs out of address space as it starts aborts the process.
+    let reserve = |_| {
+        let mut room = Vec::<u8>::new();
+        room.try_reserve_exact(THREAD_ROOM).ok().map(|()| room)
+    };
+    drop(std::hint::black_box((0..=threads).map(reserve).collect::<Option<Vec<_>>>()?));
+    let builder = ThreadPoolBuilder::new().thread_name(|index| format!("genhuber-{index}"));
+    let workers = builder.num_threads(threads).build().ok()?;
+    Some(Arc::clone(slot.insert(Arc::new(Pool {
         workers,
         is_taken: AtomicBool::new(false),
         process,
     }))))
 }
 
-/// A long call. While the pool serves another, it goes on in the calling thread.
+/// A long call. Without a pool, or while that serves another, it goes on in the calling thread.
 struct Call {
-    pool: Arc<Pool>,
+    pool: Option<Arc<Pool>>,
     is_stopped: AtomicBool,
     /// When the calling thread last looked for signals, and what a handler raised.
     signals: Mutex<(Instant, Option<PyErr>)>,
@@ -74,7 +79,7 @@ struct Call {
 
 impl Call {
     fn is_on_worker(&self) -> bool {
-        self.pool.workers.current_thread_index().is_some()
+        self.pool.as_ref().is_some_and(|pool| pool.workers.current_thread_index().is_some())
     }
 
     fn poll_signals(&self) {
@@ -93,10 +98,12 @@ impl Host for Call {
             job();
             return true;
         }
-        if self.pool.is_taken.swap(true, Ordering::Acquire) {
+        let Some(pool) =
+            self.pool.as_ref().filter(|pool| !pool.is_taken.swap(true, Ordering::Acquire))
+        else {
             return false;
-        }
-        self.pool.workers.in_place_scope(|scope| {
+        };
+        pool.workers.in_place_scope(|scope| {
             let (running, watcher) = channel::<()>();
             scope.spawn(move |_| {
                 // A panic drops it too.
@@ -108,7 +115,7 @@ impl Host for Call {
             while watcher.recv_timeout(SIGNAL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 self.poll_signals();
             }
-            self.pool.is_taken.store(false, Ordering::Release);
+            pool.is_taken.store(false, Ordering::Release);
         });
         true
     }
@@ -138,7 +145,7 @@ pub(super) fn run<R: Send>(
 fn host(py: Python<'_>, load: Load, work: &mut (dyn FnMut(Runner<'_>) + Send)) -> PyResult<()> {
     let call = match load {
         Load::Samples(POOL_THRESHOLD..) => Some(Call {
-            pool: pool(py)?,
+            pool: pool(py),
             is_stopped: AtomicBool::new(false),
             signals: Mutex::new((Instant::now(), None)),
         }),

@@ -3,15 +3,15 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use super::center::{Data, Options, goal};
+use super::request::{Data, Options, Shortfalls, goal, shortfalls};
+use crate::center::lane::Fit;
 use crate::center::layout::{Progress, advance, reply};
-use crate::center::solver::{Fit, Goal};
 
 /// The next request for the chunks, or else the results by name.
 #[derive(IntoPyObject)]
 enum Outcome {
     Request(Vec<u8>),
-    Done { center: f64, scale: f64, stderr: f64, count: usize },
+    Done { center: f64, scale: f64, stderr: f64, df: f64, count: f64, shortfalls: Shortfalls },
 }
 
 /// `rounds` holds the chunks' replies to each request so far.
@@ -19,24 +19,23 @@ enum Outcome {
 fn advance_lane(
     options: Options<'_>,
     wanted: Vec<String>,
-    weight_kind: &str,
     len: usize,
     scale: Option<f64>,
     rounds: Vec<Vec<PyBackedBytes>>,
 ) -> PyResult<Outcome> {
     let rounds: Vec<_> =
         rounds.iter().map(|round| round.iter().map(|reply| &reply[..]).collect()).collect();
-    let wants = |name: &str| wanted.iter().any(|each| each == name);
-    Ok(
-        match options
-            .run(goal(wants, weight_kind)?, 0, |plan| advance(plan, len, scale, &rounds))?
-        {
+    let wants = |name| wanted.iter().any(|each| each == name);
+    let goal = goal(["center", "scale", "stderr"].map(wants), wants("divisor"));
+    // The length only tells whether a certificate is worth making.
+    options.for_goal(goal).run(len.min(1 << 10), |plan| {
+        Ok(match advance(plan, len, scale, &rounds)? {
             Progress::Request(request) => Outcome::Request(request),
-            Progress::Done(Fit { center, scale, stderr, count, .. }) => {
-                Outcome::Done { center, scale, stderr, count }
+            Progress::Done(Fit { center, scale, stderr, df, count, .. }) => {
+                Outcome::Done { center, scale, stderr, df, count, shortfalls: shortfalls(plan) }
             }
-        },
-    )
+        })
+    })
 }
 
 /// Takes a request for each lane of the chunk that is still being solved.
@@ -46,11 +45,16 @@ fn reply_for_chunk(
     data: Data<'_>,
     requests: Vec<(usize, PyBackedBytes)>,
 ) -> PyResult<Vec<Vec<u8>>> {
-    data.run(&options, Goal::Center, 1, |plan, chunk| {
+    let chunk = data.tables();
+    options.run(chunk.size(), |plan| {
+        let reply = |(lane, request): &(usize, PyBackedBytes)| {
+            reply(plan.loss, chunk.lanes(), *lane, request, plan.runner)
+        };
         requests
             .iter()
-            .map(|(lane, request)| reply(plan.loss, chunk, *lane, request, plan.runner))
-            .collect()
+            .map(reply)
+            .collect::<Result<_, _>>()
+            .map_err(|error| chunk.locate_bad_weight(error, plan))
     })
 }
 

@@ -1,4 +1,5 @@
-//! Builds each residual loss from its Python class name and its parameters, in the constructor's order.
+//! Builds each residual loss from its Python class name and its parameters, in the constructor's
+//! order.
 
 use pyo3::prelude::*;
 

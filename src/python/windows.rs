@@ -2,12 +2,11 @@
 
 use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn, PyReadwriteArrayDyn};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use super::array::Input;
-use super::center::{Data, Options, Wanted, with_fits};
 use super::pool::{Load, run};
-use crate::center::layout::{AnyWindow, Hampel, TimeWindow, Window};
+use super::request::{Data, Options, Shortfalls, Wanted};
+use crate::center::layout::{Boxes, Hampel, TimeWindow, Window, Windows};
 
 /// What a window spans: so many rows, so many ticks, or so much of a real time.
 #[derive(FromPyObject)]
@@ -17,65 +16,122 @@ enum WindowSpan<'py> {
     Real(PyReadonlyArray1<'py, f64>, f64),
 }
 
-/// The span, the least count, and whether a window is centered.
+/// The span, the least count, whether a window is centered, the edges of the groups, and the
+/// position that each one had before the groups were put in order.
 #[derive(FromPyObject)]
-struct WindowSpec<'py>(WindowSpan<'py>, usize, bool);
+struct WindowSpec<'py>(
+    WindowSpan<'py>,
+    usize,
+    bool,
+    PyReadonlyArray1<'py, usize>,
+    Option<PyReadonlyArray1<'py, usize>>,
+);
 
 impl WindowSpec<'_> {
-    fn window(&self) -> PyResult<AnyWindow<'_>> {
-        let &Self(ref span, min_count, centered) = self;
-        let of_time = match span {
+    fn windows(&self) -> PyResult<Windows<'_>> {
+        let &Self(ref span, min_count, centered, ref edges, ref order) = self;
+        let window = match span {
             WindowSpan::Rows(len) => {
-                return Ok(Window::new(*len).min_count(min_count).centered(centered).into());
+                Window::new(*len).min_count(min_count).centered(centered).into()
             }
-            WindowSpan::Ticks(times, span) => TimeWindow::of_ticks(times.as_slice()?, *span),
-            WindowSpan::Real(times, span) => TimeWindow::new(times.as_slice()?, *span),
+            WindowSpan::Ticks(times, span) => TimeWindow::of_ticks(times.as_slice()?, *span)
+                .min_count(min_count)
+                .centered(centered)
+                .into(),
+            WindowSpan::Real(times, span) => TimeWindow::new(times.as_slice()?, *span)
+                .min_count(min_count)
+                .centered(centered)
+                .into(),
         };
-        Ok(of_time.min_count(min_count).centered(centered).into())
+        Ok(Windows::new(
+            window,
+            edges.as_slice()?,
+            order.as_ref().map(|order| order.as_slice()).transpose()?,
+        )?)
     }
 }
 
 #[pyfunction]
-#[pyo3(signature = (options, data, spec, **arrays))]
 fn fit_windows(
     options: Options<'_>,
     data: Data<'_>,
     spec: WindowSpec<'_>,
-    arrays: Option<&Bound<'_, PyDict>>,
-) -> PyResult<()> {
-    let window = spec.window()?;
+    mut out: Wanted<'_>,
+) -> PyResult<Shortfalls> {
+    let ((mut options, out), windows, tables) =
+        (out.for_call(options)?, spec.windows()?, data.tables());
+    options.settings.min_count = windows.min_count();
     // A span of time may hold all of the samples.
-    let passes = if let WindowSpan::Rows(len) = spec.0 { len } else { data.size() };
-    with_fits!(Wanted::new(arrays, "counts")?, goal, out => {
-        data.run(&options, goal, passes, |plan, lanes| window.fit_into(plan, lanes, out))
-    })
+    let passes = if let WindowSpan::Rows(len) = spec.0 { len } else { tables.size() };
+    tables.run(&options, passes, |plan, lanes| windows.fit_into(plan, lanes, out))
+}
+
+/// `sides` has the length of each axis of a lane, and that of the box along it.
+#[pyfunction]
+fn fit_boxes(
+    options: Options<'_>,
+    data: Data<'_>,
+    sides: Vec<(usize, usize)>,
+    min_count: usize,
+    centered: bool,
+    mut out: Wanted<'_>,
+) -> PyResult<Shortfalls> {
+    let (mut options, out) = out.for_call(options)?;
+    options.settings.min_count = min_count;
+    let boxes = Boxes(
+        sides.iter().map(|&(len, side)| (len, Window::new(side).centered(centered))).collect(),
+    );
+    let passes = sides.iter().map(|side| side.1).fold(1, usize::saturating_mul);
+    data.tables_in_order().run(&options, passes, |plan, lanes| boxes.fit_into(plan, lanes, out))
 }
 
 /// Fills a row of `bounds` with the start and the end of each window.
 #[pyfunction]
 fn window_bounds(spec: WindowSpec<'_>, mut bounds: PyReadwriteArrayDyn<'_, usize>) -> PyResult<()> {
-    Ok(spec.window()?.write_bounds(bounds.as_slice_mut()?.as_chunks_mut().0)?)
+    let mut rows = bounds.as_slice_mut()?.as_chunks_mut().0.iter_mut();
+    spec.windows()?.for_each(0..rows.len(), |window| {
+        rows.next().into_iter().for_each(|row| *row = [window.start, window.end])
+    });
+    Ok(())
 }
 
 /// Turns the `centers` of the windows of `x` into its filtered values. All four have one shape.
+/// Each run of `edges[-1]` samples is cut into series at the `edges`, whose `steps` may be known
+/// for each sample. The `limits` are the threshold and the least scale.
 #[pyfunction]
 fn replace_outliers(
-    py: Python<'_>,
     x: Input<'_>,
     mut centers: PyReadwriteArrayDyn<'_, f64>,
     scales: PyReadonlyArrayDyn<'_, f64>,
     mut outliers: PyReadwriteArrayDyn<'_, bool>,
-    threshold: f64,
-    min_scale: f64,
+    edges: PyReadonlyArray1<'_, usize>,
+    steps: Option<PyReadonlyArray1<'_, f64>>,
+    limits: (f64, f64),
 ) -> PyResult<()> {
-    let (hampel, x) = (Hampel::new(threshold, min_scale)?, &*x.flat());
+    let (py, hampel, x) = (outliers.py(), Hampel::new(limits.0, limits.1)?, &*x.flat());
     let (fits, outliers) =
         ((centers.as_slice_mut()?, scales.as_slice()?), outliers.as_slice_mut()?);
-    run(py, Load::Samples(x.samples()), |runner| hampel.apply(x, fits, outliers, runner))
+    let (edges, steps) =
+        (edges.as_slice()?, steps.as_ref().map(|steps| steps.as_slice()).transpose()?);
+    let lanes = (0..x.samples()).step_by(edges[edges.len() - 1].max(1));
+    let series =
+        lanes.flat_map(|first| edges.windows(2).map(move |ends| first + ends[0]..first + ends[1]));
+    let series = series
+        .map(|range| (range.clone(), steps.and_then(|steps| steps.get(range.start).copied())));
+    run(py, Load::Samples(x.samples()), |runner| hampel.apply((x, series), fits, outliers, runner))
+}
+
+/// The step of the sensor that gave the samples `x`, or 0.
+#[pyfunction]
+fn series_step(py: Python<'_>, x: Input<'_>) -> PyResult<f64> {
+    let x = &*x.flat();
+    run(py, Load::Samples(x.samples()), |runner| Hampel::step_of(x, 0..x.samples(), runner))
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit_windows, module)?)?;
+    module.add_function(wrap_pyfunction!(fit_boxes, module)?)?;
     module.add_function(wrap_pyfunction!(window_bounds, module)?)?;
+    module.add_function(wrap_pyfunction!(series_step, module)?)?;
     module.add_function(wrap_pyfunction!(replace_outliers, module)?)
 }

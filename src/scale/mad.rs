@@ -1,8 +1,6 @@
 //! The scale s, and residuals in its units, over the whole range of floats.
 
 use crate::kernel::Standardizer;
-use crate::pass::LaneResult;
-use crate::select::{Key, Lane};
 
 /// Φ⁻¹(¾), the median absolute deviation of a standard Gaussian.
 pub(crate) const GAUSSIAN_MAD: f64 = 0.6744897501960817;
@@ -57,14 +55,6 @@ impl Scale {
         let is_tiny = self.spread < 1e-290 && center.abs() < 1e200;
         let unit = if is_tiny { 2f64.powi(100) } else { 0.25 };
         let gain = (self.divisor / (self.spread * unit)).min(f64::MAX);
-        Standardizer { center: center * unit, unit, gain }
+        Standardizer { center: center * unit, unit, gain, offset: 0.0 }
     }
-}
-
-/// The median, and the median distance from it, which is NaN unless the median is finite.
-pub(crate) fn median_and_deviation(lane: &mut impl Lane) -> LaneResult<(f64, f64)> {
-    let median = lane.quantile(Key::Value, 0.5)?;
-    let deviation =
-        if median.is_finite() { lane.quantile(Key::Distance(median), 0.5)? } else { f64::NAN };
-    Ok((median, deviation))
 }

@@ -1,85 +1,63 @@
 //! Rousseeuw and Croux's Qn (1993): about the lower quartile of the distances between samples.
 //!
-//! The distances between sorted samples form a matrix with sorted rows and columns, so one sweep
+//! The distances between sorted samples form a matrix with sorted rows and columns, so one scan
 //! counts those below a pivot. As in Monahan's algorithm (1984) the pivots are drawn from the
 //! distances still in play, here two at a time to bracket the rank.
 
 use std::ops::Range;
 
+use super::neighbors::{log_bandwidth, neighborhoods, steadied};
 use crate::Result;
-use crate::data::{Steps, Table, Tally};
 use crate::error::try_filled;
-use crate::pass::{EarlyExit, NanPolicy, Runner, jitter, pieces, sort_by};
-use crate::simd::Real;
+use crate::pass::{Runner, jitter};
+use crate::simd::Scalar;
 
-/// 1/(√2·Φ⁻¹(5/8)), which makes Qn the standard deviation of Gaussian data.
-const GAUSSIAN_FACTOR: f64 = 2.219144465985076;
-/// Roughly the samples in one parallel task.
-const TASK: usize = 1 << 13;
+/// 1/(√2·Φ⁻¹(5/8)).
+pub(super) const GAUSSIAN_FACTOR: f64 = 2.219144465985076;
 
-/// Writes each lane's Qn. A sample whose weight is 0 is left out, and no other weight counts.
-/// Returns how many lanes had nothing left.
-pub(crate) fn qn_into<T: Real>(
-    (lanes, weights): (&dyn Table, Option<&dyn Table>),
-    nan_policy: NanPolicy,
-    runner: Runner<'_>,
-    out: &mut [T],
-) -> Result<usize> {
-    let len = lanes.samples();
-    let step = (TASK / len.max(1)).max(1);
-    let work = |(part, out): (Range<usize>, &mut [T])| {
-        let (mut values, mut drawn, mut empty) = (try_filled(0.0, part.len() * len)?, vec![], 0);
-        let mut shown = try_filled(1.0, weights.map_or(0, |_| values.len()))?;
-        for block in pieces(0..len, TASK) {
-            runner.check_stop()?;
-            let steps = Steps { lane: len, sample: 1 };
-            lanes.read(part.clone(), block.clone(), &mut values[block.start..], steps);
-            if let Some(weights) = weights {
-                weights.read(part.clone(), block.clone(), &mut shown[block.start..], steps);
-            }
-        }
-        for (index, slot) in out.iter_mut().enumerate() {
-            let lane = index * len..(index + 1) * len;
-            let (tally, finite) =
-                keep_finite(&mut values[lane.clone()], shown.get(lane).unwrap_or_default());
-            empty += usize::from(nan_policy.count(tally) == 0);
-            *slot = T::from_f64(match nan_policy.admit(tally) {
-                Ok(()) => qn(finite, tally.numbers, &mut drawn, runner)?,
-                Err(EarlyExit::Failed(error)) => return Err(error),
-                Err(_) => f64::NAN,
-            });
-        }
-        Ok(empty)
+pub(super) fn small_sample_factor(count: usize) -> f64 {
+    const FROM_TWO: [f64; 11] = [
+        0.399356, 0.99365, 0.51321, 0.84401, 0.6122, 0.85877, 0.66993, 0.87344, 0.72014, 0.88906,
+        0.75743,
+    ];
+    let bias = if count % 2 == 1 {
+        [1.60188, -2.1284, -5.172, 0.0]
+    } else {
+        [3.67561, 1.9654, 6.987, -77.0]
     };
-    let mut empty = 0;
-    runner.run(pieces(0..out.len(), step).zip(out.chunks_mut(step)), work, |some| empty += some)?;
-    Ok(empty)
+    let excess = bias.iter().rev().fold(0.0, |higher, term| (higher + term) / count as f64);
+    FROM_TWO.get(count - 2).copied().unwrap_or((1.0 + excess).recip())
 }
 
-/// Moves the finite values to the front. The `weights` may be empty.
-fn keep_finite<'a>(values: &'a mut [f64], weights: &[f64]) -> (Tally, &'a mut [f64]) {
-    let (mut kept, mut tally) = (0, Tally::default());
-    for at in 0..values.len() {
-        let (value, is_shown) = (values[at], weights.get(at).is_none_or(|&weight| weight > 0.0));
-        values[kept] = value;
-        kept += usize::from(is_shown & value.is_finite());
-        tally.numbers += usize::from(is_shown & !value.is_nan());
-        tally.nans += usize::from(is_shown & value.is_nan());
+/// Of `count` samples, whose finite ones are `sorted`.
+pub(super) fn quartile_of_distances(
+    sorted: &[f64],
+    count: usize,
+    runner: Runner<'_>,
+) -> Result<f64> {
+    match pairs_among(count / 2 + 1) {
+        rank if rank > pairs_among(sorted.len()) => Ok(f64::INFINITY),
+        rank => Distances { sorted, runner }.select(rank, &mut Vec::new()),
     }
-    (tally, &mut values[..kept])
 }
 
-/// The Qn of `count` samples. Those that are not in `finite` are infinitely far from all others.
-fn qn(finite: &mut [f64], count: usize, drawn: &mut Vec<f64>, runner: Runner<'_>) -> Result<f64> {
-    let rank = pairs_among(count / 2 + 1);
-    if rank == 0 {
-        return Ok(0.0);
+/// A sample pulls by how many others are within the `distance` that was found.
+pub(super) fn influences(sorted: &[f64], count: usize, distance: f64) -> Result<Vec<f64>> {
+    /// For Gaussian data, the density of the logarithm of a distance at its lower quartile.
+    const GAUSSIAN: f64 = 0.2417;
+    let (width, total) = (log_bandwidth(count), count as f64);
+    let share_within = |reach: f64| {
+        let pairs: usize = neighborhoods(sorted, reach).map(|near| near.len() - 1).sum();
+        pairs as f64 / (total * (total - 1.0))
+    };
+    let rise = share_within(distance * width.exp()) - share_within(distance / width.exp());
+    let density = steadied(Scalar(rise / (2.0 * width)), GAUSSIAN, Scalar(total)).0;
+    let (reach, mut influences) = (distance * (1.0 + 1e-12), try_filled(0.0, sorted.len())?);
+    let mean = share_within(reach);
+    for (influence, near) in influences.iter_mut().zip(neighborhoods(sorted, reach)) {
+        *influence = 2.0 * (mean - (near.len() - 1) as f64 / (total - 1.0)) / density;
     }
-    if rank > pairs_among(finite.len()) {
-        return Ok(f64::INFINITY);
-    }
-    sort_by(finite, f64::total_cmp, runner)?;
-    Ok(GAUSSIAN_FACTOR * Distances { sorted: finite, runner }.select(rank, drawn)?)
+    Ok(influences)
 }
 
 fn pairs_among(samples: usize) -> u64 {
@@ -126,7 +104,7 @@ impl Distances<'_> {
 
     fn count_up_to(&self, bounds: [f64; 2]) -> Result<[u64; 2]> {
         let mut counts = [0; 2];
-        self.sweep(bounds, |row, columns| {
+        self.for_each_row(bounds, |row, columns| {
             counts[0] += (columns.start - row - 1) as u64;
             counts[1] += (columns.end - row - 1) as u64;
         })?;
@@ -141,7 +119,7 @@ impl Distances<'_> {
         drawn.clear();
         drawn.try_reserve(size as usize)?;
         let (mut passed, mut next) = (0, place(0));
-        self.sweep(bounds, |row, columns| {
+        self.for_each_row(bounds, |row, columns| {
             while next < passed + columns.len() as u64 {
                 let far = self.sorted[columns.start + (next - passed) as usize];
                 drawn.push(far - self.sorted[row]);
@@ -152,7 +130,11 @@ impl Distances<'_> {
     }
 
     /// Visits each row, with the columns whose distance is above one bound and at most the other.
-    fn sweep(&self, bounds: [f64; 2], mut visit: impl FnMut(usize, Range<usize>)) -> Result<()> {
+    fn for_each_row(
+        &self,
+        bounds: [f64; 2],
+        mut visit: impl FnMut(usize, Range<usize>),
+    ) -> Result<()> {
         let (mut start, mut end) = (0, 0);
         for (row, &origin) in self.sorted.iter().enumerate() {
             self.runner.check_stop_at(row + 1)?;
@@ -164,7 +146,7 @@ impl Distances<'_> {
     }
 
     /// The first column from `at` on that is more than `bound` above `origin`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first_beyond(&self, mut at: usize, origin: f64, bound: f64) -> usize {
         let within = |values: &[f64]| values.iter().filter(|&&x| x - origin <= bound).count();
         // A row moves the column by one on average. Counting four spares a branch on each.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::mad::Scale;
 use crate::Result;
 use crate::data::{Borrowed, Samples, Steps, Table};
-use crate::pass::{EarlyExit, NanPolicy, Runner, Stream};
-use crate::select::{Key, Lane, MAX_RESIDENT, Streamed, Workspace};
+use crate::pass::{BlockReader, EarlyExit, NanPolicy, Runner};
+use crate::select::{Key, Lane, LongLane, MAX_RESIDENT, Workspace};
 
 /// |prediction − truth| as one lane, computed as it is read.
 pub(crate) struct ResidualSizes<'a> {
@@ -27,12 +27,12 @@ impl ResidualSizes<'_> {
             let (tally, mut lane) = workspace.load(Samples { values, weights }, runner)?;
             NanPolicy::Omit.admit(tally).and_then(|()| lane.quantile(Key::Value, 0.5))
         } else {
-            Streamed::new(&mut Stream::new(self, weights, 0, runner)?, NanPolicy::Omit)
+            LongLane::new(&mut BlockReader::new(self, weights, 0, runner)?, NanPolicy::Omit)
                 .and_then(|mut lane| lane.quantile(Key::Value, 0.5))
         };
         match found {
             Err(EarlyExit::Failed(error)) => Err(error),
-            found => Ok(found.unwrap_or(f64::NAN)),
+            found => Ok(found.map_or(f64::NAN, |median| median.midpoint())),
         }
     }
 

@@ -18,7 +18,7 @@ const STANDARD_ERRORS: f64 = 3.5;
 const STAGE: usize = BLOCK;
 
 /// The `q`-quantile of a lane of `len` samples, of which `drawn` is a fair sample.
-pub(crate) fn streamed_quantile(
+pub(crate) fn long_quantile(
     lane: &mut impl Passes,
     len: usize,
     drawn: Samples<'_>,
@@ -144,6 +144,13 @@ pub(crate) struct BracketSummary {
     may_hold_nan: bool,
 }
 
+impl BracketSummary {
+    /// How many keys are at most the high pivot.
+    pub(crate) fn count(&self) -> usize {
+        self.through[1].0
+    }
+}
+
 impl PivotBracket {
     /// Collects every finite sample.
     pub(crate) const ALL: Self =
@@ -151,7 +158,7 @@ impl PivotBracket {
 
     /// Leaves the keys between the pivots at the front of `stage`. Returns the count and weight of
     /// the keys below the low pivot, at it, between the two and at the high one, and of all keys.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sift<V: Vector<Real = f64>, const WEIGHTED: bool>(
         &self,
         zero: V,
@@ -245,7 +252,7 @@ impl Pass for PivotBracket {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn least<V: Vector<Real = f64>>(zero: V, values: &[f64]) -> f64 {
     let vectors = values.chunks_exact(V::WIDTH);
     let mut least = zero.load_padded(vectors.remainder(), f64::INFINITY);
@@ -282,16 +289,16 @@ impl Summary for BracketSummary {
 /// Finds the nearest key on each side of a pivot.
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Neighbors {
-    key: Key,
-    pivot: f64,
+    pub(crate) key: Key,
+    pub(crate) pivot: f64,
 }
 
 #[derive(Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Nearest([Option<f64>; 2]);
+pub(crate) struct Nearest(pub(crate) [Option<f64>; 2]);
 
 impl Neighbors {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn look<V: Vector<Real = f64>>(&self, zero: V, values: &[f64]) -> Nearest {
         let (mut below, mut above) = (zero.splat(f64::NEG_INFINITY), zero.splat(f64::INFINITY));
         let mut counts = [0, 0];

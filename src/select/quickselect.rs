@@ -43,7 +43,7 @@ impl Selector {
 }
 
 /// Returns the total weight.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn write_keys<V: Vector<Real = f64>>(
     zero: V,
     samples: Samples<'_>,
@@ -74,7 +74,7 @@ pub(super) fn select(keys: &mut Buffer, rank: Rank, floor: Compensated) -> Quant
     dispatch!(f64, zero => narrow::<_, true>(zero, keys, weights, len, rank, floor))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
     zero: V,
     keys: &mut [f64],
@@ -136,7 +136,7 @@ fn narrow<V: Vector<Real = f64>, const WEIGHTED: bool>(
 
 /// A key that leaves few others on the side of a rank that lies this `fraction` through them. The
 /// jitter defeats patterns in the data.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn choose_pivot<V: Vector<Real = f64>>(zero: V, keys: &[f64], fraction: f64) -> f64 {
     let jittered = |room: usize| (jitter(keys.len()) * room as f64) as usize;
     let [a, b, c] = if keys.len() < 8 * V::WIDTH {
@@ -148,7 +148,8 @@ fn choose_pivot<V: Vector<Real = f64>>(zero: V, keys: &[f64], fraction: f64) -> 
         for (index, row) in rows.iter_mut().enumerate() {
             *row = zero.load(&keys[first + index * step..]);
         }
-        // Row k is then near the (k + 1)/9-quantile. A pivot should lie a little inward of the rank.
+        // Row k is then near the (k + 1)/9-quantile. A pivot should lie a little inward of the
+        // rank.
         let from_end = (fraction.min(1.0 - fraction) * 9.0 + 0.6).min(3.0) as u8 as usize;
         let row = sort_eight(rows)[if fraction < 0.5 { from_end } else { 7 - from_end }];
         [0, V::WIDTH / 2, V::WIDTH - 1].map(|index| row.elements()[index])

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::simd::{Compensated, Mask, Vector};
+use crate::simd::{Compensated, Mask, Real, Vector};
 
 /// What to order the samples by.
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ pub(crate) enum Key {
 }
 
 impl Key {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn of<V: Vector>(self, value: V) -> V {
         match self {
             Self::Value => value,
@@ -40,7 +40,8 @@ impl QuantileInterval {
     }
 }
 
-/// The two sides of a median are tied if they differ by no more than this share of the total weight.
+/// The two sides of a median are tied if they differ by no more than this share of the total
+/// weight.
 pub(crate) const TIED_SHARE: f64 = 2.0 * f64::EPSILON;
 
 /// Which split to find, where several are tied because the samples between them weigh nothing.
@@ -127,23 +128,24 @@ pub(super) struct WeightTally<V> {
     weight: Compensated<V>,
 }
 
-impl<V: Vector<Real = f64>> WeightTally<V> {
-    #[inline(always)]
+impl<V: Vector> WeightTally<V> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(zero: V) -> Self {
         Self { count: zero, weight: Compensated::starting_at(zero) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add<const WEIGHTED: bool>(&mut self, chosen: V::Mask, weights: V) {
-        self.count = self.count.add_bits(chosen.select(f64::from_bits(1), 0.0));
+        let one = V::Real::pick(f32::from_bits(1).into(), f64::from_bits(1));
+        self.count = self.count.add_bits(chosen.select(one, 0.0));
         if WEIGHTED {
             self.weight.push_weight(chosen.select(weights, 0.0));
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn total<const WEIGHTED: bool>(self) -> (usize, Compensated) {
-        let count = self.count.elements().iter().map(|count| count.to_bits() as usize).sum();
+        let count = self.count.elements().iter().map(|count| count.low_bits()).sum();
         (count, if WEIGHTED { self.weight.total() } else { (count as f64).into() })
     }
 }

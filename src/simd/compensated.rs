@@ -14,24 +14,13 @@ pub(crate) struct Compensated<N = f64> {
 }
 
 impl<N: Copy + Add<Output = N> + Sub<Output = N>> Compensated<N> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn starting_at(zero: N) -> Self {
         Self { sum: zero, error: zero }
     }
 
-    /// From a sum and its error, as [`Self::parts`] gives them.
-    #[inline(always)]
-    pub(crate) fn from_parts([sum, error]: [N; 2]) -> Self {
-        Self { sum, error }
-    }
-
-    #[inline(always)]
-    pub(crate) fn parts(self) -> [N; 2] {
-        [self.sum, self.error]
-    }
-
     /// Knuth's two-sum.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn push(&mut self, term: N) {
         let sum = self.sum + term;
         let taken = sum - self.sum;
@@ -39,28 +28,40 @@ impl<N: Copy + Add<Output = N> + Sub<Output = N>> Compensated<N> {
         self.sum = sum;
     }
 
-    #[inline(always)]
+    /// What the plain sum has lost.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn error(self) -> N {
+        self.error
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn value(self) -> N {
         self.sum + self.error
     }
 }
 
-impl<V: Vector<Real = f64>> Compensated<V> {
+impl<V: Vector> Compensated<V> {
     /// As `push`, where neither the sum nor the term is negative. Knowing which is the larger
     /// saves half of the additions.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn push_weight(&mut self, weight: V) {
         let (larger, smaller) = (self.sum.max(weight), self.sum.min(weight));
         self.sum = self.sum + weight;
         self.error = self.error + (smaller - (self.sum - larger));
     }
 
+    /// The product with `factor`, which is exact if that is a power of two.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn scaled(self, factor: V) -> Self {
+        Self { sum: self.sum * factor, error: self.error * factor }
+    }
+
     /// The sum over the vector's elements.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn total(self) -> Compensated {
         let mut total = Compensated { sum: 0.0, error: self.error.sum() };
         for &element in self.sum.elements() {
-            total.push(element);
+            total.push(element.into());
         }
         total
     }
@@ -81,10 +82,16 @@ impl Compensated {
         let error = exact.sum.mul_add(factor, -sum) + exact.error * factor;
         Self { sum, error }
     }
+
+    /// The quotient by `divisor`, likewise.
+    pub(crate) fn over(self, divisor: f64) -> Self {
+        let sum = self.value() / divisor;
+        Self { sum, error: (self - Self::from(sum).times(divisor)).value() / divisor }
+    }
 }
 
 impl From<f64> for Compensated {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from(sum: f64) -> Self {
         Self { sum, error: 0.0 }
     }
@@ -93,7 +100,7 @@ impl From<f64> for Compensated {
 impl<N: Copy + Add<Output = N> + Sub<Output = N>> Add for Compensated<N> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add(mut self, other: Self) -> Self {
         self.push(other.sum);
         self.error = self.error + other.error;
@@ -104,7 +111,7 @@ impl<N: Copy + Add<Output = N> + Sub<Output = N>> Add for Compensated<N> {
 impl<N: Copy + Add<Output = N> + Sub<Output = N> + Neg<Output = N>> Sub for Compensated<N> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sub(self, other: Self) -> Self {
         self + Self { sum: -other.sum, error: -other.error }
     }

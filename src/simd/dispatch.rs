@@ -18,12 +18,31 @@ pub(crate) fn level() -> Level {
 
 fn choose_level() -> Level {
     let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let best = detect_avx512().map_or(best, Level::Avx512);
     match std::env::var("GENHUBER_SIMD").map(|cap| cap.to_lowercase()).as_deref() {
         Ok("baseline") => Level::baseline(),
         #[cfg(target_arch = "x86_64")]
         Ok("avx2") => best.as_avx2().map_or(best, Level::Avx2),
         _ => best,
     }
+}
+
+/// The SIMD crate's own test also asks for `xsaves`, which some virtual machines hide.
+#[cfg(target_arch = "x86_64")]
+fn detect_avx512() -> Option<fearless_simd::Avx512> {
+    macro_rules! has_all {
+        ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+    }
+    let is_supported = has_all!(
+        "adx" "aes" "avx512bitalg" "avx512bw" "avx512cd" "avx512dq" "avx512f" "avx512ifma"
+        "avx512vbmi" "avx512vbmi2" "avx512vl" "avx512vnni" "avx512vpopcntdq" "bmi1" "bmi2"
+        "cmpxchg16b" "fma" "fxsr" "gfni" "lzcnt" "movbe" "pclmulqdq" "popcnt" "rdrand" "rdseed"
+        "sha" "vaes" "vpclmulqdq" "xsave" "xsavec" "xsaveopt"
+    );
+    // SAFETY: these are all of the token's features but `xsaves`. Its two instructions are
+    // privileged, so no compiler emits them for a program.
+    is_supported.then(|| unsafe { fearless_simd::Avx512::assume_supported() })
 }
 
 /// The name of the instruction set that the kernels use.
@@ -40,9 +59,9 @@ pub(crate) fn level_name() -> &'static str {
     }
 }
 
-/// Asks for the cache line that a sweep through `values` will reach after `distance` elements. A loop
+/// Asks for the cache line that a loop over `values` will reach after `distance` elements. A loop
 /// with much arithmetic does not run far enough ahead by itself.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn prefetch<T>(values: &[T], distance: usize) {
     let _ahead = values.as_ptr().wrapping_add(distance).cast::<i8>();
     #[cfg(target_arch = "x86_64")]
@@ -55,8 +74,9 @@ pub(crate) fn prefetch<T>(values: &[T], distance: usize) {
 /// `dispatch!(f64, zero => body)` compiles `body` once per instruction set and runs the best one,
 /// with `zero` bound to a vector of zeros.
 ///
-/// Whatever `body` calls on vectors must be `#[inline(always)]`. Otherwise it is compiled without
-/// the instruction set and runs many times slower.
+/// Whatever `body` calls on vectors must be inlined. Otherwise it is compiled without the
+/// instruction set and runs many times slower. Only builds without debug assertions force that,
+/// since unoptimized code gives every inlined value a place on the stack, and would overflow it.
 macro_rules! dispatch {
     ($real:ty, $zero:ident => $body:expr) => {{
         let level = $crate::simd::level();

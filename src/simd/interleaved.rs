@@ -6,7 +6,7 @@
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 use super::math::elementary_functions;
-use super::vector::{Bits, Mask, Operand, Register, Vector};
+use super::vector::{Bits, Mask, Operand, Register, Vector, flatten};
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -16,7 +16,7 @@ pub(crate) struct Interleaved<V>(V, V);
 pub(crate) struct InterleavedMask<V: Vector>(V::Mask, V::Mask, V);
 
 impl<V: Vector> Interleaved<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn of(vector: V) -> Self {
         Self(vector, vector)
     }
@@ -25,7 +25,7 @@ impl<V: Vector> Interleaved<V> {
 /// Methods that apply to each half, with any number of operands.
 macro_rules! halves {
     ($($method:ident($($operand:ident),*);)*) => {$(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn $method(self $(, $operand: impl Operand<Self>)*) -> Self {
             $(let $operand = $operand.like(self);)*
             Self(self.0.$method($($operand.0),*), self.1.$method($($operand.1),*))
@@ -35,7 +35,7 @@ macro_rules! halves {
 
 macro_rules! comparisons {
     ($($method:ident),*) => {$(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn $method(self, other: impl Operand<Self>) -> InterleavedMask<V> {
             let other = other.like(self);
             InterleavedMask(self.0.$method(other.0), self.1.$method(other.1), self.0)
@@ -48,7 +48,7 @@ macro_rules! operators {
         $(impl<V: Vector, R: Operand<Self>> $operator<R> for Interleaved<V> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method(self, other: R) -> Self {
                 let other = other.like(self);
                 Self(self.0.$method(other.0), self.1.$method(other.1))
@@ -58,7 +58,7 @@ macro_rules! operators {
         $(impl<V: Vector> $logic for InterleavedMask<V> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $gate(self, other: Self) -> Self {
                 Self(self.0.$gate(other.0), self.1.$gate(other.1), self.2)
             }
@@ -80,12 +80,12 @@ impl<V: Vector> Vector for Interleaved<V> {
     comparisons!(lt, le, eq);
     elementary_functions!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn splat(self, value: f64) -> Self {
         Self::of(self.0.splat(value))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn copysign(self, sign: Self) -> Self {
         Self(self.0.copysign(sign.0), self.1.copysign(sign.1))
     }
@@ -97,26 +97,23 @@ impl<V: Vector> Register for Interleaved<V> {
 
     halves!(mantissa_to_exponent(););
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load(self, source: &[V::Real]) -> Self {
         Self(self.0.load(source), self.0.load(&source[V::WIDTH..]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn store(self, target: &mut [V::Real]) {
         self.0.store(target);
         self.1.store(&mut target[V::WIDTH..]);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn elements(&self) -> &[V::Real] {
-        const { assert!(size_of::<Self>() == Self::WIDTH * size_of::<V::Real>()) };
-        // SAFETY: each half holds `V::WIDTH` floats, and the assertion leaves no room for anything
-        // else. `repr(C)` keeps the halves in order.
-        unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), Self::WIDTH) }
+        flatten(std::slice::from_ref(self))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn compress(self, keep: <Self as Vector>::Mask) -> Self {
         let mut packed = [V::Real::default(); 2 * super::MAX_WIDTH];
         self.0.compress(keep.0).store(&mut packed);
@@ -124,24 +121,24 @@ impl<V: Vector> Register for Interleaved<V> {
         self.load(&packed)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sum(self) -> f64 {
         (self.0 + self.1).sum()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_bits(self, other: Self) -> Self {
         Self(self.0.add_bits(other.0), self.1.add_bits(other.1))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn exponent_to_mantissa(self, base: Self) -> Self {
         Self(self.0.exponent_to_mantissa(base.0), self.1.exponent_to_mantissa(base.1))
     }
 }
 
 impl<V: Vector> Mask<Interleaved<V>> for InterleavedMask<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn select(
         self,
         if_true: impl Operand<Interleaved<V>>,
@@ -154,7 +151,7 @@ impl<V: Vector> Mask<Interleaved<V>> for InterleavedMask<V> {
 }
 
 impl<V: Vector> Bits for InterleavedMask<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bits(self) -> u64 {
         self.0.bits() | self.1.bits() << V::WIDTH
     }
@@ -163,7 +160,7 @@ impl<V: Vector> Bits for InterleavedMask<V> {
 impl<V: Vector> Not for InterleavedMask<V> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn not(self) -> Self {
         Self(!self.0, !self.1, self.2)
     }

@@ -37,31 +37,33 @@ const LOG_SINGLE: &[f64] = &[0.66666685095, 0.39988757717, 0.29580985930];
 /// tanh(r·ln 2/2) = r·Q(r²)/P(r²) on |r| ≤ ½, interpolated at five Chebyshev nodes. P is monic.
 const TANH_Q: [f64; 3] = [1513.860750670445, 20.2016706494636, 0.023094399453830353];
 const TANH_P: [f64; 2] = [4368.078795177389, 233.1777519752325];
+/// Q and the monic P of the Padé approximant x·(15 + x²)/(15 + 6x²), at x = r·ln 2/2.
+const TANH_SINGLE: [f64; 3] = [5.0 / LN_2, LN_2 / 12.0, 10.0 / (LN_2 * LN_2)];
 
 /// ln 2 as a short head, whose product with an exponent is exact, and the rest.
 const LN_2_DOUBLE: (f64, f64) = (0.6931471803691238, 1.9082149292705877e-10);
 const LN_2_SINGLE: (f64, f64) = (0.693115234375, 3.1946184945309415e-05);
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) const fn two_to(power: i32) -> f64 {
     f64::from_bits(((1023 + power) as u64) << 52)
 }
 
 /// The exponent field of 1.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn bias<V: Vector>() -> f64 {
     V::Real::pick(127.0, 1023.0)
 }
 
 /// The power of two whose last bit is worth 1. Adding it rounds to an integer, which then stands
 /// in the lowest bits.
-#[inline(always)]
-fn integer_base<V: Vector>() -> f64 {
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn integer_base<V: Vector>() -> f64 {
     two_to(V::Real::MANTISSA_BITS as i32)
 }
 
 /// Evaluates even and odd powers apart, which halves the chain of dependent operations.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn polynomial<V: Vector>(x: V, x_squared: V, coefficients: &[f64]) -> V {
     let last = coefficients.len() - 1;
     let mut halves = [x.splat(coefficients[last]), x.splat(coefficients[last - 1])];
@@ -73,7 +75,7 @@ fn polynomial<V: Vector>(x: V, x_squared: V, coefficients: &[f64]) -> V {
 }
 
 /// Splits eˣ into 2ᵏ·(1 + p), and returns 2^(k + `shift`) and p. The power must be a normal float.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn split_exp<V: Vector>(x: V, shift: i32) -> (V, V) {
     let rounder = integer_base::<V>() + bias::<V>() + f64::from(shift);
     let biased = x.mul_add(LOG2_E, rounder);
@@ -86,7 +88,7 @@ fn split_exp<V: Vector>(x: V, shift: i32) -> (V, V) {
 }
 
 /// The arguments beyond which eˣ is 0 or infinite.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn exp_range<V: Vector>() -> (f64, f64) {
     V::Real::pick((-105.0, 89.0), (-746.0, 710.0))
 }
@@ -94,7 +96,7 @@ fn exp_range<V: Vector>() -> (f64, f64) {
 /// Enough powers of two to lift a subnormal into the normal range.
 const LIFT: i32 = 60;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn exp<V: Vector>(x: V) -> V {
     let (lowest, highest) = exp_range::<V>();
     let x = x.max(lowest).min(highest);
@@ -106,7 +108,7 @@ pub(super) fn exp<V: Vector>(x: V) -> V {
     power.mul_add(p, power) * factor
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn exp_m1<V: Vector>(x: V) -> V {
     // Half the power stays finite up to the overflow threshold.
     let (half, p) = split_exp(x.max(-40.0).min(exp_range::<V>().1), -1);
@@ -115,7 +117,7 @@ pub(super) fn exp_m1<V: Vector>(x: V) -> V {
 }
 
 /// eˣ and eˣ − 1 from one polynomial, for x ≤ 0.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn decay<V: Vector>(x: V) -> (V, V) {
     let lowest = exp_range::<V>().0;
     let (lifted, p) = split_exp(x.max(lowest), LIFT);
@@ -127,14 +129,14 @@ pub(crate) fn decay<V: Vector>(x: V) -> (V, V) {
 pub(crate) const LIFTED_ONE: f64 = two_to(LIFT);
 
 /// [`decay`] times [`LIFTED_ONE`], which is never subnormal. It stops falling where eˣ rounds to 0.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn lifted_decay<V: Vector>(x: V) -> (V, V) {
     let (power, p) = split_exp(x.max(exp_range::<V>().0), LIFT);
     (power.mul_add(p, power), power.mul_add(p, power - LIFTED_ONE))
 }
 
 /// `x` ≥ 0 over [`LIFTED_ONE`], or 0 where that would be subnormal.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn unlift<V: Vector>(x: V) -> V {
     let smallest = V::Real::pick(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE);
     x * x.lt(smallest * LIFTED_ONE).select(0.0, two_to(-LIFT))
@@ -144,44 +146,29 @@ pub(crate) fn unlift<V: Vector>(x: V) -> V {
 pub(crate) const TANH_GAIN: f64 = 2.0 * LOG2_E;
 
 /// tanh(y/[`TANH_GAIN`]) = (2ʸ − 1)/(2ʸ + 1).
-#[inline(always)]
+///
+/// |y| splits exactly into k + r. The addition formula joins tanh of both parts in the one division
+/// that tanh needs anyway.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn scaled_tanh<V: Vector>(y: V) -> V {
-    let [numerator, denominator] = ReducedTanh::new(y).fraction();
-    numerator / denominator
-}
-
-/// The argument of [`scaled_tanh`] as ±(k + r), for a loop that overlaps its steps. In base 2 this
-/// reduction is exact.
-#[derive(Clone, Copy)]
-pub(crate) struct ReducedTanh<V> {
-    sign: V,
-    /// (2ᵏ − 1)/2.
-    half: V,
-    r: V,
-}
-
-impl<V: Vector> ReducedTanh<V> {
-    #[inline(always)]
-    pub(crate) fn new(y: V) -> Self {
-        let size = y.abs().min(60.0);
-        let rounder = integer_base::<V>() + bias::<V>() - 1.0;
-        let biased = size + rounder;
-        Self { sign: y, half: biased.mantissa_to_exponent() - 0.5, r: size - (biased - rounder) }
-    }
-
-    /// The addition formula joins tanh of both parts in the one division that tanh needs anyway.
-    #[inline(always)]
-    pub(crate) fn fraction(self) -> [V; 2] {
-        let Self { sign, half, r } = self;
-        let z = r * r;
-        let q = z.mul_add(TANH_Q[2], TANH_Q[1]).mul_add(z, TANH_Q[0]) * r;
-        let p = (z + TANH_P[1]).mul_add(z, TANH_P[0]);
-        [half.mul_add(p + q, q).copysign(sign), half.mul_add(p + q, p)]
-    }
+    let (size, rounder) = (y.abs().min(60.0), integer_base::<V>() + bias::<V>() - 1.0);
+    let biased = size + rounder;
+    // (2ᵏ − 1)/2.
+    let half = biased.mantissa_to_exponent() - 0.5;
+    let r = size - (biased - rounder);
+    let z = r * r;
+    let (q, p) = match V::Real::IS_SINGLE {
+        true => (z.mul_add(TANH_SINGLE[1], TANH_SINGLE[0]) * r, z + TANH_SINGLE[2]),
+        false => (
+            z.mul_add(TANH_Q[2], TANH_Q[1]).mul_add(z, TANH_Q[0]) * r,
+            (z + TANH_P[1]).mul_add(z, TANH_P[0]),
+        ),
+    };
+    half.mul_add(p + q, q).copysign(y) / half.mul_add(p + q, p)
 }
 
 /// The k that brings a positive normal `x` into [√½, √2), and 2^(2 − k), which is always normal.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn split_log<V: Vector>(x: V) -> (V, V) {
     let base = integer_base::<V>();
     let k = (x * (SQRT_2 / 2.0)).exponent_to_mantissa(x.splat(base)) - (base + bias::<V>() - 1.0);
@@ -189,7 +176,7 @@ fn split_log<V: Vector>(x: V) -> (V, V) {
 }
 
 /// 2·atanh(s)/s + `term` − 2, for |s| ≤ (√2 − 1)/(√2 + 1).
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn atanh_excess_plus<V: Vector>(s: V, term: V) -> V {
     // The floor is far below rounding, and keeps the powers of a tiny s from underflowing.
     let z = s.mul_add(s, 1e-18);
@@ -197,14 +184,14 @@ pub(crate) fn atanh_excess_plus<V: Vector>(s: V, term: V) -> V {
 }
 
 /// k·ln 2 + log(1 + f), by log(1 + f) = 2·atanh(s) = f − s·f + O(s³) with s = f/(2 + f).
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn join_log<V: Vector>(k: V, f: V) -> V {
     let s = f / (f + 2.0);
     k.mul_add(LN_2, s.mul_add(atanh_excess_plus(s, -f), f))
 }
 
 /// log(1 + x) for a finite x > −1.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn ln_1p_finite<V: Vector>(x: V) -> V {
     let (k, power) = split_log(x + 1.0);
     let power = power * 0.25;
@@ -213,18 +200,18 @@ pub(crate) fn ln_1p_finite<V: Vector>(x: V) -> V {
 }
 
 /// Gives `log` its values where `argument` is 0, negative, infinite or NaN.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn with_log_edges<V: Vector>(argument: V, log: V) -> V {
     let nonpositive = argument.eq(0.0).select(f64::NEG_INFINITY, f64::NAN);
     argument.gt(0.0).select(argument.lt(f64::INFINITY).select(log, argument), nonpositive)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn ln_1p<V: Vector>(x: V) -> V {
     with_log_edges(x + 1.0, ln_1p_finite(x))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn ln<V: Vector>(x: V) -> V {
     let tiny = x.lt(two_to(-LIFT));
     let normal = tiny.select(x * two_to(LIFT), x);
@@ -239,7 +226,7 @@ macro_rules! elementary_functions {
         elementary_functions!(exp, exp_m1, ln, ln_1p);
     };
     ($($function:ident),*) => {$(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn $function(self) -> Self {
             $crate::simd::math::$function(self)
         }

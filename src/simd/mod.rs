@@ -8,6 +8,8 @@ mod interleaved;
 mod math;
 mod pack;
 mod real;
+mod scalar;
+pub(crate) mod slices;
 mod vector;
 
 pub(crate) use compensated::Compensated;
@@ -16,10 +18,11 @@ pub(crate) use dispatch::level_name;
 pub(crate) use dispatch::{backend, dispatch, level, prefetch};
 pub(crate) use interleaved::Interleaved;
 pub(crate) use math::{
-    LIFTED_ONE, ReducedTanh, TANH_GAIN, atanh_excess_plus, decay, lifted_decay, ln_1p_finite,
+    LIFTED_ONE, TANH_GAIN, atanh_excess_plus, decay, integer_base, lifted_decay, ln_1p_finite,
     scaled_tanh, two_to, unlift,
 };
 pub(crate) use pack::Pack;
 pub(crate) use real::Real;
-pub(crate) use vector::{Bits, MAX_WIDTH, Register};
+pub(crate) use scalar::Scalar;
+pub(crate) use vector::{Bits, MAX_WIDTH, Register, flatten, midpoint};
 pub use vector::{Mask, Vector};

@@ -16,13 +16,13 @@ pub(crate) struct Pack<S: Simd, T: Real>(T::Native<S>);
 pub(crate) struct PackMask<S: Simd, T: Real>(<T::Native<S> as SimdBase<S>>::Mask);
 
 impl<S: Simd, T: Real> Pack<S, T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn zero(simd: S) -> Self {
         Self(SimdBase::splat(simd, T::default()))
     }
 
     /// By `bitcast`, because the SIMD crate's `to_bits` and `from_bits` are not always inlined.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bits(self) -> <T::Native<S> as SimdFloat<S>>::Bits {
         self.0.bitcast()
     }
@@ -33,7 +33,7 @@ macro_rules! arithmetic {
         impl<S: Simd, T: Real, R: Operand<Self>> $operator<R> for Pack<S, T> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method(self, other: R) -> Self {
                 Self(self.0.$method(other.like(self).0))
             }
@@ -45,7 +45,7 @@ arithmetic!(Add add, Sub sub, Mul mul, Div div);
 impl<S: Simd, T: Real> Neg for Pack<S, T> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn neg(self) -> Self {
         Self(-self.0)
     }
@@ -59,32 +59,32 @@ impl<S: Simd, T: Real> Vector for Pack<S, T> {
 
     elementary_functions!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn splat(self, value: f64) -> Self {
         Self(SimdBase::splat(self.0.token(), T::from_f64(value)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn abs(self) -> Self {
         Self(self.0.abs())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sqrt(self) -> Self {
         Self(self.0.sqrt())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn copysign(self, sign: Self) -> Self {
         Self(self.0.copysign(sign.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn mul_add(self, factor: impl Operand<Self>, term: impl Operand<Self>) -> Self {
         Self(self.0.mul_add(factor.like(self).0, term.like(self).0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn min(self, other: impl Operand<Self>) -> Self {
         let other = other.like(self);
         if MIN_MAX_KEEP_NAN {
@@ -94,7 +94,7 @@ impl<S: Simd, T: Real> Vector for Pack<S, T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn max(self, other: impl Operand<Self>) -> Self {
         let other = other.like(self);
         if MIN_MAX_KEEP_NAN {
@@ -104,17 +104,17 @@ impl<S: Simd, T: Real> Vector for Pack<S, T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lt(self, other: impl Operand<Self>) -> Self::Mask {
         PackMask(self.0.simd_lt(other.like(self).0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn le(self, other: impl Operand<Self>) -> Self::Mask {
         PackMask(self.0.simd_le(other.like(self).0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn eq(self, other: impl Operand<Self>) -> Self::Mask {
         PackMask(self.0.simd_eq(other.like(self).0))
     }
@@ -124,22 +124,22 @@ impl<S: Simd, T: Real> Register for Pack<S, T> {
     type Real = T;
     const WIDTH: usize = <T::Native<S> as SimdBase<S>>::LEN;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load(self, source: &[T]) -> Self {
         Self(SimdBase::from_slice(self.0.token(), &source[..Self::WIDTH]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn store(self, target: &mut [T]) {
         self.0.store_slice(&mut target[..Self::WIDTH]);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn elements(&self) -> &[T] {
         self.0.as_slice()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn compress(self, keep: <Self as Vector>::Mask) -> Self {
         if Self::WIDTH == 2 {
             // Whatever is kept of a pair, a gap at the front can only be filled by its second.
@@ -148,29 +148,29 @@ impl<S: Simd, T: Real> Register for Pack<S, T> {
         Self(self.0.compress(keep.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sum(self) -> f64 {
         self.0.reduce_sum().into()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_bits(self, other: Self) -> Self {
         Self((self.bits() + other.bits()).bitcast())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn mantissa_to_exponent(self) -> Self {
         Self((self.bits() << T::MANTISSA_BITS).bitcast())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn exponent_to_mantissa(self, base: Self) -> Self {
         Self(((self.bits() >> T::MANTISSA_BITS) | base.bits()).bitcast())
     }
 }
 
 impl<S: Simd, T: Real> Mask<Pack<S, T>> for PackMask<S, T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn select(
         self,
         if_true: impl Operand<Pack<S, T>>,
@@ -182,7 +182,7 @@ impl<S: Simd, T: Real> Mask<Pack<S, T>> for PackMask<S, T> {
 }
 
 impl<S: Simd, T: Real> Bits for PackMask<S, T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bits(self) -> u64 {
         self.0.to_bitmask()
     }
@@ -191,7 +191,7 @@ impl<S: Simd, T: Real> Bits for PackMask<S, T> {
 impl<S: Simd, T: Real> Not for PackMask<S, T> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn not(self) -> Self {
         Self(!self.0)
     }
@@ -200,7 +200,7 @@ impl<S: Simd, T: Real> Not for PackMask<S, T> {
 impl<S: Simd, T: Real> BitAnd for PackMask<S, T> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bitand(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
@@ -209,7 +209,7 @@ impl<S: Simd, T: Real> BitAnd for PackMask<S, T> {
 impl<S: Simd, T: Real> BitOr for PackMask<S, T> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }

@@ -4,7 +4,8 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 use super::Real;
 
-/// The most elements that a vector holds at any level. Only an interleaved pair of `f32` holds twice as many.
+/// The most elements that a vector holds at any level. Only an interleaved pair of `f32` holds
+/// twice as many.
 pub(crate) const MAX_WIDTH: usize = 16;
 
 /// A SIMD vector of floats. Write a formula once against this trait, and it runs on every
@@ -60,25 +61,25 @@ pub trait Vector:
     fn eq(self, other: impl Operand<Self>) -> Self::Mask;
 
     /// Where `self > other`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn gt(self, other: impl Operand<Self>) -> Self::Mask {
         other.like(self).lt(self)
     }
 
     /// Where `self >= other`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ge(self, other: impl Operand<Self>) -> Self::Mask {
         other.like(self).le(self)
     }
 
     /// Where `self` is NaN.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_nan(self) -> Self::Mask {
         !self.eq(self)
     }
 
     /// `1 / self`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn recip(self) -> Self {
         self.splat(1.0) / self
     }
@@ -111,13 +112,13 @@ pub trait Bits: Copy {
     fn bits(self) -> u64;
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn any(self) -> bool {
         self.bits() != 0
     }
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn count(self) -> usize {
         self.bits().count_ones() as usize
     }
@@ -129,14 +130,14 @@ pub trait Operand<V> {
 }
 
 impl<V: Vector> Operand<V> for V {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn like(self, _: V) -> V {
         self
     }
 }
 
 impl<V: Vector> Operand<V> for f64 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn like(self, vector: V) -> V {
         vector.splat(self)
     }
@@ -175,7 +176,7 @@ pub trait Register: Copy {
 
     /// As `load`, but fills in for what `source` is too short to give.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load_padded(self, source: &[Self::Real], fill: f64) -> Self {
         if source.len() >= Self::WIDTH {
             return self.load(source);
@@ -186,4 +187,20 @@ pub trait Register: Copy {
         }
         self.load(&padded)
     }
+}
+
+/// The elements of some vectors, one vector after another.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn flatten<V: Register>(vectors: &[V]) -> &[V::Real] {
+    const { assert!(size_of::<V>() == V::WIDTH * size_of::<V::Real>()) };
+    // SAFETY: each vector holds `V::WIDTH` floats in order, and the assertion leaves no room for
+    // anything else.
+    unsafe { std::slice::from_raw_parts(vectors.as_ptr().cast(), vectors.len() * V::WIDTH) }
+}
+
+/// As [`f64::midpoint`].
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn midpoint<V: Vector>(lower: V, upper: V) -> V {
+    let sum = lower + upper;
+    sum.abs().lt(f64::INFINITY).select(sum * 0.5, lower * 0.5 + upper * 0.5)
 }

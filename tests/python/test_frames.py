@@ -6,6 +6,7 @@ import functools
 import subprocess
 import sys
 
+import dask.dataframe as dd
 import narwhals as nw
 import numpy as np
 import pandas as pd
@@ -39,9 +40,7 @@ def flights():
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
 def test_flight_delays_equal_the_center_of_each_route(flights, convert):
     table = convert(flights)
-    with pytest.warns(RuntimeWarning, match="1 group") as caught:
-        result = center_by(table, ["origin", "dest"], "arr_delay")
-    assert len(caught) == 1
+    result = center_by(table, ["origin", "dest"], "arr_delay")
     assert type(result) is type(table)
     found = {(origin, dest): delay for origin, dest, delay in rows(result)}
     routes = flights.groupby(["origin", "dest"])["arr_delay"]
@@ -169,9 +168,7 @@ def test_a_group_with_nothing_left_is_null_but_one_without_a_center_is_nan(make)
             "w": [1, 1, 0, 1, 1, 1],
         }
     )
-    with pytest.warns(RuntimeWarning, match="4 group") as caught:
-        *empty, last = rows(median_by(table, "k", ["x", "y"], weights="w"))
-    assert len(caught) == 1
+    *empty, last = rows(median_by(table, "k", ["x", "y"], weights="w"))
     assert empty == [("a", None, 1), ("b", 1, None), ("c", None, None)]
     assert np.isnan(last[1])
 
@@ -207,8 +204,7 @@ DATES = [None if stamp is None else stamp.date() for stamp in STAMPS]
 )
 def test_dates_and_durations_keep_their_type(make, column):
     table = make({"k": [0, 0, 0, 0, 1], "t": column, "x": [1, 2, 3, 4, 5]})
-    with pytest.warns(RuntimeWarning, match="1 group"):
-        result = median_by(table, "k", ["t", "x"])
+    result = median_by(table, "k", ["t", "x"])
     given, found = table["t"], result["t"]
     if make is pa.table:
         assert found.type == given.type
@@ -273,10 +269,26 @@ def test_errors_name_their_cause(make, arguments, error, message):
         center_by(table, **{"by": "k", "columns": "x", **arguments})
 
 
-def test_what_is_not_an_eager_table_of_plain_keys_is_refused():
+@pytest.mark.parametrize("function", [center_by, estimate_by])
+def test_a_lazy_frame_gives_a_lazy_one(function):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.choice(["u", "v", None], 300), "b": rng.integers(3, size=300)})
+    table = table.assign(x=rng.normal(size=300), w=rng.random(300), other=0)
+    arguments = ["a", "b"], "x"
+    expected = function(table, *arguments, weights="w")
+    lazy = function(pl.from_pandas(table).lazy(), *arguments, weights="w")
+    assert lazy.filter(b=1).drop("b").head(1).collect().row(0)[1] == pytest.approx(
+        expected.iloc[1, 2]
+    )
+    for found in (
+        lazy.collect().to_pandas(),
+        function(dd.from_pandas(table, 4), *arguments, weights="w").compute(),
+    ):
+        pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-10)
+
+
+def test_what_is_not_a_table_of_plain_keys_is_refused():
     data = {"k": [[0]], "x": [1.0]}
-    with pytest.raises(TypeError, match="collected first"):
-        center_by(pl.LazyFrame(data), "k", "x")
     with pytest.raises(TypeError, match="not dict"):
         center_by(data, "k", "x")
     with pytest.raises(TypeError, match="by needs plain values, but the column 'k'"):
@@ -332,8 +344,7 @@ def test_pandas_columns_that_narwhals_does_not_know():
 def test_estimate_by_gives_the_four_fields_of_each_column(make):
     x, w = [1.0, 2.0, 9.0, 4.0], [1, 2, 3, 1]
     table = make({"key": list("aaaab"), "x": [*x, None], "w": [*w, 1]})
-    with pytest.warns(RuntimeWarning, match="1 group"):
-        result = estimate_by(table, "key", ["x", "w"], weights="w", weight_kind="sampling")
+    result = estimate_by(table, "key", ["x", "w"], weights="w", weight_kind="sampling")
     frame = nw.from_native(result)
     fields = [f"{name}_{field}" for name in "xw" for field in gh.Estimate._fields]
     assert (type(result), frame.columns) == (type(table), ["key", *fields])

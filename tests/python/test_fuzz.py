@@ -26,7 +26,7 @@ fuzz = hypothesis.settings(
 )
 
 magnitudes = (st.floats(-2, 2) | st.floats(-300, 300)).map(lambda power: 10.0**power)
-scales = st.just("mad") | magnitudes
+scales = st.sampled_from(["auto", "mad"]) | magnitudes
 residual_losses = st.one_of(
     st.sampled_from([gh.Squared(), gh.Absolute(), gh.LogCosh(), gh.Quantile(0.3)]),
     st.builds(gh.LogExp, magnitudes, st.floats(-1.999, 10) | magnitudes),
@@ -69,7 +69,7 @@ def is_due(message, loss, x, scale):
         x = np.asarray(x, float)
         x = np.unique(x[~np.isnan(x)])
         # A MAD is 0, which raises nothing, or else at least about the least gap.
-        least_scale = np.diff(x).min(initial=np.inf) / 4 if scale == "mad" else scale
+        least_scale = np.diff(x).min(initial=np.inf) / 4 if isinstance(scale, str) else scale
         is_far = np.any(np.isinf(x) | (np.abs(x) / least_scale > 1e145))
     grows_fast = isinstance(loss, gh.Barron) or max(sizes, default=1) > 1e10
     return message.startswith("loss overflowed") and (is_extreme or (is_far and grows_fast))
@@ -78,7 +78,7 @@ def is_due(message, loss, x, scale):
 def quietly(function, x, *arguments, scale, **options):
     """The last of `arguments` is the loss."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*no samples left")
+        warnings.filterwarnings("ignore", ".*(no samples left|have a scale of 0)")
         try:
             return function(x, *arguments, scale=scale, **options)
         except ValueError as error:

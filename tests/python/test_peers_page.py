@@ -18,33 +18,33 @@ def test_the_calls_that_are_the_same():
     huber = scipy.optimize.least_squares(lambda c: c - X, 0, loss="huber", f_scale=0.7)
     for theirs, ours in [
         (robust.mad(X), gh.mad(X)),
-        (estimate_location(X, robust.mad(X)), gh.center(X, gh.Huber())),
+        (estimate_location(X, robust.mad(X)), gh.center(X, gh.Huber(), scale="mad")),
         (
             estimate_location(X, robust.mad(X), TukeyBiweight()),
-            gh.center(X, gh.Tukey(), search="local"),
+            gh.center(X, gh.Tukey(), scale="mad", search="local"),
         ),
-        (robust.scale.qn_scale(X), gh.qn(X)),
+        (robust.scale.qn_scale(X), gh.qn(X, corrected=False)),
         (astropy.stats.mad_std(X), gh.mad(X)),
         (scipy.stats.median_abs_deviation(X, scale="normal"), gh.mad(X)),
         (huber.x[0], gh.center(X, gh.Huber(0.7), scale=1.0)),
         (np.quantile(X, 0.9, method="averaged_inverted_cdf"), gh.center(X, gh.Quantile(0.9))),
         # As R printed MASS::huber(chem)$mu.
-        (3.20672412964, gh.center(X, gh.Huber(1.5))),
+        (3.20672412964, gh.center(X, gh.Huber(1.5), scale="mad")),
+        (robust.scale.huber(X)[0], gh.center(X, gh.Huber(1.5), scale="joint")),
     ]:
         assert ours == pytest.approx(theirs, rel=1e-6)
     clipped = astropy.stats.sigma_clip(X, stdfunc="mad_std", maxiters=1)
-    np.testing.assert_array_equal(abs(gh.zscore(X, gh.Absolute())) > 3, clipped.mask)
+    np.testing.assert_array_equal(abs(gh.zscore(X, gh.Absolute(), scale="mad")) > 3, clipped.mask)
 
 
 def test_the_calls_that_differ():
     for theirs, ours, printed in [
-        (robust.scale.huber(X)[0], gh.center(X, gh.Huber(1.5)), [3.205, 3.207]),
         (
             astropy.stats.biweight_location(X),
-            gh.center(X, gh.Tukey(4.047), search="local"),
+            gh.center(X, gh.Tukey(4.047), scale="mad", search="local"),
             [3.208, 3.146],
         ),
-        (astropy.stats.sigma_clipped_stats(X)[0], gh.center(X, gh.Tukey()), [3.208, 3.144]),
+        (astropy.stats.sigma_clipped_stats(X)[0], gh.center(X, gh.Tukey()), [3.208, 3.145]),
         (scipy.stats.trim_mean(X, 0.1), gh.center(X), [3.205, 3.238]),
         (np.quantile(X, 0.9), gh.center(X, gh.Quantile(0.9)), [3.749, 3.77]),
     ]:
@@ -55,4 +55,6 @@ def test_astropys_biweight_is_our_first_step():
     found = None
     for _ in range(50):
         found = astropy.stats.biweight_location(X, M=found)
-    assert gh.center(X, gh.Tukey(4.047), search="local") == pytest.approx(found, rel=1e-5)
+    assert gh.center(X, gh.Tukey(4.047), scale="mad", search="local") == pytest.approx(
+        found, rel=1e-5
+    )

@@ -28,6 +28,8 @@ CONTEXTS = {
     "over": lambda df, of: df.select(of(pl.col("x")).over("key")),
     "dynamic": lambda df, of: df.group_by_dynamic("row", every="50i").agg(of(pl.col("x"))),
     "rolling": lambda df, of: df.rolling("row", period="9i").agg(of(pl.col("x"))),
+    "field": lambda df, of: df.select(pl.struct("x").struct.with_fields(y=of(pl.field("x")))),
+    "Int128": lambda df, of: df.select(of(pl.col("w").cast(pl.Int128))),
     "no rows": lambda df, of: df.clear().select(of(pl.col("x"))),
     "no groups": lambda df, of: df.clear().group_by("key").agg(of(pl.col("x"))),
 }
@@ -55,12 +57,38 @@ def test_each_group_has_the_results_of_its_rows(df):
         assert_allclose(results, [gh.center(x), tuned, gh.mad(x, weights=w)], atol=1e-11)
 
 
+def test_a_center_fills_a_pivot(df):
+    def pivot(function):
+        return df.pivot("w", index="key", values="x", aggregate_function=function)
+
+    assert_frame_equal(pivot(ghp.center(pl.element(), gh.Absolute())), pivot(pl.element().median()))
+
+
+def test_estimates_and_windows_are_those_of_each_group(df):
+    df = df.filter(pl.col("key") < 4).with_columns(
+        w=pl.col("w") + 1, t=pl.col("row").cast(pl.Datetime("ms"))
+    )
+    found = df.lazy().with_columns(
+        estimate=ghp.estimate("x", weights="w").over("key"),
+        score=ghp.zscore("x", scale=2, weights="w").over("key"),
+        rolled=ghp.rolling_center("x", "40ms", times="t").over("key"),
+        filtered=ghp.hampel("x", 7, weights="w").over("key"),
+    )
+    for part in found.collect().partition_by("key"):
+        x, w, t = (part[name] for name in "xwt")
+        assert_allclose(list(part["estimate"][0].values()), gh.estimate(x, weights=w), rtol=1e-9)
+        assert_allclose(part["score"], gh.zscore(x, scale=2, weights=w), atol=1e-11)
+        assert_allclose(part["rolled"], gh.rolling_center(x, "40ms", times=t), atol=1e-11)
+        assert_allclose(
+            part["filtered"].struct.unnest().to_numpy().T, gh.hampel(x.to_numpy(), 7, weights=w)
+        )
+
+
 def test_scores_keep_their_rows_and_their_nulls(df):
     found = df.lazy().select(ghp.zscore("x"), within=ghp.zscore("x").over("key")).collect()
-    assert_allclose(found["x"], gh.zscore(df["x"], nan_policy="omit"), atol=1e-11)
-    with pytest.warns(RuntimeWarning, match="1 group"):
-        expected = gh.zscore(df["x"], by=df["key"], nan_policy="omit")
-    assert_allclose(found["within"], expected, atol=1e-11)
+    assert_allclose(found["x"], gh.zscore(df["x"].to_numpy()), atol=1e-11)
+    assert_allclose(found["within"], gh.zscore(df["x"], by=df["key"]), atol=1e-11)
+    assert pl.DataFrame({"x": [1.0, 2, np.nan, 3]}).filter(ghp.zscore("x") > 3).is_empty()
     assert found["within"].is_null().equals(df["x"].is_null())
     assert df.clear().select(ghp.zscore("x")).shape == (0, 1)
     assert df.clear().select(ghp.zscore("x").over("key")).shape == (0, 1)
@@ -92,7 +120,7 @@ def test_nan_is_left_out_and_types_are_kept():
         (lambda: ghp.center("x", weights="text"), "weights must hold real numbers"),
         (lambda: ghp.center("x", weights=-pl.col("x")), "weights must be finite and at least 0"),
         (lambda: ghp.mad("x", weights=pl.col("x").head(1)), "weights must have a row for each"),
-        (lambda: ghp.center("x", scale=[1, 2]), "scale must be 'mad' or one number"),
+        (lambda: ghp.center("x", scale=[1, 2]), "scale must be a name or one number"),
         (lambda: ghp.center([1, 2]), "column must be a name or an expression"),
         (lambda: ghp.zscore("x", "huber"), "loss must be a residual loss"),
     ],

@@ -128,6 +128,19 @@ def test_a_result_too_large_raises_memory_error(call):
     assert run_python(code, OMP_NUM_THREADS="2") == "2.0"
 
 
+@pytest.mark.parametrize("megabytes", [3, 5, 9, 70, 140])
+def test_without_room_for_threads_a_call_runs_on_its_own(megabytes):
+    code = f"""
+        import resource
+        x = np.arange(100_001.0)
+        with open("/proc/self/statm") as sizes:
+            used = int(sizes.read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + {megabytes} * 10**6, -1))
+        print(gh.center(x))
+    """
+    assert run_python(code, OMP_NUM_THREADS="4") == "50000.0"
+
+
 def test_import_loads_nothing_heavy():
     heavy = {"astropy", "dask", "jax", "matplotlib", "pandas", "pint", "scipy", "sklearn", "torch"}
     assert run_python(f"import sys; print(*{heavy} & {{*sys.modules}})") == ""

@@ -7,7 +7,8 @@ from numpy._core._multiarray_umath import __cpu_features__ as CPU_FEATURES
 from processes import run_python
 
 HERE = pathlib.Path(__file__).parent
-FILES = [str(HERE / "centers/test_accuracy.py"), str(HERE / "losses/test_conformance.py")]
+NAMES = ["accuracy", "error_bars", "groups_and_windows", "scales"]
+FILES = [*(HERE / f"centers/test_{name}.py" for name in NAMES), HERE / "losses/test_conformance.py"]
 
 
 def level(**environment):
@@ -23,5 +24,5 @@ def test_a_cap_gives_its_level_and_the_accuracy_holds_there(cap):
     assert level(GENHUBER_SIMD=cap) == expected
     # At the level that needs no cap, these files run anyway.
     if expected != level():
-        arguments = ["-q", "-p", "no:cacheprovider", *FILES]
+        arguments = ["-q", "-p", "no:cacheprovider", *map(str, FILES)]
         run_python(f"import pytest; raise SystemExit(pytest.main({arguments}))", GENHUBER_SIMD=cap)

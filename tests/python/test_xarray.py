@@ -1,7 +1,9 @@
 """The xarray functions give what the array functions give, by name and coordinate."""
 
+import dask
 import dask.array as da
 import numpy as np
+import pint
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
@@ -75,3 +77,55 @@ def test_bad_arguments_are_refused_by_name(cube):
         ghx.center(cube, weights=xr.DataArray([1], dims="z"))
     with pytest.raises(TypeError, match="obj must be a DataArray or a Dataset"):
         ghx.zscore(cube.values)
+
+
+def test_an_estimate_is_a_dataset_of_its_fields(cube):
+    found, expected = (
+        ghx.estimate(cube, "time"),
+        gh.estimate(cube.values, axis=0, nan_policy="omit"),
+    )
+    assert_allclose(found.to_dataarray(), expected, rtol=1e-9)
+    assert found.coords.equals(cube.compute().median("time").coords)
+    assert list(ghx.estimate(cube.to_dataset(), "time")) == [f"flux_{name}" for name in found]
+
+
+@pytest.mark.parametrize("window", [{"time": 5}, {"x": 3, "time": 4}])
+def test_windows_are_those_of_xarray(cube, window):
+    for obj in cube, xr.Dataset({"flux": cube, "area": ("y", [1, 2, 3, 4])}, attrs={"title": "t"}):
+        found = ghx.rolling_center(obj, window, gh.Absolute(), min_count=2, centered=True)
+        assert dask.is_dask_collection(found) == dask.is_dask_collection(obj)
+        xr.testing.assert_allclose(found, obj.compute().rolling(window, 2, True).median())
+        assert found.attrs == obj.attrs
+        values, outliers = ghx.hampel(obj, window)
+        xr.testing.assert_equal(values.where(~outliers), obj.where(~outliers))
+
+
+def test_a_duration_counts_along_the_coordinate(cube):
+    days = cube.assign_coords(time=cube.time.astype("M8[D]").astype("M8[s]"))
+    expected = ghx.rolling_center(days, {"time": 3}, min_count=1)
+    xr.testing.assert_allclose(ghx.rolling_center(days, {"time": "3D"}), expected)
+
+
+@pytest.mark.parametrize(
+    "decode", [lambda dataset: dataset, lambda dataset: dataset.set_coords("time_bnds")]
+)
+def test_cf_bounds_go_with_their_coordinate(cube, decode):
+    edges = np.arange(40).reshape(20, 2).astype("M8[ns]")
+    dataset = xr.Dataset({"flux": cube, "time_bnds": (("time", "bnds"), edges)})
+    dataset["time"].attrs["bounds"] = "time_bnds"
+    dataset, weights = decode(dataset), cube.height
+    assert list(ghx.center(dataset, scale=2.0, weights=weights).variables) == ["run", "flux"]
+    for found in ghx.center(dataset, "y", weights=weights), ghx.zscore(dataset, "time", scale=2.0):
+        np.testing.assert_array_equal(found["time_bnds"], edges)
+
+
+def test_a_pint_unit_survives(cube):
+    units = pint.UnitRegistry()
+    cube = cube.copy(data=units.Quantity(cube.data, "degC"))
+    found = ghx.estimate(cube, "time")
+    assert [found[name].data.units for name in ("center", "stderr")] == [
+        units.degC,
+        units.delta_degC,
+    ]
+    assert ghx.rolling_center(cube, {"time": 3}).data.units == units.degC
+    assert type(ghx.zscore(cube, "time").compute().data) is np.ndarray

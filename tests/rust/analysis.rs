@@ -29,9 +29,9 @@ fn the_mean_of_each_group_has_students_interval() -> Result<()> {
 fn equal_sampling_weights_change_nothing_and_counts_are_repeats() -> Result<()> {
     let (x, loss, weights) = (skewed(50), LogExp::default(), [3.0; 50]);
     let (plain, weighted) = (Center::new(&loss), Center::new(&loss).weights(&weights));
-    assert_near(weighted.estimate(&x)?.stderr, plain.estimate(&x.repeat(3))?.stderr, 1e-12);
-    let sampled = weighted.weight_kind(WeightKind::Sampling).estimate(&x)?;
-    assert_near(sampled.stderr, plain.estimate(&x)?.stderr, 1e-12);
+    assert_near(weighted.estimate(&x)?.stderr, plain.estimate(&x)?.stderr, 1e-12);
+    let counted = weighted.weight_kind(WeightKind::Counts).estimate(&x)?;
+    assert_near(counted.stderr, plain.estimate(&x.repeat(3))?.stderr, 1e-12);
     Ok(())
 }
 
@@ -92,7 +92,8 @@ fn qn_is_a_quartile_of_all_distances() -> Result<()> {
         .map(|(i, j)| (x[i] - x[j]).abs())
         .collect();
     distances.sort_by(f64::total_cmp);
-    assert_near(qn(&x)?, 2.21914446598508 * distances[151 * 150 / 2 - 1], 1e-13);
+    let found = Center::default().corrected(false).qn_along(&x[..], &[ndarray::Axis(0)])?;
+    assert_near(found[[]], 2.21914446598508 * distances[151 * 150 / 2 - 1], 1e-13);
     Ok(())
 }
 

@@ -26,7 +26,8 @@ fn scattered(len: usize) -> Vec<f64> {
 fn slices_stacks_and_long_lanes_agree_with_exact_arithmetic() -> Result<()> {
     let loss = LogExp::default();
     assert_near(center(&ORDINARY, &loss)?, CENTER);
-    assert_near(center(&ORDINARY.repeat(30_000), &loss)?, CENTER);
+    let unspread = Center::new(&loss).scale_rule(genhuber::ScaleRule::Mad);
+    assert_near(unspread.of(&ORDINARY.repeat(30_000))?, CENTER);
     assert!((center(&ORDINARY.map(|x| x as f32), &loss)? - CENTER as f32).abs() < 2e-5);
 
     let stack = Array::from_shape_fn((7, 3, 40), |(row, _, column)| ORDINARY[row] + column as f64);

@@ -8,3 +8,5 @@ mod pointwise_and_multiclass;
 mod properties;
 mod released_api;
 mod spatial;
+mod stack;
+mod statistics;

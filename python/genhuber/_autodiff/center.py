@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._centers.axes import center
-from .._centers.options import NanPolicy, Search, pack_options
+from .._centers.options import CENTER, NanPolicy, Search, request_for
 from .._genhuber import differentiate_lanes
-from .._input.alerts import warn_of_empty
+from .._input.alerts import warn_of_shortfalls
 from .._input.arrays import Array
 from .._input.lanes import (
     Axis,
@@ -39,13 +39,16 @@ class Solver(NamedTuple):
     axes: Shape
     nan_policy: NanPolicy
     search: Search
+    rule: Any = "auto"
+    weight_kind: Any = "sampling"
 
     def centers(self, x: Array, weights: Array | None, scale: Array | None) -> Array:
         found = center(
             x,
             self.loss,
             axis=self.axes,
-            scale="mad" if scale is None else scale,
+            scale=self.rule if scale is None else scale,
+            weight_kind=self.weight_kind,
             weights=weights,
             nan_policy=self.nan_policy,
             keepdims=True,
@@ -66,11 +69,13 @@ class Solver(NamedTuple):
         columns = {"center": 1, "by_sample": length, "by_scale": 1}
         columns |= {"by_weight": length} if by_weight else {}
         out = {name: np.empty((lanes, count), x.dtype, order) for name, count in columns.items()}
-        options = pack_options(self.loss, self.nan_policy, self.search)
-        empty, within = differentiate_lanes(
-            options, pack_data(samples, axes, weights, scales), **out
+        request = request_for(
+            CENTER, self.loss, self.rule, self.nan_policy, self.search, self.weight_kind
         )
-        warn_of_empty(empty, "lane")
+        shortfalls, within = differentiate_lanes(
+            request, pack_data(samples, axes, weights, scales), **out
+        )
+        warn_of_shortfalls(*shortfalls, "lane")
         pairs = zip(out.values(), partial_shapes(x.shape, axes, by_weight), strict=True)
         return [np.asarray(from_lanes(*pair, within), order="C") for pair in pairs]
 

@@ -1,101 +1,106 @@
-"""The robust center of an array, its standard error and its scale."""
+"""The robust center of an array, and its standard error."""
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Unpack, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from .._input.alerts import warn_of_order
-from .._input.arrays import Floats, is_plain
+from .._input.arrays import Floats
 from .._input.foreign import is_instance
-from .._input.lanes import Axis, Scale, as_axes
-from .._input.samples import take_samples
+from .._input.lanes import Axis, Scale
+from .._input.samples import take_samples, take_stack
 from .._losses.base import ResidualLoss
-from .._losses.results import center_of_lane
-from .fit import CENTER, ESTIMATE, SCALE, Request, fit_array
+from .fit import fit_array
+from .labelled import labelled
 from .options import (
-    ABSOLUTE,
+    CENTER,
     DEFAULT_LOSS,
+    ESTIMATE,
     NanPolicy,
+    Request,
     Search,
     WeightKind,
-    pack_options,
-    refuse_axis_as_loss,
+    refuse_weights,
+    request_for,
 )
 from .results import Estimate
-
-Float: TypeAlias = np.floating[Any]
-_MAD = "mad"
+from .signatures import Bare, Counts, Fitting, FittingAlong, Float
 
 
 @overload
 def center(
-    x: ArrayLike,
-    loss: ResidualLoss = ...,
-    *,
-    axis: None = None,
-    scale: Scale = ...,
-    weights: ArrayLike | None = ...,
-    nan_policy: NanPolicy = ...,
-    keepdims: Literal[False] = False,
-    search: Search = ...,
+    x: Bare, loss: ResidualLoss = ..., *, axis: None = None, **options: Unpack[Fitting]
 ) -> Float: ...
 @overload
-def center(
-    x: ArrayLike,
-    loss: ResidualLoss = ...,
-    *,
-    axis: Axis = ...,
-    scale: Scale = ...,
-    weights: ArrayLike | None = ...,
-    nan_policy: NanPolicy = ...,
-    keepdims: bool = ...,
-    search: Search = ...,
-) -> Floats: ...
+def center(x: Bare, loss: ResidualLoss = ..., **options: Unpack[FittingAlong]) -> Floats: ...
+@overload
+def center(x: ArrayLike, loss: ResidualLoss = ..., **options: Unpack[FittingAlong]) -> Any: ...
+@labelled("reduces")
 def center(
     x: ArrayLike,
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
     axis: Axis = None,
-    scale: Scale = "mad",
+    scale: Scale = "auto",
     weights: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
     search: Search = "global",
 ) -> Any:
     """The robust center: the c that minimizes Σ wₙ·ρ((c − xₙ)/s), for each lane along `axis`.
 
-    It always converges. A lane with no samples left gives NaN, with one `RuntimeWarning` per call.
+    It always converges. A flat minimum gives its midpoint, so `Absolute` gives the median. At s = 0
+    it gives the limit: the median, or for unequal slopes their quantile. A lane with no samples
+    left gives NaN, and in an array or a list one `RuntimeWarning` for the call.
 
     Parameters
     ----------
     x : array_like
-        The samples: numbers, quantities, dates or durations. Masked entries are left out, and ±inf
-        is an outlier like any other. A Dask array gives a lazy Dask array.
+        The samples: numbers, quantities, dates or durations. Masked entries are left out. ±inf is
+        an outlier with the loss's limiting pull. If no finite minimizer remains, the result is the
+        median, or the mean for `Squared` and the quantile for `Quantile`.
     loss : ResidualLoss
-        The ρ.
+        The ρ. `Squared`, `Absolute` and `Quantile` ignore the scale.
     axis : None, int or tuple of int
-        The axes that a lane runs through, as in NumPy.
-    scale : "mad" or array_like
-        The s: each lane's `mad`, or positive numbers that broadcast to the result. A quantity is
-        converted to the unit of `x`. For dates and durations it is a duration.
+        The axes that a lane runs through, as in NumPy. For a data frame the default is 0, which
+        takes each column alone, and an explicit None pools them.
+    scale : str or array_like
+        How each lane finds its s, or else positive numbers that broadcast to the result. Those are
+        converted to the unit of `x`, and are durations for dates.
+
+        - "auto": the MAD after each run of equal samples is spread evenly over its cell, which
+          reaches halfway to the neighboring values, but no further than the nearer one is. A value
+          with over half of the weight stays as it is, unless its neighbors show a grid: two of them
+          are one or two smallest gaps away, or it is whole and that gap is 1. Without ties this is
+          "mad". The center is solved on the samples as they came.
+        - "mad", "qn", "sn": `mad`, `qn` or `sn`. The last two take no weights.
+        - "joint": Huber's Proposal 2, Σψ(u)² = (n − 1)·E[ψ(Z)²] for a Gaussian Z. Convex losses
+          only.
+        - "adaptive": Σ(ψ(u)/ψ(∞))² = log n. s grows with n, so the center tends to the mean while a
+          few wild values stay harmless. Symmetric convex losses with a bounded ψ only.
     weights : array_like, optional
         Finite and at least 0: 1-D along `axis`, or with as many dimensions as `x` and broadcast to
-        it. Integer weights equal repeated samples.
+        it. A weight of 0 drops its sample, even a NaN.
+    weight_kind : {"sampling", "counts"}
+        With "sampling" a weight is how much its one sample matters, so multiplying all by a
+        constant changes nothing. With "counts", whole weights equal repeated samples.
     nan_policy : {"propagate", "omit", "raise"}
-        What a NaN sample does, as in SciPy.
+        What a NaN, NaT or null does, as in SciPy. For pandas, polars, Arrow and xarray the default
+        is "omit".
     keepdims : bool
         Whether the reduced axes stay, with length 1.
     search : {"global", "local"}
-        For a loss that is not convex: its lowest minimum, or the one downhill from the median.
+        For a loss that is not convex: its lowest minimum, and the leftmost of those that tie within
+        rounding, or else the one downhill from the median.
 
     Returns
     -------
-    NumPy scalar or array
-        In the unit of `x`. Dates and durations keep their type, floats of up to 32 bits give
-        float32, and other numbers float64.
+    scalar or array, with the labels and the unit of `x`
+        Dates and durations keep their type, floats of up to 32 bits give float32, and other numbers
+        float64. A Dask array gives a lazy one.
 
     Examples
     --------
@@ -104,111 +109,48 @@ def center(
     >>> gh.center([[1, 10], [2, 20], [3, 30]], gh.Huber(), axis=0)
     array([ 2., 20.])
     """
-    is_default = axis is None and weights is None and scale is _MAD and not keepdims
-    if is_default and is_plain(x) and isinstance(loss, ResidualLoss):
-        # Nothing needs converting, and on a short array the general path takes most of the time.
-        data = x, as_axes(None, x.ndim), None, None
-        return center_of_lane(pack_options(loss, nan_policy, search), data)
-    request = Request(loss, nan_policy, search, CENTER)
-    return _fit(request, x, axis, scale, weights, keepdims)["center"]
+    request = request_for(CENTER, loss, scale, nan_policy, search, weight_kind)
+    return reduce(request, x, axis, scale, weights, keepdims)["center"]
 
 
 @overload
 def estimate(
-    x: ArrayLike,
-    loss: ResidualLoss = ...,
-    *,
-    axis: None = None,
-    scale: Scale = ...,
-    weights: ArrayLike | None = ...,
-    nan_policy: NanPolicy = ...,
-    keepdims: Literal[False] = False,
-    search: Search = ...,
-    weight_kind: WeightKind = ...,
+    x: Bare, loss: ResidualLoss = ..., *, axis: None = None, **options: Unpack[Fitting]
 ) -> Estimate[Float, np.intp]: ...
 @overload
 def estimate(
-    x: ArrayLike,
-    loss: ResidualLoss = ...,
-    *,
-    axis: Axis = ...,
-    scale: Scale = ...,
-    weights: ArrayLike | None = ...,
-    nan_policy: NanPolicy = ...,
-    keepdims: bool = ...,
-    search: Search = ...,
-    weight_kind: WeightKind = ...,
-) -> Estimate[Floats, NDArray[np.intp]]: ...
+    x: Bare, loss: ResidualLoss = ..., **options: Unpack[FittingAlong]
+) -> Estimate[Floats, Counts]: ...
+@overload
+def estimate(
+    x: ArrayLike, loss: ResidualLoss = ..., **options: Unpack[FittingAlong]
+) -> Estimate[Any, Any]: ...
+@labelled("reduces")
 def estimate(
     x: ArrayLike,
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
     axis: Axis = None,
-    scale: Scale = "mad",
+    scale: Scale = "auto",
     weights: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
     search: Search = "global",
-    weight_kind: WeightKind = "counts",
 ) -> Estimate[Any, Any]:
     """As `center`, with the scale, the standard error and the count.
-
-    Parameters
-    ----------
-    weight_kind : {"counts", "sampling"}
-        What the weights mean to the standard error. A count is how many times its sample was seen.
-        With "sampling" each sample is one draw, and the weights' total does not matter.
 
     Examples
     --------
     >>> found = gh.estimate([1, 2, 3, 4.5, 5, 7, 1e6])
     >>> print(f"{found.center:.2f} ± {found.stderr:.2f} from {found.count} samples")
-    4.62 ± 2.01 from 7 samples
+    4.62 ± 1.55 from 7 samples
     """
-    request = Request(loss, nan_policy, search, ESTIMATE, str(weight_kind))
-    return Estimate(**_fit(request, x, axis, scale, weights, keepdims))
+    request = request_for(ESTIMATE, loss, scale, nan_policy, search, weight_kind)
+    return Estimate(**reduce(request, x, axis, scale, weights, keepdims))
 
 
-@overload
-def mad(
-    x: ArrayLike,
-    *,
-    axis: None = None,
-    weights: ArrayLike | None = ...,
-    nan_policy: NanPolicy = ...,
-    keepdims: Literal[False] = False,
-) -> Float: ...
-@overload
-def mad(
-    x: ArrayLike,
-    *,
-    axis: Axis = ...,
-    weights: ArrayLike | None = ...,
-    nan_policy: NanPolicy = ...,
-    keepdims: bool = ...,
-) -> Floats: ...
-def mad(
-    x: ArrayLike,
-    *,
-    axis: Axis = None,
-    weights: ArrayLike | None = None,
-    nan_policy: NanPolicy = "propagate",
-    keepdims: bool = False,
-) -> Any:
-    """The MAD scale, median|x − median x| / Φ⁻¹(¾). The arguments are those of `center`.
-
-    For Gaussian data it estimates the standard deviation.
-
-    Examples
-    --------
-    >>> print(gh.mad([1, 2, 3, 4, 1e6]).round(4))
-    1.4826
-    """
-    request = Request(ABSOLUTE, nan_policy, "global", SCALE)
-    return _fit(request, x, axis, "mad", weights, keepdims)["scale"]
-
-
-def _fit(
+def reduce(
     request: Request,
     x: ArrayLike,
     axis: Axis,
@@ -216,12 +158,11 @@ def _fit(
     weights: ArrayLike | None,
     keepdims: bool,
 ) -> dict[str, Any]:
-    if not isinstance(request.loss, ResidualLoss):
-        refuse_axis_as_loss(request.loss)
-    if weights is not None or type(scale) is not str:
-        warn_of_order(("x", "weights", "scale"), x, weights, scale)
+    if weights is not None:
+        refuse_weights(request, weights)
     if type(x) is not np.ndarray and is_instance(x, "dask.array", "Array"):
         from .dask import fit_lazily
 
         return fit_lazily(request, x, axis, scale, weights, keepdims)
-    return fit_array(request, take_samples(x, "x"), axis, scale, weights, keepdims)
+    samples = take_stack(x, "x") if type(axis) is int and axis == 0 else take_samples(x, "x")
+    return fit_array(request, samples, axis, scale, weights, keepdims)

@@ -1,4 +1,4 @@
-"""Centers of Dask arrays. They stay lazy, and never gather a lane that is longer than a chunk."""
+"""Centers of Dask arrays. They stay lazy, and gather a long lane only to sort it."""
 
 import functools
 import math
@@ -10,24 +10,24 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.delayed import delayed
-from dask.graph_manipulation import checkpoint
+from dask.graph_manipulation import bind, checkpoint
 
-from .._genhuber import advance_lane
-from .._input.arrays import Array, as_weights
+from .._input.arrays import Array, as_weights, filled, float_type
 from .._input.foreign import unwrap
 from .._input.lanes import (
     Axis,
     Scale,
     Shape,
     as_axes,
+    as_min_scale,
     as_scales,
     reduced_shape,
     scale_shape,
     weights_shape,
 )
 from .._input.samples import Samples, take_samples
-from .fit import Request, fit_array, fit_samples
-from .options import pack_options
+from .fit import fit_array, fit_samples
+from .options import ABSOLUTE, CENTER, CENTER_AND_SCALE, SCORING, Request
 from .steering import Steering, as_records, take_chunk
 
 
@@ -35,19 +35,19 @@ def fit_lazily(
     request: Request, x: Any, axis: Axis, scale: Scale, weights: Any, keepdims: bool
 ) -> dict[str, Any]:
     """As `fit_array`, for a Dask array."""
-    like, axes = _stand_in(x), as_axes(axis, x.ndim)
+    # A copy is cheap, and does not see a later assignment to the user's array.
+    like, axes, x = stand_in(x), as_axes(axis, x.ndim), x.copy()
     stand_ins = fit_array(request, like, None, "mad", None, False)
     dtype = np.dtype([(name, found.dtype) for name, found in stand_ins.items()])
 
-    length = math.prod(x.shape[axis] for axis in axes)
-    fits_in_chunk = length <= math.prod(x.chunksize)
+    fits_in_chunk = takes_whole_lanes(request, x, axes)
     if not x.size:
         x = da.empty(x.shape, dtype=x.dtype, chunks=-1)
     elif fits_in_chunk:
-        x = _with_whole_lanes(x, axes)
+        x = with_whole_lanes(x, axes)
     chunks = tuple((1,) if axis in axes else sizes for axis, sizes in enumerate(x.chunks))
-    weights = _as_chunked_weights(weights, x, axes)
-    scales = _as_chunked_scales(scale, like, x.shape, axes, keepdims)
+    weights = as_chunked_weights(weights, x, axes)
+    scales = as_chunked_scales(scale, like, x.shape, axes, keepdims)
 
     meta = np.empty((0,) * x.ndim, dtype)
     if fits_in_chunk or not x.size:
@@ -55,11 +55,6 @@ def fit_lazily(
         scales = None if scales is None else scales.rechunk(chunks)
         records = da.map_blocks(fit_block, x, scales, weights, chunks=chunks, meta=meta)
     else:
-        if request.search == "global":
-            # This refuses a loss that is not convex, before anything is computed.
-            advance_lane(
-                pack_options(*request[:3]), request.wanted, request.weight_kind, length, None, []
-            )
         # There are fewer such lanes than chunks, so one task can hold all their results.
         steer = Steering(request, x, like.unit, weights, axes, dtype)
         block = da.empty(tuple(map(sum, chunks)), chunks=-1)
@@ -67,21 +62,73 @@ def fit_lazily(
         records = da.map_blocks(steer, block, scales, name=f"center-{uuid.uuid4().hex}", meta=meta)
         records = _holding_persisted([x, weights], records).rechunk(chunks)
     index = tuple(0 if axis in axes and not keepdims else slice(None) for axis in range(x.ndim))
-    return {name: records.map_blocks(_field, name, meta=meta[name])[index] for name in stand_ins}
+    return {name: field_of(records, name)[index] for name in stand_ins}
 
 
-def map_lanes(
-    function: Callable[..., Array], x: Any, axis: Axis, scale: Scale, weights: Any
+def score_lazily(
+    score: Callable[..., Array],
+    request: Request,
+    x: Any,
+    axis: Axis,
+    scale: Scale,
+    weights: Any,
+    min_scale: Any,
 ) -> Any:
-    """Applies ``function(samples, axes, scales, weights)``, which keeps their shape, to lanes."""
-    like, axes = _stand_in(x), as_axes(axis, x.ndim)
-    meta = np.empty((0,) * x.ndim, function(like, (0,), None, None).dtype)
-    x = _with_whole_lanes(x, axes)
-    weights = _as_chunked_weights(weights, x, axes)
-    if (scales := _as_chunked_scales(scale, like, x.shape, axes, True)) is not None:
-        scales = scales.rechunk([-1 if at in axes else sizes for at, sizes in enumerate(x.chunks)])
-    map_block = functools.partial(_map_block, function, like.unit, axes)
-    return da.map_blocks(map_block, x, scales, weights, chunks=x.chunks, meta=meta)
+    """Applies ``score(samples, axes, scales, weights)`` to lanes, or does the like in long ones."""
+    like, axes, x = stand_in(x), as_axes(axis, x.ndim), x.copy()
+    meta = np.empty((0,) * x.ndim, score(like, (0,), None, None).dtype)
+    if takes_whole_lanes(request, x, axes):
+        x = with_whole_lanes(x, axes)
+        if (scales := as_chunked_scales(scale, like, x.shape, axes, True)) is not None:
+            scales = scales.rechunk(
+                [-1 if at in axes else sizes for at, sizes in enumerate(x.chunks)]
+            )
+        map_block = functools.partial(_map_block, score, like.unit, axes)
+        return da.map_blocks(
+            map_block, x, scales, as_chunked_weights(weights, x, axes), chunks=x.chunks, meta=meta
+        )
+    floor = as_min_scale(min_scale, like)
+    if x.dtype.kind in "mM" or (x.dtype.kind in "iu" and x.itemsize == 8):
+        # Counted from the median, ticks keep their digits as floats.
+        medians = request._replace(loss=ABSOLUTE, rule="mad", wanted=CENTER)
+        origins = fit_lazily(medians, x, axes, "mad", weights, True)["center"]
+        scale = (
+            scale if isinstance(scale, str) else as_chunked_scales(scale, like, x.shape, axes, True)
+        )
+        x, like = da.map_blocks(_count_from, bind(x, origins), origins, meta=meta), Samples(meta)
+    wanted = CENTER_AND_SCALE if floor else SCORING
+    center, spread = fit_lazily(
+        request._replace(wanted=wanted), x, axes, scale, weights, True
+    ).values()
+    standardize = functools.partial(_standardize, like.unit, floor)
+    # Otherwise Dask would hold every chunk until the center is known.
+    x = bind(x, center)
+    return da.map_blocks(
+        standardize, x, center, spread, as_chunked_weights(weights, x, axes), meta=meta
+    )
+
+
+def _count_from(chunk: Array, origins: Array) -> Array:
+    values = np.ma.getdata(chunk)
+    if chunk.dtype.kind in "mM":
+        counts = (values - origins) / np.ones((), (origins - origins).dtype)
+    else:
+        low = values & 0xFFFFFFFF
+        counts = (values - low - np.nan_to_num(origins)) + low
+    return np.ma.array(counts, mask=chunk.mask) if np.ma.is_masked(chunk) else counts  # type: ignore[attr-defined]
+
+
+def _standardize(
+    unit: Any, floor: float, chunk: Array, center: Array, scale: Array, weights: Array | None
+) -> Array:
+    x = take_chunk(chunk, unit)
+    values = filled(x.values, x.mask)
+    with np.errstate(all="ignore"):
+        halves = values * np.float64(0.5) - center * 0.5
+        scores = np.where(halves == 0, 0, halves / np.maximum(scale, floor) * 2)
+        return np.where(True if weights is None else weights > 0, scores, np.nan).astype(
+            float_type(values)
+        )
 
 
 def _map_block(
@@ -90,14 +137,20 @@ def _map_block(
     return function(take_chunk(chunk, unit), axes, *rest)
 
 
-def _stand_in(x: Any) -> Samples:
+def stand_in(x: Any) -> Samples:
     """One sample, which raises now what the real ones would raise later, and gives the types."""
     if any(map(math.isnan, x.shape)):
         raise ValueError("x has chunks of unknown size: call x.compute_chunk_sizes() first")
     return take_samples(np.zeros(1, x.dtype), "x")._replace(unit=unwrap(x._meta, "x").unit)
 
 
-def _with_whole_lanes(x: Any, axes: Shape) -> Any:
+def takes_whole_lanes(request: Request, x: Any, axes: Shape) -> bool:
+    """Qn and Sn sort a lane, however long it is."""
+    length = math.prod(x.shape[axis] for axis in axes)
+    return request.rule in ("qn", "sn") or length <= math.prod(x.chunksize)
+
+
+def with_whole_lanes(x: Any, axes: Shape) -> Any:
     """In chunks that are no larger than they were, or else hold one lane."""
     if all(x.numblocks[axis] == 1 for axis in axes):
         return x
@@ -105,11 +158,15 @@ def _with_whole_lanes(x: Any, axes: Shape) -> Any:
     return x.rechunk(whole, block_size_limit=math.prod(x.chunksize) * x.itemsize)
 
 
+def field_of(records: Any, name: str) -> Any:
+    return records.map_blocks(_field, name, meta=np.empty((0,) * records.ndim, records.dtype[name]))
+
+
 def _field(records: Array, name: str) -> Array:
     return records[name].copy()[()]
 
 
-def _as_chunked_weights(weights: Any, x: Any, axes: Shape) -> Any:
+def as_chunked_weights(weights: Any, x: Any, axes: Shape) -> Any:
     if weights is None:
         return None
     # Broadcasting would lose a mask.
@@ -129,7 +186,7 @@ def _as_chunked_weights(weights: Any, x: Any, axes: Shape) -> Any:
     return da.broadcast_to(weights, x.shape, x.chunks) if shape != x.shape else weights
 
 
-def _as_chunked_scales(scale: Any, like: Samples, shape: Shape, axes: Shape, keepdims: bool) -> Any:
+def as_chunked_scales(scale: Any, like: Samples, shape: Shape, axes: Shape, keepdims: bool) -> Any:
     """The scales as bare numbers in the shape of the result, with the reduced axes kept."""
     shapes = [reduced_shape(shape, axes, keep) for keep in (keepdims, False)]
     if isinstance(scale, da.Array):

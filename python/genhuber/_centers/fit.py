@@ -1,33 +1,16 @@
 """Fits the lanes of an array in memory."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._genhuber import fit_lanes
-from .._input.alerts import warn_of_empty
+from .._input.alerts import warn_of_shortfalls
 from .._input.arrays import Array, float_type
 from .._input.lanes import Axis, Scale, Shape, as_axes, as_scales, pack_data, reduced_shape
 from .._input.samples import Samples
-from .._losses.base import ResidualLoss
-from .options import pack_options
-
-# The results that a call wants.
-CENTER = ("center",)
-SCALE = ("scale",)
-CENTER_AND_SCALE = ("center", "scale")
-ESTIMATE = ("center", "scale", "stderr", "count")
-
-
-class Request(NamedTuple):
-    """What to find out about each lane."""
-
-    loss: ResidualLoss
-    nan_policy: str
-    search: str
-    wanted: tuple[str, ...]
-    weight_kind: str = "counts"
+from .options import CENTER, Request
 
 
 def fit_array(
@@ -41,12 +24,13 @@ def fit_array(
     """The results that are wanted, by name."""
     given = x.values.shape
     axes = as_axes(axis, len(given))
-    shape = reduced_shape(given, axes, keepdims)
-    shapes = (shape, reduced_shape(given, axes, False)) if keepdims else (shape,)
-    found = fit_samples(request, x, axes, as_scales(scale, shapes, x), weights, shape)
+    shape, scales = reduced_shape(given, axes, keepdims), None
+    if not isinstance(scale, str):
+        scales = as_scales(scale, (shape, reduced_shape(given, axes, False)), x)
+    found = fit_samples(request, x, axes, scales, weights, shape)
     if not shape:
-        for name, result in found.items():
-            found[name] = result[()]
+        for name in found:
+            found[name] = found[name][()]
     return found
 
 
@@ -61,36 +45,22 @@ def fit_samples(
     """As `fit_array`, once the axes, the scales and the `shape` of the results are settled."""
     if x.clock is not None:
         x = resolved(request, x, axes, scales, weights)
-    found, empty = fit_numbers(request, x, axes, scales, weights, shape)
-    if empty:
-        warn_of_empty(empty, "lane")
-    return found if x.clock is None and "count" not in found else in_type_of(x, found)
+    out = empty_results(request.wanted, shape, float_type(x.values))
+    empty, without_scale = fit_lanes(request, pack_data(x, axes, weights, scales), out)
+    if empty or without_scale:
+        warn_of_shortfalls(empty * x.warns_if_empty, without_scale, "lane")
+    return out if x.clock is None and "count" not in out else in_type_of(x, out)
 
 
 def resolved(
     request: Request, x: Samples, axes: Shape, scales: Array | None, weights: ArrayLike | None
 ) -> Samples:
-    """If these are times, makes their floats tell each tick apart near the center of its lane."""
+    """If these are ticks, makes their floats tell each one apart near the center of its lane."""
     if not x.is_rough:
         return x
-    kept = reduced_shape(x.values.shape, axes, True)
-    rough, _ = fit_numbers(request._replace(wanted=CENTER), x, axes, scales, weights, kept)
-    return x.recentered(rough["center"])
-
-
-def fit_numbers(
-    request: Request,
-    x: Samples,
-    axes: Shape,
-    scales: Array | None,
-    weights: ArrayLike | None,
-    shape: Shape,
-) -> tuple[dict[str, Array], int]:
-    """The results as bare numbers of this `shape`, and how many lanes had nothing left."""
-    loss, nan_policy, search, wanted, weight_kind = request
-    out = empty_results(wanted, shape, float_type(x.values))
-    options = pack_options(loss, nan_policy, search)
-    return out, fit_lanes(options, pack_data(x, axes, weights, scales), weight_kind, **out)
+    out = empty_results(CENTER, reduced_shape(x.values.shape, axes, True), x.values.dtype)
+    fit_lanes(request, pack_data(x, axes, weights, scales), out)
+    return x.recentered(out["center"])
 
 
 def empty_results(wanted: tuple[str, ...], shape: Shape, dtype: np.dtype[Any]) -> dict[str, Array]:
@@ -102,10 +72,10 @@ def empty_results(wanted: tuple[str, ...], shape: Shape, dtype: np.dtype[Any]) -
 
 def in_type_of(x: Samples, found: dict[str, Array]) -> dict[str, Array]:
     """Gives the fields of an estimate the types that go with the samples."""
-    convert = {"center": x.location, "scale": x.spread, "stderr": x.spread, "count": _signed}
-    return {name: convert[name](each) for name, each in found.items()}
+    convert: dict[str, Any] = {"center": x.location, "count": _signed, "df": np.asarray}
+    return {name: convert.get(name, x.spread)(each) for name, each in found.items()}
 
 
 def _signed(count: Array) -> Array:
     """Rust counts without a sign, which would make ``count - 1`` wrap around."""
-    return count.view(np.intp) if count.dtype == np.uintp else count
+    return count.view(np.intp) if count.dtype == np.uintp else count.astype(np.intp)

@@ -2,48 +2,76 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Unpack, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .._genhuber import fit_groups, fit_runs
-from .._input.alerts import warn_of_empty, warn_of_order
+from .._input.alerts import warn_of_shortfalls
+from .._input.alignment import Labels as AxisLabels
+from .._input.alignment import labels_of, require_same_labels
 from .._input.arrays import Array, Floats, float_type
 from .._input.codes import Groups, Labels, number_groups
 from .._input.lanes import Scale, as_scales, pack_data
 from .._input.samples import Samples, take_samples
 from .._losses.base import ResidualLoss
-from .fit import CENTER, ESTIMATE, Request, empty_results, in_type_of
-from .options import DEFAULT_LOSS, NanPolicy, Search, WeightKind, pack_options
+from .fit import empty_results, in_type_of
+from .labelled import labelled
+from .options import (
+    CENTER,
+    DEFAULT_LOSS,
+    ESTIMATE,
+    NanPolicy,
+    Request,
+    Search,
+    WeightKind,
+    refuse_weights,
+    request_for,
+)
 from .results import Estimate
+from .signatures import Bare, Counts, Fitting
 
 
+@overload
+def group_center(
+    x: Bare, labels: Labels, loss: ResidualLoss = ..., **options: Unpack[Fitting]
+) -> tuple[Array, Floats]: ...
+@overload
+def group_center(
+    x: ArrayLike, labels: Labels, loss: ResidualLoss = ..., **options: Unpack[Fitting]
+) -> tuple[Array, Any]: ...
+@labelled("groups")
 def group_center(
     x: ArrayLike,
     labels: Labels,
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
-    scale: Scale = "mad",
+    scale: Scale = "auto",
     weights: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
     nan_policy: NanPolicy = "propagate",
     search: Search = "global",
-) -> tuple[Array, Floats]:
+) -> tuple[Array, Any]:
     """The `center` of each group of rows. The keyword arguments are those of `center`.
+
+    It holds one sorted copy of a column at a time.
 
     Parameters
     ----------
     x : array_like, shape (n,) or (n, k)
         The samples, as in `center`. Each column is centered on its own.
     labels : array_like, shape (n,)
-        Each row's group, of any type that sorts. A row whose label is missing (None, NaN, NaT, NA
-        or masked) is dropped.
+        Each row's group, of any one type that sorts. Integers that lie close together are the
+        fastest. A row whose label is or holds a missing value (None, NaN, NaT, NA or masked) is
+        dropped.
 
     Returns
     -------
     keys : ndarray, shape (g,)
         The distinct labels, sorted.
-    centers : ndarray, shape (g,) or (g, k)
+    centers : shape (g,) or (g, k)
+        An array, or for a data frame a frame of its kind with a row for each key.
 
     Examples
     --------
@@ -51,21 +79,31 @@ def group_center(
     >>> print(keys, centers)
     ['a' 'b'] [2. 5.]
     """
-    keys, found = _fit(Request(loss, nan_policy, search, CENTER), x, labels, scale, weights)
+    request = request_for(CENTER, loss, scale, nan_policy, search, weight_kind)
+    keys, found = _fit(request, x, labels, scale, weights)
     return keys, found["center"]
 
 
+@overload
+def group_estimate(
+    x: Bare, labels: Labels, loss: ResidualLoss = ..., **options: Unpack[Fitting]
+) -> tuple[Array, Estimate[Floats, Counts]]: ...
+@overload
+def group_estimate(
+    x: ArrayLike, labels: Labels, loss: ResidualLoss = ..., **options: Unpack[Fitting]
+) -> tuple[Array, Estimate[Any, Any]]: ...
+@labelled("groups")
 def group_estimate(
     x: ArrayLike,
     labels: Labels,
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
-    scale: Scale = "mad",
+    scale: Scale = "auto",
     weights: ArrayLike | None = None,
-    weight_kind: WeightKind = "counts",
+    weight_kind: WeightKind = "sampling",
     nan_policy: NanPolicy = "propagate",
     search: Search = "global",
-) -> tuple[Array, Estimate[Floats, NDArray[np.intp]]]:
+) -> tuple[Array, Estimate[Any, Any]]:
     """As `group_center`, with each group's `estimate` in place of its center.
 
     Examples
@@ -74,7 +112,7 @@ def group_estimate(
     >>> print(keys, found.center, found.stderr.round(2), found.count)
     ['a' 'b'] [2. 7.] [1.   1.15] [2 3]
     """
-    request = Request(loss, nan_policy, search, ESTIMATE, str(weight_kind))
+    request = request_for(ESTIMATE, loss, scale, nan_policy, search, weight_kind)
     keys, found = _fit(request, x, labels, scale, weights)
     return keys, Estimate(**found)
 
@@ -84,9 +122,10 @@ def _fit(
 ) -> tuple[Array, dict[str, Array]]:
     samples = take_samples(x, "x")
     groups = take_groups(samples, labels, scale, "labels")
-    warn_of_order(("x", "labels", "weights"), x, labels, weights)
-    found, has_rows, empty = fit_each_group(request, samples, groups, scale, weights)
-    warn_of_empty(empty, "group")
+    found, has_rows, (empty, without_scale) = fit_each_group(
+        request, samples, groups, scale, weights
+    )
+    warn_of_shortfalls(empty * samples.warns_if_empty, without_scale, "group")
     return groups.keys[has_rows], {name: each[has_rows] for name, each in found.items()}
 
 
@@ -95,21 +134,28 @@ def take_groups(x: Samples, labels: Labels, scale: Scale, name: str) -> Groups:
         raise ValueError(f"x must have shape (n,) or (n, k), not {x.values.shape}")
     # Scales for each group are matched to the keys that occur, so no others may be numbered.
     has_scales = not isinstance(scale, str) and x.take_spread(scale, "scale").ndim > 0
-    return number_groups(labels, len(x.values), name, only_present=has_scales or not x.values.size)
+    groups = number_groups(
+        labels, len(x.values), name, only_present=has_scales or not x.values.size
+    )
+    if len(its := labels_of(scale)) == x.values.ndim:
+        keys = [AxisLabels(None, list(groups.keys))]
+        require_same_labels({"scale": ([0], its), "the sorted keys": ([0], keys)})
+    return groups
 
 
 class GroupFits(NamedTuple):
-    """For each key, its results and whether a row has it. So many fits had no samples left."""
+    """For each key, its results and whether a row has it. Then what Rust fell short of."""
 
     found: dict[str, Array]
     has_rows: Array
-    empty: int
+    shortfalls: tuple[int, int]
 
 
 def fit_each_group(
     request: Request, x: Samples, groups: Groups, scale: Scale, weights: ArrayLike | None
 ) -> GroupFits:
     """The results that are wanted, in the type of `x`."""
+    refuse_weights(request, weights)
     scales = as_group_scales(scale, x, groups)
     x = resolved_by_group(request, x, groups, scales, weights)
     fits = _fit_numbers(request, x, groups, scales, weights)
@@ -118,14 +164,15 @@ def fit_each_group(
 
 def fit_each_run(
     request: Request, x: Samples, sizes: Array, scale: Scale, weights: ArrayLike | None
-) -> dict[str, Array]:
+) -> GroupFits:
     """As `fit_each_group`, for one column whose groups have the next of `sizes` rows each."""
     if x.is_rough or sizes.max(initial=0) >= 2**32:
-        return fit_each_group(request, x, groups_of_runs(sizes), scale, weights).found
+        return fit_each_group(request, x, groups_of_runs(sizes), scale, weights)
+    refuse_weights(request, weights)
     data = pack_data(x, (0,), weights, as_scales(scale, [sizes.shape], x))
     out = empty_results(request.wanted, sizes.shape, float_type(x.values))
-    fit_runs(pack_options(*request[:3]), data, sizes.astype(np.uint32), **out)
-    return in_type_of(x, out)
+    shortfalls = fit_runs(request, data, sizes.astype(np.uint32), out)
+    return GroupFits(in_type_of(x, out), sizes > 0, shortfalls)
 
 
 def groups_of_runs(sizes: Array) -> Groups:
@@ -134,7 +181,7 @@ def groups_of_runs(sizes: Array) -> Groups:
 
 
 def as_group_scales(scale: Scale, x: Samples, groups: Groups) -> Array | None:
-    """`None` for the MAD, or else a run of groups for each column."""
+    """`None` for a scale by name, or else a run of groups for each column."""
     scales = as_scales(scale, [(len(groups.keys), *x.values.shape[1:])], x)
     return None if scales is None else scales.T
 
@@ -152,10 +199,9 @@ def resolved_by_group(
 def _fit_numbers(
     request: Request, x: Samples, groups: Groups, scales: Array | None, weights: ArrayLike | None
 ) -> GroupFits:
-    options, data = pack_options(*request[:3]), pack_data(x, (0,), weights, scales)
     count = len(groups.keys)
     out = empty_results(request.wanted, (*x.values.shape[1:], count), float_type(x.values))
     # With no columns nothing is counted, and every key has rows.
     sizes = np.ones(count, np.uintp)
-    empty = fit_groups(options, data, groups.codes, groups.first, sizes, request.weight_kind, **out)
-    return GroupFits({name: each.T for name, each in out.items()}, sizes.astype(bool), empty)
+    shortfalls = fit_groups(request, pack_data(x, (0,), weights, scales), groups.packed, sizes, out)
+    return GroupFits({name: each.T for name, each in out.items()}, sizes.astype(bool), shortfalls)

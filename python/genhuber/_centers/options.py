@@ -1,9 +1,7 @@
-"""The loss, the NaN policy and the search, which every center takes."""
+"""What a call asks of each lane."""
 
-import functools
 import numbers
-from collections.abc import Callable
-from typing import Literal, ParamSpec, TypeAlias, TypeVar
+from typing import Literal, NamedTuple, TypeAlias
 
 from .._genhuber import NativeLoss
 from .._losses.base import ResidualLoss
@@ -13,23 +11,51 @@ from .._losses.residual import Absolute, LogExp
 NanPolicy: TypeAlias = Literal["propagate", "omit"] | Literal["raise"]
 Search: TypeAlias = Literal["global"] | Literal["local"]
 WeightKind: TypeAlias = Literal["counts"] | Literal["sampling"]
-Options: TypeAlias = tuple[NativeLoss, str, str]
 
 DEFAULT_LOSS = LogExp()
 ABSOLUTE = Absolute()
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
+# The results that a call wants.
+CENTER = ("center",)
+SCALE = ("scale",)
+CENTER_AND_SCALE = ("center", "scale")
+# The divisor of a z-score is the scale, unless that is 0.
+SCORING = ("center", "divisor")
+FIELDS = ("center", "scale", "stderr", "count")
+ESTIMATE = (*FIELDS, "df")
+
+
+class Request(NamedTuple):
+    """All of a call but its arrays. Rust reads it by position, and checks the names."""
+
+    loss: ResidualLoss
+    nan_policy: str
+    search: str
+    rule: str
+    weight_kind: str
+    corrected: bool
+    wanted: tuple[str, ...]
+
+
+def request_for(
+    wanted: tuple[str, ...],
+    loss: ResidualLoss,
+    scale: object,
+    nan_policy: str,
+    search: str = "global",
+    weight_kind: str = "sampling",
+) -> Request:
+    if not isinstance(loss, ResidualLoss):
+        refuse_axis_as_loss(loss)
+        native(loss)
+    rule = scale if isinstance(scale, str) else "mad"
+    return tuple.__new__(Request, (loss, nan_policy, search, rule, weight_kind, True, wanted))
 
 
 def native(loss: ResidualLoss) -> NativeLoss:
     if not isinstance(loss, ResidualLoss):
         raise TypeError(f"loss must be a residual loss, such as LogExp(), not {loss!r}")
     return loss._native
-
-
-def pack_options(loss: ResidualLoss, nan_policy: str, search: str) -> Options:
-    return native(loss), str(nan_policy), str(search)
 
 
 def refuse_axis_as_loss(loss: object, keyword: str = "axis") -> None:
@@ -41,19 +67,7 @@ def refuse_axis_as_loss(loss: object, keyword: str = "axis") -> None:
         )
 
 
-def explains_pandas_keywords(
-    function: Callable[_Arguments, _Result],
-) -> Callable[_Arguments, _Result]:
-    """Makes a rolling function answer a keyword of pandas' ``rolling`` with its own name for it."""
-
-    @functools.wraps(function)
-    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        for theirs, ours in (("center", "centered"), ("min_periods", "min_count")):
-            if theirs in kwargs:
-                raise TypeError(
-                    f"{function.__name__}() has no argument {theirs!r}. "
-                    f"For that of pandas, write {ours}={kwargs[theirs]!r}"
-                )
-        return function(*args, **kwargs)
-
-    return checked
+def refuse_weights(request: Request, weights: object) -> None:
+    """Rust cannot tell a user's weights from those of a mask."""
+    if weights is not None and request.rule in ("qn", "sn"):
+        raise ValueError(f"weights cannot be used with scale={request.rule!r}")

@@ -2,56 +2,86 @@
 
 from __future__ import annotations
 
-from typing import Any, SupportsIndex
+import functools
+from collections.abc import Callable
+from typing import Any, Unpack, overload
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from .._genhuber import replace_outliers
-from .._input.alerts import warn_of_order
-from .._input.arrays import DOUBLE, Floats, as_real, float_type
-from .._input.lanes import Scale, as_min_scale, as_scales
+from .._input.arrays import Floats, as_real
+from .._input.codes import Labels
+from .._input.foreign import Mask, is_instance
+from .._input.lanes import Axis, Scale, as_scales
 from .._input.samples import take_samples
-from .._input.windows import Span, pack_window
+from .._input.windows import Span, WindowRequest, WindowSize
 from .._losses.base import ResidualLoss
-from .fit import CENTER, CENTER_AND_SCALE, ESTIMATE, Request, in_type_of
-from .options import ABSOLUTE, DEFAULT_LOSS, explains_pandas_keywords, refuse_axis_as_loss
+from .labelled import labelled
+from .options import (
+    ABSOLUTE,
+    CENTER,
+    CENTER_AND_SCALE,
+    DEFAULT_LOSS,
+    ESTIMATE,
+    WeightKind,
+    request_for,
+)
 from .results import Estimate, Filtered
-from .windows import fit_each_window, moved, rolling_axis, with_axis_last
+from .signatures import Bare, Counts, Filtering, Rolling
+from .windows import filter_windows, fit_windows_of
 
 
-@explains_pandas_keywords
+@overload
+def rolling_center(
+    x: Bare, window: WindowSize, loss: ResidualLoss = ..., **options: Unpack[Rolling]
+) -> Floats: ...
+@overload
+def rolling_center(
+    x: ArrayLike, window: WindowSize, loss: ResidualLoss = ..., **options: Unpack[Rolling]
+) -> Any: ...
+@labelled("rolls")
 def rolling_center(
     x: ArrayLike,
-    window: Span,
+    window: WindowSize,
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
-    axis: SupportsIndex = -1,
+    axis: Axis = None,
     min_count: int | None = None,
     centered: bool = False,
-    scale: Scale = "mad",
+    scale: Scale = "auto",
     times: ArrayLike | None = None,
-) -> Floats:
-    """The `center` of the window at each position along `axis`, in the shape of `x`.
+    by: Labels | None = None,
+    weights: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
+) -> Any:
+    """The `center` of the window at each position, with the shape and the labels of `x`.
 
-    NaN, NaT and masked samples are left out. The windows are those of pandas' ``rolling``.
+    The windows are those of pandas' ``rolling``. NaN, NaT and masked samples are left out, and ±inf
+    is an outlier. With the default loss, `Huber` or a quantile, a long window costs little more
+    than a short one. With weights or another loss, the time grows with the window.
 
     Parameters
     ----------
-    window : int, or a span of `times`
-        The number of positions in a window. With `times` it is a duration, or a number if they are
-        numbers, and the window at t holds the samples so far that are later than t − `window`.
-    axis : int
-        The axis that the windows move along. For a data frame the default is across the columns,
-        and warns: pass 0 to roll down the rows.
+    window : int, duration or tuple of int
+        A number of positions, a span of `times`, or the sides of a box. A duration may be text,
+        such as "24h" or "1h30m". The window at t holds the samples so far that are later than
+        t − `window`, and a centered one those after t − `window`/2 and up to t + `window`/2.
+    axis : int or tuple of int, optional
+        What the windows move along. The default is the last axis, the rows of a data frame, or for
+        a box the last axes.
     min_count : int, optional
-        A window with fewer samples gives NaN. The default is `window`, or 1 with `times`.
+        A window with fewer samples gives NaN. The default is a full window, or 1 with `times`.
     centered : bool
         Whether a window surrounds its position, rather than ending there.
-    scale : "mad" or array_like
-        Each window's own MAD, or positive numbers that broadcast to `x`.
+    scale : str or array_like
+        As in `center`, for each window. Numbers broadcast to `x`.
     times : array_like, optional
-        The time of each position along `axis`, in ascending order: dates, durations or numbers.
+        The time of each position along `axis`, ascending within each group: dates, durations or
+        numbers. They may repeat. For a duration the default is the index or coordinate of `x`.
+    by : array_like, optional
+        The group of each position along `axis`. No window crosses groups, which may be
+        interleaved. A position whose label is missing gives NaN.
+    weights, weight_kind
+        As in `center`.
 
     Examples
     --------
@@ -60,26 +90,41 @@ def rolling_center(
     >>> gh.rolling_center([1, 3, 8, 10], 2.5, times=[0, 1, 7, 9])
     array([1., 2., 8., 9.])
     """
-    request = Request(loss, "omit", "global", CENTER)
-    centers: Floats = _roll(request, x, window, axis, min_count, centered, scale, times)["center"]
-    return centers
+    fit = functools.partial(
+        fit_windows_of, request_for(CENTER, loss, scale, "omit", "global", weight_kind)
+    )
+    return _roll(
+        fit, x, WindowRequest(window, axis, times, by, min_count, centered), scale, weights
+    )["center"]
 
 
-@explains_pandas_keywords
+@overload
+def rolling_estimate(
+    x: Bare, window: WindowSize, loss: ResidualLoss = ..., **options: Unpack[Rolling]
+) -> Estimate[Floats, Counts]: ...
+@overload
+def rolling_estimate(
+    x: ArrayLike, window: WindowSize, loss: ResidualLoss = ..., **options: Unpack[Rolling]
+) -> Estimate[Any, Any]: ...
+@labelled("rolls")
 def rolling_estimate(
     x: ArrayLike,
-    window: Span,
+    window: WindowSize,
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
-    axis: SupportsIndex = -1,
+    axis: Axis = None,
     min_count: int | None = None,
     centered: bool = False,
-    scale: Scale = "mad",
+    scale: Scale = "auto",
     times: ArrayLike | None = None,
-) -> Estimate[Floats, NDArray[np.intp]]:
-    """As `rolling_center`, with each window's scale, standard error and count.
+    by: Labels | None = None,
+    weights: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
+) -> Estimate[Any, Any]:
+    """As `rolling_center`, with each window's `estimate`.
 
-    The error takes the samples of a window for independent.
+    The standard error takes the samples of a window for independent. It is within 1e-4 of that of
+    `estimate`, as a share of it.
 
     Examples
     --------
@@ -87,65 +132,61 @@ def rolling_estimate(
     >>> found.scale.round(2), found.count
     (array([ nan,  nan, 1.48, 1.48, 2.97]), array([1, 2, 3, 3, 3]))
     """
-    request = Request(loss, "omit", "global", ESTIMATE)
-    return Estimate(**_roll(request, x, window, axis, min_count, centered, scale, times))
-
-
-def _roll(
-    request: Request,
-    x: ArrayLike,
-    window: Span,
-    axis: SupportsIndex,
-    min_count: int | None,
-    centered: bool,
-    scale: Scale,
-    times: ArrayLike | None,
-) -> dict[str, Any]:
-    refuse_axis_as_loss(request.loss)
-    samples = take_samples(x, "x")
-    shape, dtype = samples.values.shape, float_type(samples.values)
-    along = rolling_axis(x, axis, len(shape))
-    spec = pack_window(window, times, shape[along], min_count, centered)
-    warn_of_order(("x", "scale", "times"), x, scale, times)
-    scales = as_scales(scale, [shape], samples)
-    scales = None if scales is None else moved(scales, along, -1)
-    found = in_type_of(
-        *fit_each_window(request, with_axis_last(samples, along), spec, scales, dtype)
+    fit = functools.partial(
+        fit_windows_of, request_for(ESTIMATE, loss, scale, "omit", "global", weight_kind)
     )
-    return {name: moved(each, -1, along) for name, each in found.items()}
+    return Estimate(
+        **_roll(fit, x, WindowRequest(window, axis, times, by, min_count, centered), scale, weights)
+    )
 
 
+@overload
+def hampel(
+    x: Bare, window: WindowSize, loss: ResidualLoss = ..., **options: Unpack[Filtering]
+) -> Filtered[Floats, Mask]: ...
+@overload
+def hampel(
+    x: ArrayLike, window: WindowSize, loss: ResidualLoss = ..., **options: Unpack[Filtering]
+) -> Filtered[Any, Any]: ...
+@labelled("rolls")
 def hampel(
     x: ArrayLike,
-    window: Span,
+    window: WindowSize,
     loss: ResidualLoss = ABSOLUTE,
     *,
     threshold: float = 3.0,
-    axis: SupportsIndex = -1,
+    axis: Axis = None,
     times: ArrayLike | None = None,
     min_scale: Span = 0.0,
-) -> Filtered:
+    by: Labels | None = None,
+    weights: ArrayLike | None = None,
+    centered: bool = True,
+    min_count: int = 1,
+) -> Filtered[Any, Any]:
     """The Hampel filter: replaces each outlier by the center of the window around it.
 
-    A sample is an outlier if it lies more than `threshold` × max(`mad`, `min_scale`) from that
-    center. Windows shrink at the ends. NaN stays, and is no outlier. A masked sample becomes NaN.
+    A sample is an outlier if it lies more than `threshold` × max(s, `min_scale`) from that center,
+    where s is the window's `mad`. Windows shrink at the ends. NaN stays, and is no outlier. A
+    masked sample becomes NaN.
+
+    Where the MAD is 0, s is the step of the series, and at least 2⁻⁴² × |center|. The step is the
+    smallest gap between its distinct values, if another gap equals that within 0.1%, or if it is 1
+    and the values are whole. Otherwise it is 0.
 
     Parameters
     ----------
-    window, axis, times
+    window, axis, times, by, weights
         As in `rolling_center`. The `window` is the whole length: 7 has three samples on each side.
     loss : ResidualLoss
         The default takes the median, as the textbook filter does.
     threshold : float
         Finite and at least 0.
     min_scale : float, quantity or duration
-        A floor for the MAD. Where over half of a window is equal the MAD is 0, and any other sample
-        is an outlier. For a sensor that reads in steps, pass one step.
-
-    Returns
-    -------
-    Filtered
-        The `values` and the `outliers`, in the shape of `x`.
+        A floor for s.
+    centered : bool
+        If false, a window looks back only.
+    min_count : int
+        A window with fewer samples flags nothing.
 
     Examples
     --------
@@ -153,19 +194,25 @@ def hampel(
     >>> print(values, outliers)
     [1. 2. 4. 4. 5.] [False False  True False False]
     """
-    refuse_axis_as_loss(loss)
+    request = request_for(CENTER_AND_SCALE, loss, "mad", "omit")
+    fit = functools.partial(filter_windows, request, as_real(threshold, "threshold"), min_scale)
+    windows = WindowRequest(window, axis, times, by, min_count, centered)
+    return Filtered(**_roll(fit, x, windows, "mad", weights, needs_steps=True))
+
+
+def _roll(
+    fit: Callable[..., dict[str, Any]],
+    x: ArrayLike,
+    windows: WindowRequest,
+    scale: Scale,
+    weights: ArrayLike | None,
+    *,
+    needs_steps: bool = False,
+) -> dict[str, Any]:
+    if is_instance(x, "dask.array", "Array"):
+        from .dask_windows import roll_lazily
+
+        return roll_lazily(fit, x, windows, scale, weights, needs_steps)
     samples = take_samples(x, "x")
-    along = rolling_axis(x, axis, samples.values.ndim)
-    spec = pack_window(window, times, samples.values.shape[along], 1, True)
-    warn_of_order(("x", "times"), x, times)
-    limits = as_real(threshold, "threshold"), as_min_scale(min_scale, samples)
-    request = Request(loss, "omit", "global", CENTER_AND_SCALE)
-    # A center rounded to float32 could turn a sample near the threshold.
-    samples, found = fit_each_window(request, with_axis_last(samples, along), spec, None, DOUBLE)
-    values, outliers = found["center"], np.empty(samples.values.shape, bool)
-    replace_outliers(samples.values, values, found["scale"], outliers, *limits)
-    if samples.clock is None:
-        values = values.astype(float_type(samples.values), copy=False)
-    else:
-        values = np.where(outliers, samples.location(values), samples.clock.times)
-    return Filtered(moved(values, -1, along), moved(outliers, -1, along))
+    shape = samples.values.shape
+    return fit(samples, windows.settle(shape), as_scales(scale, [shape], samples), weights)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._genhuber import score_lanes
-from .._input.alerts import warn_of_empty, warn_of_order
+from .._input.alerts import warn_of_shortfalls
 from .._input.arrays import Array, Floats, float_type
 from .._input.codes import Groups, Labels
 from .._input.foreign import is_instance
@@ -27,33 +27,50 @@ from .._input.lanes import (
 from .._input.samples import Samples, take_samples
 from .._input.windows import Span
 from .._losses.base import ResidualLoss
-from .fit import CENTER, Request, resolved
+from .fit import resolved
 from .groups import as_group_scales, resolved_by_group, take_groups
-from .options import DEFAULT_LOSS, NanPolicy, Search, pack_options, refuse_axis_as_loss
+from .labelled import labelled
+from .options import (
+    CENTER,
+    DEFAULT_LOSS,
+    NanPolicy,
+    Request,
+    Search,
+    WeightKind,
+    refuse_weights,
+    request_for,
+)
+from .signatures import Bare, Scoring
 
 
+@overload
+def zscore(x: Bare, loss: ResidualLoss = ..., **options: Unpack[Scoring]) -> Floats: ...
+@overload
+def zscore(x: ArrayLike, loss: ResidualLoss = ..., **options: Unpack[Scoring]) -> Any: ...
+@labelled("scores", "score")
 def zscore(
     x: ArrayLike,
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
     axis: Axis = None,
     by: Labels | None = None,
-    scale: Scale = "mad",
+    scale: Scale = "auto",
     min_scale: Span = 0.0,
     weights: ArrayLike | None = None,
-    nan_policy: NanPolicy = "propagate",
+    weight_kind: WeightKind = "sampling",
+    nan_policy: NanPolicy = "omit",
     search: Search = "global",
-) -> Floats:
-    """Each sample's robust z-score, (x − center)/max(s, `min_scale`), in the shape of `x`.
+) -> Any:
+    """Each sample's robust z-score, (x − center)/max(s, `min_scale`), with the labels of `x`.
 
-    It is NaN for a sample that is left out. Where the MAD and `min_scale` are both 0, s is
-    √(π/2) × the mean distance from the median, and a constant lane gives zeros.
+    It is NaN for a sample that is left out, as NaN is by default. Where s and `min_scale` are both
+    0, s is √(π/2) × the share of the finite samples that are off the median × the low median of
+    their distances, and a constant lane gives zeros.
 
     Parameters
     ----------
-    x, loss, axis, scale, weights, nan_policy, search
-        As in `center`. A Dask array gives a lazy one, with each lane in one chunk, unless there is
-        a `by`.
+    x, loss, axis, scale, weights, weight_kind, nan_policy, search
+        As in `center`. A Dask array gives a lazy one, unless there is a `by`.
     by : array_like, shape (n,), optional
         Each row's group, as in `group_center`. A row is then scored within its group.
     min_scale : float, quantity or duration
@@ -66,28 +83,26 @@ def zscore(
     >>> gh.zscore([1, 3, 10, 30], by=["a", "a", "b", "b"]).round(2)
     array([-0.67,  0.67, -0.67,  0.67])
     """
-    refuse_axis_as_loss(loss)
-    request = Request(loss, nan_policy, search, CENTER)
-    warn_of_order(("x", "by", "weights", "scale"), x, by, weights, scale)
+    request = request_for(CENTER, loss, scale, nan_policy, search, weight_kind)
+    refuse_weights(request, weights)
     if by is None and is_instance(x, "dask.array", "Array"):
-        from .dask import map_lanes
+        from .dask import score_lazily
 
         score = functools.partial(_score_lanes, request, min_scale)
-        lazy: Any = map_lanes(score, x, axis, scale, weights)
-        return lazy  # type: ignore[no-any-return]
+        return score_lazily(score, request, x, axis, scale, weights, min_scale)
     samples = take_samples(x, "x")
     shape = samples.values.shape
     axes = as_axes(axis, len(shape))
     if by is None:
         shapes = [reduced_shape(shape, axes, keepdims) for keepdims in (True, False)]
-        scales = as_scales(scale, shapes, samples)
-        return _score_lanes(request, min_scale, samples, axes, scales, weights)
+        return _score_lanes(
+            request, min_scale, samples, axes, as_scales(scale, shapes, samples), weights
+        )
     if axis is not None and axes != (0,):
         raise ValueError(f"by groups the rows, so axis must be None or 0, not {axis}")
-    groups = take_groups(samples, by, scale, "by")
-    scores, empty = score_groups(request, min_scale, samples, groups, scale, weights)
-    warn_of_empty(empty, "group")
-    return scores
+    return score_groups(
+        request, min_scale, samples, take_groups(samples, by, scale, "by"), scale, weights
+    )
 
 
 def _score_lanes(
@@ -99,9 +114,7 @@ def _score_lanes(
     weights: ArrayLike | None,
 ) -> Array:
     x = resolved(request, x, axes, scales, weights)
-    scores, empty = _score(request, min_scale, x, axes, scales, weights, None)
-    warn_of_empty(empty, "lane")
-    return scores
+    return _score(request, min_scale, x, axes, scales, weights, None)
 
 
 def score_groups(
@@ -111,8 +124,7 @@ def score_groups(
     groups: Groups,
     scale: Scale,
     weights: ArrayLike | None,
-) -> tuple[Array, int]:
-    """The scores, and how many groups had no samples left."""
+) -> Array:
     scales = as_group_scales(scale, x, groups)
     x = resolved_by_group(request, x, groups, scales, weights)
     return _score(request, min_scale, x, (0,), scales, weights, groups)
@@ -126,9 +138,12 @@ def _score(
     scales: Array | None,
     weights: ArrayLike | None,
     groups: Groups | None,
-) -> tuple[Array, int]:
-    shape, scores = x.values.shape, np.empty(x.values.size, float_type(x.values))
-    numbered = None if groups is None else (groups.codes, groups.first, len(groups.keys))
-    options, data = pack_options(*request[:3]), pack_data(x, axes, weights, scales)
-    empty, within = score_lanes(options, data, numbered, as_min_scale(min_scale, x), scores)
-    return from_lanes(scores, shape, within), empty
+) -> Array:
+    scores, data = (
+        np.empty(x.values.size, float_type(x.values)),
+        pack_data(x, axes, weights, scales),
+    )
+    labels = None if groups is None else groups.packed
+    (empty, _), within = score_lanes(request, data, labels, as_min_scale(min_scale, x), scores)
+    warn_of_shortfalls(empty * x.warns_if_empty, 0, "lane" if groups is None else "group")
+    return from_lanes(scores, x.values.shape, within)

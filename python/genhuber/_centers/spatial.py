@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._genhuber import fit_points
-from .._input.alerts import warn_of_empty, warn_of_order
+from .._input.alerts import warn_of_shortfalls
+from .._input.alignment import labels_of, require_same_labels
 from .._input.arrays import Floats, float_type
 from .._input.operands import row_weights
 from .._input.samples import take_real_samples
 from .._losses.base import ResidualLoss
-from .options import DEFAULT_LOSS, NanPolicy, Options, pack_options
+from .options import CENTER, DEFAULT_LOSS, NanPolicy, Request, request_for
 
 
 def spatial_center(
@@ -41,7 +42,7 @@ def spatial_center(
         The s. "mad" is the median distance to the geometric median, without the Gaussian factor of
         `mad`. Where that is 0, the result is the geometric median.
     weights : array_like, shape (n,), optional
-        Finite and at least 0. Integer weights equal repeated rows, and 0 drops a row, even of NaN.
+        Finite and at least 0. Whole weights equal repeated rows, and 0 drops a row, even of NaN.
     nan_policy : {"propagate", "omit", "raise"}
         Whether a NaN makes the whole result NaN, drops its row, or raises `ValueError`. "omit" also
         drops a row with an infinity, which otherwise raises `ValueError`.
@@ -63,7 +64,9 @@ def spatial_center(
     """
     if isinstance(scale, str) and scale != "mad":
         raise ValueError(f"scale must be 'mad' or a positive number, not {scale!r}")
-    return _fit(X, pack_options(loss, nan_policy, "local"), weights, scale, whiten=False)
+    return _fit(
+        X, request_for(CENTER, loss, "mad", nan_policy, "local"), weights, scale, whiten=False
+    )
 
 
 def whitened_center(
@@ -99,23 +102,25 @@ def whitened_center(
     >>> gh.whitened_center([[1, 2], [2, 4], [50, 100]], gh.Absolute())
     array([2., 4.])
     """
-    return _fit(X, pack_options(loss, nan_policy, "global"), weights, "mad", whiten=True)
+    return _fit(
+        X, request_for(CENTER, loss, "mad", nan_policy, "global"), weights, "mad", whiten=True
+    )
 
 
 def _fit(
-    X: ArrayLike, options: Options, weights: ArrayLike | None, scale: str | float, whiten: bool
+    X: ArrayLike, options: Request, weights: ArrayLike | None, scale: str | float, whiten: bool
 ) -> Floats:
     samples = take_real_samples(X, "X")
     points = samples.values
     if points.ndim != 2:
         raise ValueError(f"X must have shape (n, d), not {points.shape}")
-    warn_of_order(("X", "weights"), X, weights)
+    require_same_labels({"X": ([0], labels_of(X)), "weights": ([0], labels_of(weights))})
     weights = row_weights(weights, len(points), samples.mask)
     fixed = (
         None if isinstance(scale, str) else samples.take_real(scale, "scale", is_difference=True)
     )
     center = fit_points(options, points, weights, fixed, whiten)
     if center is None:
-        warn_of_empty(1, "point set")
+        warn_of_shortfalls(1, 0, "point set")
         center = np.full(points.shape[1], np.nan)
     return center.astype(float_type(points), copy=False)

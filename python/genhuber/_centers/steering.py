@@ -13,13 +13,15 @@ from dask.base import compute
 from dask.delayed import delayed
 
 from .._genhuber import advance_lane, reply_for_chunk
-from .._input.alerts import warn_of_empty
+from .._input.alerts import warn_of_shortfalls
 from .._input.arrays import Array
+from .._input.foreign import unwrap
 from .._input.lanes import Shape, pack_data, reduced_shape
 from .._input.samples import Samples, take_real_samples, take_samples
+from .._input.times import Clock, as_times
 from .._input.units import in_unit
-from .fit import CENTER, ESTIMATE, Request, in_type_of
-from .options import pack_options
+from .fit import in_type_of
+from .options import CENTER, ESTIMATE, Request
 
 # A lane of n samples sends about 8·n^(2/3) numbers to the task that steers it. That task takes its
 # lanes in batches of about this many numbers.
@@ -29,7 +31,7 @@ _SUMMARY_BUDGET = 2**25
 def take_chunk(chunk: Any, unit: Any) -> Samples:
     """A chunk's samples, in the `unit` of the whole array."""
     # Among objects, times would come as a surprise: the type of the result is already set.
-    x = (take_samples if chunk.dtype.kind in "mM" else take_real_samples)(chunk, "x")
+    x = (take_real_samples if chunk.dtype.kind == "O" else take_samples)(chunk, "x")
     return x if unit is None else x._replace(values=in_unit(x.values, x.unit, unit, "a chunk of x"))
 
 
@@ -74,14 +76,18 @@ class Steering:
         ]
 
     def __call__(self, _: Array, scales: Array | None) -> Array:
-        if self._x.dtype.kind in "mM":
-            # The range of the times is not known, so each lane always gets an origin of its own.
-            rough = self._fit(CENTER, scales, np.zeros(self._shape))["center"]
-            like = take_samples(np.zeros(self._shape, self._x.dtype), "x").recentered(rough)
-            found = in_type_of(like, self._fit(self._request.wanted, scales, rough))
-        else:
-            found = self._fit(self._request.wanted, scales, None)
-        warn_of_empty(int(np.sum(found["count"] == 0)), "lane")
+        wanted, kind = self._request.wanted, self._x.dtype.kind
+        has_ticks = kind in "mM" or (kind in "iu" and self._x.itemsize == 8)
+        found, shortfalls = self._fit(
+            CENTER if kind in "mM" else (*wanted, *CENTER[:has_ticks]), scales, None
+        )
+        # The range of the ticks is not known, so a first fit tells whether floats have resolved
+        # them.
+        if has_ticks and (kind in "mM" or np.any(abs(found["center"]) > 2**49)):
+            origins = found["center"]
+            found, shortfalls = self._fit(wanted, scales, origins)
+            found = in_type_of(_count_from(np.zeros(self._shape, self._x.dtype), origins), found)
+        warn_of_shortfalls(shortfalls[0], shortfalls[1], "lane")
         return as_records(found, self._dtype)
 
     def _span(self, stack: Shape) -> list[range]:
@@ -89,8 +95,8 @@ class Steering:
 
     def _fit(
         self, wanted: tuple[str, ...], scales: Array | None, origins: Array | None
-    ) -> dict[str, Array]:
-        options, kind = pack_options(*self._request[:3]), self._request.weight_kind
+    ) -> tuple[dict[str, Array], list[int]]:
+        shortfalls = np.zeros(2, int)
         found = {name: np.empty(self._shape) for name in ESTIMATE}
         lanes = [
             _Lane(stack, number, place)
@@ -107,16 +113,18 @@ class Steering:
                 requests = {}
                 for lane in list(rounds):
                     scale = None if scales is None else float(scales[lane.place])
-                    outcome = advance_lane(options, wanted, kind, self._length, scale, rounds[lane])
+                    outcome = advance_lane(self._request, wanted, self._length, scale, rounds[lane])
                     if isinstance(outcome, bytes):
                         requests[lane] = outcome
                     else:
+                        shortfalls += outcome.pop("shortfalls")
                         for name, result in outcome.items():
                             found[name][lane.place] = result
                         del rounds[lane]
                 for lane, replies in self._run_pass(chunks, requests, origins).items():
                     rounds[lane].append(replies)
-        return {name: found[name] for name in (*wanted, "count")}
+        found["divisor"] = found["scale"]
+        return {name: found[name] for name in wanted}, shortfalls.tolist()
 
     def _run_pass(
         self, chunks: list[Any], requests: dict[_Lane, bytes], origins: Array | None
@@ -157,6 +165,15 @@ def _reply(
     chunk: Array,
     weights: Array | None,
 ) -> list[bytes]:
-    x = take_chunk(chunk, unit)
-    data = pack_data(x if origins is None else x.recentered(origins), axes, weights, None)
-    return reply_for_chunk(pack_options(*request[:3]), data, requests)
+    x = take_chunk(chunk, unit) if chunk.dtype.kind not in "iu" else take_real_samples(chunk, "x")
+    if chunk.dtype.kind in "mM" or origins is not None:
+        x = _count_from(chunk, np.zeros(()) if origins is None else origins)
+    return reply_for_chunk(request, pack_data(x, axes, weights, None), requests)
+
+
+def _count_from(chunk: Array, origins: Array) -> Samples:
+    """Ticks that count from the same `origins` in every chunk."""
+    values, mask, _ = unwrap(chunk, "x")
+    times = as_times(values, "x")
+    clock = Clock.of_integers(values) if times is None else Clock.of(times)
+    return Samples(values, mask, None, clock).recentered(origins - (clock.base or 0))

@@ -3,11 +3,13 @@
 import decimal
 import numbers
 import sys
+from collections.abc import Iterator
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._genhuber import exceeds_floats
 from .foreign import Contents, holds_containers, is_missing, unwrap
 
 Array: TypeAlias = NDArray[Any]
@@ -93,11 +95,11 @@ def as_array(value: ArrayLike, name: str, masked: float = np.nan) -> Array:
     return array if array.dtype in COMMON_TYPES else array.astype(float_type(values))
 
 
-def as_weights(weights: ArrayLike | None) -> Array | None:
+def as_weights(weights: ArrayLike | None, name: str = "weights") -> Array | None:
     """Converts weights. A masked weight is 0, and their unit does not matter."""
     if weights is None:
         return None
-    values, mask, _ = take_numbers(weights, "weights")
+    values, mask, _ = take_numbers(weights, name)
     return values if mask is None else without(mask, values)
 
 
@@ -133,3 +135,18 @@ def float_type(array: Array) -> np.dtype[Any]:
     """The type of a result computed from `array`."""
     dtype = array.dtype
     return SINGLE if dtype.itemsize <= 4 and dtype.kind not in "iu" else DOUBLE
+
+
+def blocks(length: int, cost: int = 1) -> Iterator[slice]:
+    """Cuts `length` items of `cost` samples each into steps that Ctrl-C can wait for."""
+    step = max(1, 2**18 // cost)
+    return (slice(start, start + step) for start in range(0, length, step))
+
+
+def is_wide_integer(array: Array) -> bool:
+    """Whether these are whole numbers, of which float64 would round some."""
+    return (
+        array.dtype.kind in "iu"
+        and array.itemsize == 8
+        and exceeds_floats(np.require(array, None, "A"))
+    )

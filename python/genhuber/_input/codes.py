@@ -1,4 +1,4 @@
-"""Numbers labels of any type, with no step so long that Ctrl-C has to wait for it."""
+"""Numbers labels of any type."""
 
 import sys
 from collections.abc import Sequence
@@ -7,13 +7,21 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Array
-from .foreign import SEQUENCES, Mask, holds_containers, is_missing, unwrap
-from .ranks import MISSING, blocks, rank
+from .arrays import Array, blocks
+from .foreign import (
+    SEQUENCES,
+    Mask,
+    holds_containers,
+    holds_integers,
+    is_missing,
+    to_objects,
+    unwrap,
+)
 
 Labels: TypeAlias = ArrayLike | Sequence[Any]
 Codes: TypeAlias = NDArray[np.intp]
 
+MISSING = -1
 _NONE = np.array(None)
 _SEVERAL_COLUMNS = ". To group by several columns, use genhuber.frames.center_by"
 
@@ -24,6 +32,10 @@ class Groups(NamedTuple):
     keys: Array
     codes: Array
     first: int
+
+    @property
+    def packed(self) -> tuple[Array, int, int]:
+        return self.codes, self.first, len(self.keys)
 
     def to_rows(self, per_group: Array) -> Array:
         """Each row's entry of `per_group`. A row without a group gets that of another."""
@@ -97,9 +109,8 @@ def _as_labels(labels: Any, name: str, cure: str = "") -> tuple[Array, Mask | No
         array, mask = _from_items(labels, name)
     else:
         array, mask, _ = unwrap(labels, name)
-        if array.dtype.kind == "f" and _holds_integers(labels):
-            items = labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels)
-            array = np.fromiter(items, object, len(items))
+        if array.dtype.kind == "f" and holds_integers(labels):
+            array = to_objects(labels)
         elif hasattr(getattr(labels, "dtype", None), "tz"):
             # pandas' keys keep their zone.
             array = np.asarray(labels)
@@ -123,11 +134,12 @@ def _is_column(label: Any) -> bool:
     return isinstance(label, list) or bool(getattr(label, "shape", None))
 
 
-def _holds_integers(column: Any) -> bool:
-    """Whether this pandas, polars or Arrow column has integers, as its values or categories."""
-    given = column.dtype if hasattr(column, "dtype") else getattr(column, "type", None)
-    given = getattr(getattr(given, "categories", None), "dtype", given)
-    return "int" in str(getattr(given, "value_type", given)).lower()
+def rank(labels: Array, mask: Mask | None = None) -> tuple[Array, Codes]:
+    """The distinct labels, sorted, and each one's place among them. NaN and NaT are missing."""
+    present = labels == labels if mask is None else (labels == labels) & ~mask
+    codes = np.full(len(labels), MISSING, np.intp)
+    keys, codes[present] = np.unique(labels[present], return_inverse=True)
+    return keys, codes
 
 
 def _is_hashed(array: Array) -> bool:
@@ -166,4 +178,6 @@ def _hash(array: Array, mask: Mask | None) -> tuple[Array, Codes]:
 
 
 def _is_missing(label: Any) -> bool:
+    if isinstance(label, tuple):
+        return any(map(_is_missing, label))
     return type(label) is not str and (is_missing(label) or bool(label != label))

@@ -4,9 +4,10 @@ They are found through `sys.modules`, so that nobody pays for importing a librar
 """
 
 import itertools
+import re
 import sys
 from collections import UserList, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -38,8 +39,72 @@ def is_masked_array(value: object) -> bool:
 
 
 def is_data_frame(value: object) -> bool:
-    kinds = ("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")
+    kinds = (
+        ("pandas", "DataFrame"),
+        ("polars", "DataFrame"),
+        ("pyarrow", "Table"),
+        ("pyarrow", "RecordBatch"),
+    )
     return type(value) is not np.ndarray and any(is_instance(value, *kind) for kind in kinds)
+
+
+def is_container(value: object) -> bool:
+    """Whether this is a column, a data frame or a `DataArray`."""
+    kinds = ("pandas", "Series"), ("polars", "Series"), ("xarray", "DataArray")
+    kinds += ("pyarrow", "ChunkedArray"), ("pyarrow", "Array")  # type: ignore[assignment]
+    return is_data_frame(value) or any(is_instance(value, *kind) for kind in kinds)
+
+
+def is_quantity(value: Any) -> bool:
+    """Whether this is a quantity of astropy or pint, or a sequence with one in it."""
+    if isinstance(value, SEQUENCES):
+        return not set(map(type, value)) <= {float, int} and any(map(is_quantity, value))
+    return is_instance(value, "astropy.units", "Quantity") or is_instance(value, "pint", "Quantity")
+
+
+def columns_of(frame: Any) -> list[Any]:
+    if is_instance(frame, "pandas", "DataFrame"):
+        return [column for _, column in frame.items()]
+    return list(frame.get_columns() if is_instance(frame, "polars", "DataFrame") else frame.columns)
+
+
+def is_uniform(frame: Any) -> bool:
+    """Whether one array can hold the columns of a data frame without rounding them."""
+    if (
+        not is_data_frame(frame)
+        or len(set(frame.schema.types if hasattr(frame, "column_names") else frame.dtypes)) < 2
+    ):
+        return True
+    for column in columns_of(frame):
+        if holds_integers(column):
+            ends = unwrap(column, "x").values
+            if (
+                ends.dtype.kind == "O"
+                or max(-int(np.nanmin(ends, initial=0)), int(np.nanmax(ends, initial=0))) >= 2**53
+            ):
+                return False
+        elif _column_values(column[:0], "x").dtype.kind not in "fb":
+            return False
+    return True
+
+
+def holds_integers(column: Any) -> bool:
+    """Whether this pandas, polars or Arrow column has integers, as its values or categories."""
+    given = column.dtype if hasattr(column, "dtype") else getattr(column, "type", None)
+    given = getattr(getattr(given, "categories", None), "dtype", given)
+    return re.search(r"int\d", str(getattr(given, "value_type", given)).lower()) is not None
+
+
+def to_objects(column: Any) -> NDArray[Any]:
+    items = column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+    return np.fromiter(items, object, len(items))
+
+
+def plain_column(column: Any) -> Any:
+    """The Arrow array inside a pandas column that has one, and any other column as it is."""
+    if is_instance(column, "pandas", "Series") and hasattr(column.dtype, "pyarrow_dtype"):
+        return column.array.__arrow_array__()
+    return column
 
 
 def is_missing(item: object) -> bool:
@@ -60,7 +125,12 @@ def unwrap(value: Any, name: str) -> Contents:
             return Contents(np.fromiter(value, float, len(value)))
         if not kinds <= {float, int} and holds_containers(value):
             return _stack([unwrap(item, name) for item in value], name)
-        return Contents(_rectangular(np.asarray, value, name))
+        array = _rectangular(np.asarray, value, name)
+        if array.dtype.kind in "mM" and {getattr(item, "dtype", None) for item in value} != {
+            array.dtype
+        }:
+            return _stack([unwrap(item, name) for item in value], name)
+        return Contents(array)
     if (layer := _outer_layer(value)) is not None:
         inner, outer_mask, outer_unit = layer
         values, mask, unit = unwrap(inner, name)
@@ -99,33 +169,46 @@ def _outer_layer(value: Any) -> tuple[Any, Any, Any] | None:
 
 def _to_numpy(value: Any, name: str) -> NDArray[Any]:
     """An array, which may be of a subclass that has more to unwrap."""
-    if is_instance(value, "pyarrow", "ChunkedArray"):
-        value = decode_arrow(value)
-    elif is_instance(value, "pyarrow", "Table") and value.num_columns:
-        return _side_by_side(value.columns, name)
-    elif is_instance(value, "polars", "DataFrame"):
-        if any(dtype.is_temporal() for dtype in value.dtypes):
-            return _side_by_side(value.get_columns(), name)
-        return _from_polars(value, value.dtypes)
-    elif is_instance(value, "polars", "Series"):
-        return _from_polars(value, [value.dtype])
-    elif is_instance(getattr(value, "dtype", None), "pandas", "DatetimeTZDtype"):
-        return np.asarray(value, value.dtype.base)
-    elif is_instance(value, "torch", "Tensor") and str(value.dtype) == "torch.bfloat16":
+    if is_data_frame(value):
+        return _side_by_side(value, name)
+    if is_instance(value, "torch", "Tensor") and str(value.dtype) == "torch.bfloat16":
         value = value.float()
-    return _rectangular(np.asanyarray, value, name)
+    return _column_values(value, name)
 
 
-def _side_by_side(columns: Iterable[Any], name: str) -> NDArray[Any]:
-    """The libraries' own conversions would give times and numbers one type."""
-    return _stack([unwrap(column, name) for column in columns], name).values.T
+def _column_values(column: Any, name: str) -> NDArray[Any]:
+    column = plain_column(column)
+    if is_instance(column, "pyarrow", "ChunkedArray") or is_instance(column, "pyarrow", "Array"):
+        column = decode_arrow(column)
+    elif is_instance(column, "polars", "Series") and str(column.dtype) in ("Int128", "UInt128"):
+        narrow = column.cast(sys.modules["polars"].Int64, strict=False)
+        column = narrow if narrow.null_count() == column.null_count() else column.cast(float)
+    elif is_instance(getattr(column, "dtype", None), "pandas", "DatetimeTZDtype"):
+        return np.asarray(column, column.dtype.base)
+    array = _rectangular(np.asanyarray, column, name)
+    if array.dtype.kind != "f" or not holds_integers(column):
+        return array
+    # Integers with nulls have become floats, which may be narrow and may have rounded them.
+    return to_objects(column) if (abs(array) >= 2**53).any() else array.astype(float, copy=False)
 
 
-def _from_polars(value: Any, dtypes: list[Any]) -> NDArray[Any]:
-    array = np.asarray(value)
-    # polars turns small integers with nulls into float32.
-    is_narrowed = array.dtype == np.float32 and all(dtype.is_integer() for dtype in dtypes)
-    return array.astype(np.float64) if is_narrowed else array
+def _side_by_side(frame: Any, name: str) -> NDArray[Any]:
+    """The libraries' own conversions would give times and numbers one type, and hide text."""
+    is_pandas = is_instance(frame, "pandas", "DataFrame")
+    if is_pandas and all(
+        isinstance(each, np.dtype) and each.kind in "iuf" for each in set(frame.dtypes)
+    ):
+        return np.asarray(frame)
+    if not (columns := [Contents(_column_values(column, name)) for column in columns_of(frame)]):
+        return np.empty((len(frame), 0))
+    for label, (values, _, _) in zip(
+        getattr(frame, "column_names", frame.columns), columns, strict=True
+    ):
+        if values.dtype.kind in "SUT" or (
+            values.dtype.kind == "O" and str in set(map(type, values))
+        ):
+            raise TypeError(f"the column {label!r} of {name} must hold real numbers, not text")
+    return _stack(columns, name).values.T
 
 
 def holds_containers(items: Collection[Any]) -> bool:
@@ -160,6 +243,11 @@ def _stack(parts: list[Contents], name: str) -> Contents:
         # NumPy would take integers for durations. As objects, each keeps its own type.
         arrays = [np.fromiter(array.flat, object).reshape(array.shape) for array in arrays]
         dtypes = {np.dtype(object)}
+    elif len(dtypes) > 1 and all(dtype.kind in "mM" for dtype in dtypes):
+        arrays = [
+            array if blank else in_ticks(array, dtypes, name)
+            for array, blank in zip(arrays, is_blank, strict=True)
+        ]
     if dtypes and any(is_blank):
         dtype = np.result_type(*dtypes)
         filler = np.array(None) if dtype.kind == "O" else np.zeros((), dtype)
@@ -172,6 +260,19 @@ def _stack(parts: list[Contents], name: str) -> Contents:
         if part.mask is not None:
             mask[at] = part.mask
     return Contents(values, mask, unit)
+
+
+def in_ticks(times: Any, dtypes: Collection[np.dtype[Any]], name: str) -> Any:
+    """Dates or durations in the finest of some types. NumPy's own conversion would wrap around."""
+    try:
+        converted = times.astype(np.result_type(*dtypes))
+        is_exact = np.array_equal(converted.astype(times.dtype), times, equal_nan=True)
+    except (OverflowError, TypeError):
+        is_exact = False
+    if not is_exact:
+        kinds = " and ".join(sorted(map(str, dtypes)))
+        raise ValueError(f"{name} mixes {kinds}, and no one of them holds all of its times")
+    return converted
 
 
 def _rectangular(convert: Any, value: Any, name: str) -> NDArray[Any]:

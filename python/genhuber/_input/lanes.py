@@ -1,39 +1,34 @@
 """Checks the axes, weights and scales that cut an array into lanes, and packs them for Rust."""
 
 import datetime
-import operator
 from collections.abc import Sequence
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from .arrays import Array, as_weights, without
 from .samples import Samples
 
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
-Scale: TypeAlias = Literal["mad"] | ArrayLike | datetime.timedelta
+Scale: TypeAlias = (
+    Literal["auto", "mad", "qn", "sn", "joint", "adaptive"] | ArrayLike | datetime.timedelta
+)
 Shape: TypeAlias = tuple[int, ...]
-Data: TypeAlias = tuple[Array, Shape, tuple[Array, Array] | None, Array | None]
+Data: TypeAlias = tuple[
+    Array | list[Array], Sequence[int], tuple[Array, Array] | None, Array | None
+]
 
 
 def as_axes(axis: Axis, ndim: int) -> Shape:
     """The distinct, non-negative axes that `axis` names."""
     if axis is None:
         return (0,) if ndim == 1 else tuple(range(ndim))
-    if type(axis) is int and -ndim <= axis < ndim:
-        return (axis % ndim,)
     try:
-        given = [operator.index(each) for each in (axis if isinstance(axis, Sequence) else [axis])]
+        return normalize_axis_tuple(axis, ndim)  # type: ignore[arg-type]
     except TypeError:
         raise TypeError(f"axis must be None, an int or a tuple of ints, not {axis!r}") from None
-    for each in given:
-        if not -ndim <= each < ndim:
-            raise np.exceptions.AxisError(each, ndim)
-    axes = tuple(each % ndim for each in given)
-    if len(set(axes)) < len(axes):
-        raise ValueError(f"axis must not repeat an axis, as {axis} does")
-    return axes
 
 
 def reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
@@ -56,7 +51,7 @@ def broadcasts_to(given: Shape, shape: Shape) -> bool:
     return broadcasts((1,) * (len(shape) - len(given)) + given, shape)
 
 
-def weights_shape(given: Shape, shape: Shape, axes: Shape) -> Shape:
+def weights_shape(given: Shape, shape: Shape, axes: Shape, name: str = "weights") -> Shape:
     """The shape in which weights of the `given` shape broadcast to the samples."""
     if given == shape or broadcasts(given, shape):
         return given
@@ -64,14 +59,12 @@ def weights_shape(given: Shape, shape: Shape, axes: Shape) -> Shape:
         return tuple(length if axis in axes else 1 for axis, length in enumerate(shape))
     along = f" or ({shape[axes[0]]},)" if len(axes) == 1 < len(shape) else ""
     stretched = ". An axis may also have length 1" if len(shape) > 1 else ""
-    raise ValueError(f"weights must have shape {shape}{along}, not {given}{stretched}")
+    raise ValueError(f"{name} must have shape {shape}{along}, not {given}{stretched}")
 
 
 def as_scales(scale: Scale, shapes: Sequence[Shape], x: Samples) -> Array | None:
-    """`None` for the MAD, or else `scale` in the terms of `x`, as from `broadcast_scales`."""
+    """`None` for a scale by name, or else `scale` in the terms of `x`, broadcast to a shape."""
     if isinstance(scale, str):
-        if scale != "mad":
-            raise ValueError(f"scale must be 'mad' or positive numbers, not {scale!r}")
         return None
     scales = x.take_spread(scale, "scale")
     if not scales.ndim and not 0 < scales.item() < np.inf:
@@ -102,18 +95,25 @@ def scale_shape(given: Shape, shapes: Sequence[Shape]) -> Shape:
     raise ValueError(f"scale must broadcast to the result's shape {shapes[0]}, not {given}")
 
 
-def pack_data(x: Samples, axes: Shape, weights: ArrayLike | None, scales: Array | None) -> Data:
+def pack_data(
+    x: Samples, axes: Shape, weights: ArrayLike | None, scales: Array | None, name: str = "weights"
+) -> Data:
     """A masked sample becomes one of weight 0."""
     values, mask = x.values, x.mask
-    given = as_weights(weights)
-    if given is None:
-        return values, axes, None if mask is None else (without(mask, None),) * 2, scales
-    spread = given.reshape(weights_shape(given.shape, values.shape, axes))
+    if weights is None:
+        return (
+            x.frames or values,
+            axes,
+            None if mask is None else (without(mask, None),) * 2,
+            scales,
+        )
+    given: Any = as_weights(weights, name)
+    spread = given.reshape(weights_shape(given.shape, values.shape, axes, name))
     if mask is not None:
         spread = without(mask, spread)
     if spread.shape != values.shape:
         spread = np.broadcast_to(spread, values.shape)
-    return values, axes, (given, spread), scales
+    return x.frames or values, axes, (given, spread), scales
 
 
 def from_lanes(results: Array, shape: Shape, within: list[int]) -> Array:

@@ -5,8 +5,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .alerts import warn_of_order
-from .arrays import DOUBLE, Array, as_array, as_weights, float_type, take_numbers, without
+from .alignment import require_same_order
+from .arrays import (
+    DOUBLE,
+    Array,
+    as_array,
+    as_weights,
+    float_type,
+    is_wide_integer,
+    take_numbers,
+    without,
+)
 from .foreign import Contents
 from .lanes import Shape, weights_shape
 from .units import in_unit
@@ -23,7 +32,7 @@ def take_pair(
 ) -> tuple[Contents, Contents]:
     """Both operands, in the unit of `y_true`. A Python scalar takes the other operand's."""
     truth, prediction = take_numbers(y_true, "y_true"), take_numbers(y_pred, "y_pred")
-    warn_of_order(("y_true", "y_pred", "weights"), y_true, y_pred, weights)
+    require_same_order(("y_true", "y_pred", "weights"), y_true, y_pred, weights)
     if prediction.unit is not None and type(y_true) not in _PYTHON_SCALARS:
         values = in_unit(prediction.values, prediction.unit, truth.unit, "y_pred")
         prediction = Contents(values, prediction.mask, truth.unit)
@@ -38,6 +47,23 @@ def pair_up(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> 
     second = first if type(y_pred) in _PYTHON_SCALARS else prediction
     dtype = DOUBLE if float_type(first.values) is DOUBLE else float_type(second.values)
     return pair_entries(truth, prediction, weights), dtype
+
+
+def pair_residuals(y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
+    """As `pair_up`, for a loss of their difference. Wide integers are subtracted exactly."""
+    operands, dtype = pair_up(y_true, y_pred, weights)
+    truth, prediction, weights = operands
+    if truth.dtype.kind == prediction.dtype.kind == "f" or not any(
+        map(is_wide_integer, (truth, prediction))
+    ):
+        return operands, dtype
+    lows = [
+        each & 0xFFFFFFFF if each.dtype.kind in "iu" and each.itemsize == 8 else 0
+        for each in (truth, prediction)
+    ]
+    highs = np.subtract(prediction - lows[1], truth - lows[0], dtype=DOUBLE)
+    residuals = np.asarray(highs + np.subtract(lows[1], lows[0], dtype=DOUBLE))
+    return (np.broadcast_to(0.0, truth.shape), residuals, weights), dtype
 
 
 def pair_entries(y_true: Contents, y_pred: Contents, weights: ArrayLike | None) -> Operands:
@@ -129,7 +155,7 @@ def weigh_truths(
 ) -> tuple[Array, Array | None]:
     """Truths without predictions, and their weights: one for each row, or one for each entry."""
     truth, mask, _ = take_numbers(y_true, "y_true")
-    warn_of_order(("y_true", "weights"), y_true, weights)
+    require_same_order(("y_true", "weights"), y_true, weights)
     if not in_rows:
         return truth, _leave_out(weights_of_shape(weights, truth.shape), truth.shape, (mask,))
     if truth.ndim not in (1, 2):

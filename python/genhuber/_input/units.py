@@ -1,5 +1,6 @@
 """The units of astropy and pint. `None` stands for the lack of one."""
 
+import operator
 import sys
 from typing import Any
 
@@ -21,36 +22,49 @@ def in_unit(
         np.promote_types(values.dtype, "f8" if values.dtype.kind in "iu" else "f4"), copy=False
     )
     try:
-        if isinstance(unit, getattr(sys.modules.get("pint"), "Unit", ())):
-            return _in_pint_unit(values, unit, target, is_difference)
-        return _in_astropy_unit(values, unit, target, is_difference)
+        if not is_difference:
+            return _convert(values, unit, target)
+        zero, one, two = _convert(np.arange(3.0), *map(_of_differences, (unit, target))).tolist()
+        if not np.isclose(two - one, one - zero, rtol=1e-9, atol=0):
+            raise ValueError("only one of the two is logarithmic")
+        return np.asarray(values * (one - zero))
     except (AttributeError, TypeError, ValueError) as error:
         wanted = "plain numbers" if target is None else f"'{target}'"
         raise ValueError(f"{name} is in '{unit}', which does not convert to {wanted}") from error
 
 
-def _in_astropy_unit(
-    values: NDArray[Any], unit: Any, target: Any, is_difference: bool
-) -> NDArray[Any]:
-    temperatures = sys.modules["astropy.units"].temperature()
-    if not is_difference:
-        return np.asarray(unit.to(_named(target), values, temperatures))
+def with_unit(values: Any, unit: Any, *, is_difference: bool) -> Any:
+    """A quantity of the library that `unit` is from."""
+    try:
+        unit = _of_differences(unit) if is_difference else unit
+    except TypeError as error:
+        raise ValueError(f"x is in '{unit}', whose differences have no unit") from error
+    if _is_pint(unit):
+        return _pint_quantity(values, unit)
+    if hasattr(values, "map_blocks"):
+        return values.map_blocks(operator.lshift, unit, meta=values._meta << unit)
+    return np.asarray(values) << unit
+
+
+def _is_pint(unit: Any) -> bool:
+    return isinstance(unit, getattr(sys.modules.get("pint"), "Unit", ()))
+
+
+def _pint_quantity(values: Any, unit: Any) -> Any:
+    """In the registry of `unit`."""
+    return type(np.array(1.0) * unit**0)(values, unit)
+
+
+def _of_differences(unit: Any) -> Any:
+    if _is_pint(unit):
+        return (_pint_quantity(0, unit) - _pint_quantity(0, unit)).units
     # Two AB magnitudes differ by plain magnitudes.
-    unit, target = (getattr(each, "function_unit", each) for each in (unit, target))
-    zero, one = unit.to(_named(target), np.array([0.0, 1.0]), temperatures).tolist()
-    return np.asarray(values * (one - zero))
+    return getattr(unit, "function_unit", unit)
 
 
-def _in_pint_unit(
-    values: NDArray[Any], unit: Any, target: Any, is_difference: bool
-) -> NDArray[Any]:
-    quantity = type(np.array(1.0) * unit**0)
-    units = [unit, _named(target)]
-    if is_difference:
-        units = [(quantity(0, each) - quantity(0, each)).units for each in units]
-    return np.asarray(quantity(values, units[0]).m_as(units[1]))
-
-
-def _named(unit: Any) -> Any:
-    """Both libraries read an empty string as the unit of plain numbers."""
-    return "" if unit is None else unit
+def _convert(values: NDArray[Any], unit: Any, target: Any) -> NDArray[Any]:
+    # Both libraries read an empty string as the unit of plain numbers.
+    target = "" if target is None else target
+    if _is_pint(unit):
+        return np.asarray(_pint_quantity(values, unit).m_as(target))
+    return np.asarray(unit.to(target, values, sys.modules["astropy.units"].temperature()))

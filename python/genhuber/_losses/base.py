@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._genhuber import NativeLoss, residual_loss
-from .._input.alerts import warn_of_order
-from .._input.arrays import Array, Floats, as_real, take_numbers, without
+from .._input.alignment import require_same_order
+from .._input.arrays import Array, Floats, as_real, float_type, take_numbers, without
 from .._input.lanes import as_axes, pack_data
-from .._input.operands import Paired, either_weights, pair_up
+from .._input.operands import Paired, either_weights, pair_residuals, pair_up
 from .._input.samples import take_real_samples
 from .._pickling import FORMAT, require_known_format
 from .results import center_of_lane, write_results
@@ -190,12 +190,15 @@ class ResidualLoss(Loss):
     def _compile(self) -> NativeLoss:
         return residual_loss(self._built_in().__name__, self._real_parameters())
 
+    def _pair_up(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
+        return pair_residuals(y_true, y_pred, weights)
+
     def best_constant(self, y_true: ArrayLike, *, weights: ArrayLike | None = None) -> Any:
         """The constant prediction with the least loss: the center of `y_true` at scale 1."""
         truth = take_real_samples(y_true, "y_true")
-        warn_of_order(("y_true", "weights"), y_true, weights)
+        require_same_order(("y_true", "weights"), y_true, weights)
         data = pack_data(truth, as_axes(None, truth.values.ndim), weights, np.ones(()))
-        return center_of_lane((self._native, "propagate", "global"), data)
+        return center_of_lane(self, data, float_type(truth.values))
 
     @property
     def offset(self) -> float:

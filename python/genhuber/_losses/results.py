@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .._genhuber import NativeLoss, fit_lanes
-from .._input.alerts import warn_of_empty
-from .._input.arrays import Array, Floats, float_type
+from .._genhuber import fit_lanes
+from .._input.alerts import warn_of_shortfalls
+from .._input.arrays import Array, Floats
 from .._input.lanes import Data
 
 
-def center_of_lane(options: tuple[NativeLoss, str, str], data: Data) -> Any:
+def center_of_lane(loss: Any, data: Data, dtype: np.dtype[Any]) -> Any:
     """The center of samples that are all one lane, as a NumPy scalar."""
-    center = np.empty((), float_type(data[0]))
-    if empty := fit_lanes(options, data, center=center):
-        warn_of_empty(empty, "lane")
+    center = np.empty((), dtype)
+    options = loss, "propagate", "global", "mad", "sampling", True
+    warn_of_shortfalls(*fit_lanes(options, data, {"center": center}), "lane")
     return center[()]
 
 

@@ -1,22 +1,24 @@
 //! The options of a center, for Rust callers.
 
 use std::fmt;
+use std::sync::Arc;
 
 use ndarray::{
     Array1, ArrayD, ArrayViewD, AsArray, Axis, CowArray, Dimension, Ix1, IxDyn, arr0, aview1,
 };
 
-use super::estimate::{Estimate, Estimates, zeros};
+use super::estimate::{Estimate, Estimates};
 use super::labels::NumberedLabels;
-use crate::center::layout::{AnyWindow, Fits, Lanes, reading_order};
-use crate::center::solver::{Goal, Plan, Search, WeightKind};
+use crate::center::fits::Fits;
+use crate::center::layout::{AnyWindow, Lanes, Windows, reading_order};
+use crate::center::solver::{Goal, Plan, Profile, Search, Settings};
 use crate::data::Grid;
 use crate::error::{require_shape, try_filled};
 use crate::kernel::{DynResidualLoss, Float};
 use crate::loss::ResidualLoss;
-use crate::loss::residual::Absolute;
-use crate::pass::{NanPolicy, Runner, locate_bad_weight};
-use crate::scale::qn_into;
+use crate::loss::residual::LogExp;
+use crate::pass::{NanPolicy, Runner, WeightKind, locate_bad_weight};
+use crate::scale::ScaleRule;
 use crate::{Error, Result};
 
 /// Finds the c that minimizes Σ wₙ·ρ((c − xₙ)/s), in slices and `ndarray` views.
@@ -43,9 +45,16 @@ pub struct Center<'a, T> {
     pub(super) loss: &'a dyn DynResidualLoss,
     pub(super) scales: Option<CowArray<'a, f64, IxDyn>>,
     pub(super) weights: Option<ArrayViewD<'a, T>>,
-    pub(super) nan_policy: NanPolicy,
-    pub(super) search: Search,
-    weight_kind: WeightKind,
+    pub(super) second_weights: Option<ArrayViewD<'a, T>>,
+    pub(super) settings: Settings,
+    pub(super) profile: Arc<Profile>,
+}
+
+/// Centers under the default [`LogExp`].
+impl<T: Float> Default for Center<'_, T> {
+    fn default() -> Self {
+        Self::new(&LogExp::DEFAULT)
+    }
 }
 
 impl<T: fmt::Debug> fmt::Debug for Center<'_, T> {
@@ -55,24 +64,29 @@ impl<T: fmt::Debug> fmt::Debug for Center<'_, T> {
             .debug_struct("Center")
             .field("scales", &self.scales)
             .field("weights", &self.weights)
-            .field("nan_policy", &self.nan_policy)
-            .field("search", &self.search)
-            .field("weight_kind", &self.weight_kind)
+            .field("scale_rule", &self.settings.rule)
+            .field("nan_policy", &self.settings.nan_policy)
+            .field("search", &self.settings.search)
+            .field("weight_kind", &self.settings.weight_kind)
             .finish_non_exhaustive()
     }
 }
 
 impl<'a, T: Float> Center<'a, T> {
-    /// Centers under `loss`, at each lane's own MAD scale.
+    /// Centers under `loss`, at each lane's own scale.
     pub fn new(loss: &'a impl ResidualLoss) -> Self {
-        Self {
-            loss,
-            scales: None,
-            weights: None,
-            nan_policy: NanPolicy::default(),
-            search: Search::default(),
-            weight_kind: WeightKind::default(),
-        }
+        let (scales, weights, second_weights, settings, profile) = Default::default();
+        Self { loss, scales, weights, second_weights, settings, profile }
+    }
+
+    /// Sets how each lane finds its own s.
+    pub fn scale_rule(self, rule: ScaleRule) -> Self {
+        Self { scales: None, settings: Settings { rule, ..self.settings }, ..self }
+    }
+
+    /// Sets whether Qn and Sn take their factors for small samples, as they do by default.
+    pub fn corrected(self, corrected: bool) -> Self {
+        Self { settings: Settings { is_uncorrected: !corrected, ..self.settings }, ..self }
     }
 
     /// Fixes s at a positive number.
@@ -85,25 +99,26 @@ impl<'a, T: Float> Center<'a, T> {
         Self { scales: Some(scales.into().into_dyn().into()), ..self }
     }
 
-    /// Weights the samples. They have as many axes as the data and broadcast to it, or lie along its
-    /// one reduced axis. They are finite and at least 0. A zero weight drops its sample, even a NaN.
+    /// Weights the samples. They have as many axes as the data and broadcast to it, or lie along
+    /// its one reduced axis. They are finite and at least 0. A zero weight drops its sample, even a
+    /// NaN.
     pub fn weights<D: Dimension>(self, weights: impl AsArray<'a, T, D>) -> Self {
         Self { weights: Some(weights.into().into_dyn()), ..self }
     }
 
-    /// Sets what the weights mean to a standard error.
+    /// Sets what the weights mean to a tie and to a standard error.
     pub fn weight_kind(self, weight_kind: WeightKind) -> Self {
-        Self { weight_kind, ..self }
+        Self { settings: Settings { weight_kind, ..self.settings }, ..self }
     }
 
     /// Sets what a NaN sample does.
     pub fn nan_policy(self, nan_policy: NanPolicy) -> Self {
-        Self { nan_policy, ..self }
+        Self { settings: Settings { nan_policy, ..self.settings }, ..self }
     }
 
     /// Sets which minimum a loss that is not convex gives.
     pub fn search(self, search: Search) -> Self {
-        Self { search, ..self }
+        Self { settings: Settings { search, ..self.settings }, ..self }
     }
 
     /// The center of all of `x`.
@@ -122,7 +137,7 @@ impl<'a, T: Float> Center<'a, T> {
 
     /// As [`Self::of`], with the scale and the standard error.
     pub fn estimate<'x, D: Dimension>(&self, x: impl AsArray<'x, T, D>) -> Result<Estimate<T>> {
-        self.fit_all(x.into().into_dyn(), Goal::Estimate(self.weight_kind))
+        self.fit_all(x.into().into_dyn(), Goal::Estimate)
     }
 
     /// As [`Self::along`], with the scales and the standard errors.
@@ -131,7 +146,7 @@ impl<'a, T: Float> Center<'a, T> {
         x: impl AsArray<'x, T, D>,
         axes: &[Axis],
     ) -> Result<Estimate<ArrayD<T>, ArrayD<usize>>> {
-        self.fit(x.into().into_dyn(), axes, Goal::Estimate(self.weight_kind))
+        self.fit(x.into().into_dyn(), axes, Goal::Estimate)
     }
 
     /// The MAD scale of each lane, under these weights and this NaN policy.
@@ -140,25 +155,46 @@ impl<'a, T: Float> Center<'a, T> {
         x: impl AsArray<'x, T, D>,
         axes: &[Axis],
     ) -> Result<ArrayD<T>> {
-        let options = Self { loss: &Absolute, scales: None, ..self.clone() };
-        Ok(options.fit(x.into().into_dyn(), axes, Goal::Scale)?.scale)
+        self.scales_along(x.into().into_dyn(), axes, ScaleRule::Mad)
     }
 
     /// The [`qn`](crate::qn) of each lane, under this NaN policy. Weights are refused.
+    ///
+    /// ```
+    /// use genhuber::Center;
+    /// use ndarray::{Axis, array};
+    ///
+    /// let x = array![[1.0f64, 2.0, 3.0, 4.0, 100.0]];
+    /// let scales = Center::default().corrected(false).qn_along(&x, &[Axis(1)])?;
+    /// assert!((scales[0] - 2.2191).abs() < 1e-4);
+    /// # Ok::<(), genhuber::Error>(())
+    /// ```
     pub fn qn_along<'x, D: Dimension>(
         &self,
         x: impl AsArray<'x, T, D>,
         axes: &[Axis],
     ) -> Result<ArrayD<T>> {
-        if self.weights.is_some() {
-            return Err(Error::invalid("weights", "cannot be used with Qn"));
-        }
-        let x = x.into().into_dyn();
-        let (axes, shape) = distinct_axes(x.shape(), axes)?;
-        let (order, mut scales) = (reading_order(x.shape(), x.strides(), &axes), zeros(shape)?);
-        let out = scales.as_slice_mut().unwrap_or_default();
-        qn_into((&Grid::new(x, &order), None), self.nan_policy, Runner::default(), out)?;
-        Ok(scales)
+        self.scales_along(x.into().into_dyn(), axes, ScaleRule::Qn)
+    }
+
+    /// As [`Self::qn_along`], for [`sn`](crate::sn).
+    pub fn sn_along<'x, D: Dimension>(
+        &self,
+        x: impl AsArray<'x, T, D>,
+        axes: &[Axis],
+    ) -> Result<ArrayD<T>> {
+        self.scales_along(x.into().into_dyn(), axes, ScaleRule::Sn)
+    }
+
+    pub(super) fn scales_along(
+        &self,
+        x: ArrayViewD<'_, T>,
+        axes: &[Axis],
+        rule: ScaleRule,
+    ) -> Result<ArrayD<T>> {
+        let options =
+            Self { weights: self.weights.clone(), settings: self.settings, ..Self::default() };
+        Ok(options.scale_rule(rule).fit(x, axes, Goal::Scale)?.scale)
     }
 
     /// The distinct labels in order, and the center of the samples that bear each.
@@ -183,13 +219,18 @@ impl<'a, T: Float> Center<'a, T> {
         x: &[T],
         labels: &[K],
     ) -> Result<(Vec<K>, Estimate<Array1<T>, Array1<usize>>)> {
-        self.fit_groups(x, labels, Goal::Estimate(self.weight_kind))
+        self.fit_groups(x, labels, Goal::Estimate)
     }
 
-    /// The center of the window at each position. NaN is always left out, and weights are refused.
+    /// The center of the window at each position. NaN is always left out.
     pub fn rolling<'w>(&self, x: &[T], window: impl Into<AnyWindow<'w>>) -> Result<Vec<T>> {
         let mut centers = try_filled(T::default(), x.len())?;
-        self.fit_windows(x, window.into(), Goal::Center, Fits::centers(&mut centers))?;
+        self.fit_windows(
+            x,
+            window.into(),
+            self.settings_for(Goal::Center, true),
+            Fits::centers(&mut centers),
+        )?;
         Ok(centers)
     }
 
@@ -207,9 +248,9 @@ impl<'a, T: Float> Center<'a, T> {
         x: &[T],
         window: impl Into<AnyWindow<'w>>,
     ) -> Result<Estimate<Array1<T>, Array1<usize>>> {
-        let goal = Goal::Estimate(self.weight_kind);
+        let goal = Goal::Estimate;
         let mut found = Estimates::room(Ix1(x.len()), goal)?;
-        self.fit_windows(x, window.into(), goal, found.as_fits())?;
+        self.fit_windows(x, window.into(), self.settings_for(goal, true), found.as_fits())?;
         Ok(found)
     }
 
@@ -223,40 +264,51 @@ impl<'a, T: Float> Center<'a, T> {
         let groups = labels.groups();
         let (mut found, mut sizes) =
             (Estimates::room(Ix1(groups.count), goal)?, try_filled(0, groups.count)?);
-        self.with_lanes(aview1(x).into_dyn(), &[0], &[groups.count], goal, |plan, lanes| {
-            groups.fit_into(plan, lanes, found.as_fits(), &mut sizes)
-        })?;
+        self.with_lanes(
+            aview1(x).into_dyn(),
+            &[0],
+            &[groups.count],
+            self.settings_for(goal, true),
+            |plan, lanes| groups.fit_into(plan, lanes, found.as_fits(), &mut sizes),
+        )?;
         Ok((labels.keys, found))
     }
 
-    pub(super) fn fit_windows<R: Float>(
+    pub(super) fn fit_windows(
         &self,
         x: &[T],
         window: AnyWindow<'_>,
-        goal: Goal,
-        out: Fits<'_, R>,
+        settings: Settings,
+        out: Fits<'_>,
     ) -> Result<()> {
-        if self.weights.is_some() {
-            return Err(Error::invalid("weights", "cannot be used with a rolling window"));
-        }
-        self.with_lanes(aview1(x).into_dyn(), &[0], &[x.len()], goal, |plan, lanes| {
-            window.fit_into(plan, lanes, out)
+        let edges = [0, x.len()];
+        let windows = Windows::new(window, &edges, None)?;
+        let settings =
+            Settings { nan_policy: NanPolicy::Omit, min_count: windows.min_count(), ..settings };
+        self.with_lanes(aview1(x).into_dyn(), &[0], &[x.len()], settings, |plan, lanes| {
+            windows.fit_into(plan, lanes, out)
         })
     }
 
-    pub(crate) fn fit_all(&self, x: ArrayViewD<'_, T>, goal: Goal) -> Result<Estimate<T>> {
+    /// For results that have the type of the samples if they are `in_own_type`, and are otherwise
+    /// `f64`.
+    pub(super) fn settings_for(&self, goal: Goal, in_own_type: bool) -> Settings {
+        Settings { goal, is_single: T::IS_SINGLE && in_own_type, ..self.settings }
+    }
+
+    fn fit_all(&self, x: ArrayViewD<'_, T>, goal: Goal) -> Result<Estimate<T>> {
         let axes: Vec<_> = (0..x.ndim()).map(Axis).collect();
-        let Estimate { center, scale, stderr, count } = self.fit(x, &axes, goal)?;
-        let [center, scale, stderr] =
-            [center, scale, stderr].map(|array| array.first().copied().unwrap_or_default());
-        Ok(Estimate { center, scale, stderr, count: count.sum() })
+        let Estimate { center, scale, stderr, count, df } = self.fit(x, &axes, goal)?;
+        let [center, scale, stderr, df] =
+            [center, scale, stderr, df].map(|array| array.first().copied().unwrap_or_default());
+        Ok(Estimate { center, scale, stderr, count: count.sum(), df })
     }
 
     /// The arrays that `goal` does not ask for are empty.
     fn fit(&self, x: ArrayViewD<'_, T>, axes: &[Axis], goal: Goal) -> Result<Estimates<T, IxDyn>> {
         let (axes, shape) = distinct_axes(x.shape(), axes)?;
         let mut found = Estimates::room(IxDyn(&shape), goal)?;
-        self.with_lanes(x, &axes, &shape, goal, |plan, lanes| {
+        self.with_lanes(x, &axes, &shape, self.settings_for(goal, true), |plan, lanes| {
             lanes.fit_into(plan, found.as_fits())
         })?;
         Ok(found)
@@ -267,9 +319,14 @@ impl<'a, T: Float> Center<'a, T> {
         x: ArrayViewD<'_, T>,
         axes: &[usize],
         result_shape: &[usize],
-        goal: Goal,
+        settings: Settings,
         work: impl FnOnce(&Plan<'_>, Lanes<'_>) -> Result<R>,
     ) -> Result<R> {
+        let is_pairwise =
+            matches!(settings.rule, ScaleRule::Qn | ScaleRule::Sn) && self.scales.is_none();
+        if is_pairwise && self.weights.is_some() {
+            return Err(Error::invalid("weights", "cannot be used with Qn or Sn"));
+        }
         let order = reading_order(x.shape(), x.strides(), axes);
         let mut weights = self.weights.clone();
         if let (Some(weights), &[axis]) = (&mut weights, axes)
@@ -297,8 +354,13 @@ impl<'a, T: Float> Center<'a, T> {
             weights: weights.as_ref().map(|weights| weights as _),
             scales: scales.as_ref().map(|scales| scales as _),
         };
-        let plan = Plan::new(self.loss, goal, self.nan_policy, self.search, Runner::default())?
-            .for_samples(lanes.values.lanes().saturating_mul(lanes.values.samples()))?;
+        let samples = lanes.values.lanes().saturating_mul(lanes.values.samples());
+        let rule = if scales.is_some() { ScaleRule::Mad } else { settings.rule };
+        let plan = Plan::new(
+            (self.loss, &self.profile),
+            Settings { samples, rule, ..settings },
+            Runner::default(),
+        )?;
         work(&plan, lanes).map_err(|error| {
             let given = self.weights.clone().map(Grid::flat);
             locate_bad_weight(error, given.as_ref().map(|given| given as _), plan.runner)

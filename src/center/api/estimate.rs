@@ -1,12 +1,12 @@
 //! A center with its error bar.
 
-use distrs::StudentsT;
 use ndarray::{Array, Dimension, ShapeBuilder};
 
+use super::student::{critical_values, p_value};
 use crate::Result;
-use crate::center::layout::Fits;
+use crate::center::fits::{Column, Fits};
 use crate::center::solver::Goal;
-use crate::error::{require, require_shape, try_filled};
+use crate::error::{require_shape, try_filled};
 use crate::kernel::Float;
 
 /// A center and what is known about it: numbers for one lane, or arrays for many.
@@ -17,18 +17,21 @@ pub struct Estimate<T, C = usize> {
     pub center: T,
     /// The scale s that it was found at.
     pub scale: T,
-    /// The sandwich standard error, which includes the MAD's own error if s is the MAD. It is NaN
-    /// without curvature, where s = 0, and for one sample.
+    /// The standard error, which includes the scale's own. It is 0 for a constant lane, and NaN for
+    /// one sample and where s is 0 in any other lane.
     pub stderr: T,
     /// How many samples were not left out.
     pub count: C,
+    /// The degrees of freedom of `stderr`: Kish's effective count less 1, or the total of weights
+    /// that are counts less 1.
+    pub df: T,
 }
 
 /// The estimates of many lanes.
 pub(super) type Estimates<T, D> = Estimate<Array<T, D>, Array<usize, D>>;
 
 impl<T: Float> Estimate<T> {
-    /// The confidence interval at this `level`, from Student's t on `count` − 1 degrees of freedom.
+    /// The confidence interval at this `level`, from Student's t on `df` degrees of freedom.
     ///
     /// ```
     /// use genhuber::{Center, Squared};
@@ -38,23 +41,28 @@ impl<T: Float> Estimate<T> {
     /// # Ok::<(), genhuber::Error>(())
     /// ```
     pub fn interval(&self, level: f64) -> Result<(T, T)> {
-        Ok(ends(self.center, self.stderr, critical_values(level)?(self.count)))
+        Ok(ends(self.center, self.stderr, critical_values(level)?(self.df.into())))
+    }
+
+    /// The two-sided p-value for a center of 0.
+    pub fn pvalue(&self) -> T {
+        T::from_f64(p_value(self.center.into(), self.stderr.into(), self.df.into()))
     }
 }
 
 impl<T: Float, D: Dimension> Estimate<Array<T, D>, Array<usize, D>> {
     /// The low ends and the high ends of each lane's confidence interval at this `level`.
     pub fn interval(&self, level: f64) -> Result<(Array<T, D>, Array<T, D>)> {
-        let mut critical_value = critical_values(level)?;
-        require_shape("stderr", self.stderr.shape(), self.center.shape())?;
-        require_shape("count", self.count.shape(), self.center.shape())?;
-        let (mut low, mut high) = (zeros(self.center.raw_dim())?, zeros(self.center.raw_dim())?);
-        let lanes = self.center.iter().zip(&self.stderr).zip(&self.count);
-        for ((low, high), ((&center, &stderr), &count)) in low.iter_mut().zip(&mut high).zip(lanes)
-        {
-            (*low, *high) = ends(center, stderr, critical_value(count));
+        intervals([&self.center, &self.stderr, &self.df], level)
+    }
+
+    /// Each lane's two-sided p-value for a center of 0.
+    pub fn pvalue(&self) -> Array<T, D> {
+        let mut pvalues = self.center.clone();
+        for (slot, (&stderr, &df)) in pvalues.iter_mut().zip(self.stderr.iter().zip(&self.df)) {
+            *slot = T::from_f64(p_value((*slot).into(), stderr.into(), df.into()));
         }
-        Ok((low, high))
+        pvalues
     }
 
     /// Room for what `goal` asks for. The other arrays are empty.
@@ -64,40 +72,47 @@ impl<T: Float, D: Dimension> Estimate<Array<T, D>, Array<usize, D>> {
         Ok(Self {
             center: zeros(shape_if(goal != Goal::Scale))?,
             scale: zeros(shape_if(goal != Goal::Center))?,
-            stderr: zeros(shape_if(goal.weight_kind().is_some()))?,
-            count: zeros(shape_if(goal.weight_kind().is_some()))?,
+            stderr: zeros(shape_if(goal == Goal::Estimate))?,
+            count: zeros(shape_if(goal == Goal::Estimate))?,
+            df: zeros(shape_if(goal == Goal::Estimate))?,
         })
     }
 
-    pub(super) fn as_fits(&mut self) -> Fits<'_, T> {
+    pub(super) fn as_fits(&mut self) -> Fits<'_> {
         fn unless_empty<E, D: Dimension>(array: &mut Array<E, D>) -> Option<&mut [E]> {
             array.as_slice_mut().filter(|slice| !slice.is_empty())
         }
         Fits {
-            center: unless_empty(&mut self.center),
-            scale: unless_empty(&mut self.scale),
-            stderr: unless_empty(&mut self.stderr),
-            count: unless_empty(&mut self.count),
+            center: unless_empty(&mut self.center).and_then(Column::of),
+            scale: unless_empty(&mut self.scale).and_then(Column::of),
+            stderr: unless_empty(&mut self.stderr).and_then(Column::of),
+            df: unless_empty(&mut self.df).and_then(Column::of),
+            median: None,
+            count: unless_empty(&mut self.count).map(Column::from),
         }
     }
 }
 
-fn ends<T: Float>(center: T, stderr: T, critical_value: f64) -> (T, T) {
-    let (center, reach): (f64, f64) = (center.into(), critical_value * stderr.into());
-    (T::from_f64(center - reach), T::from_f64(center + reach))
+/// The low ends and the high ends, from the estimates, their errors and their degrees of freedom.
+pub(super) fn intervals<T: Float, D: Dimension>(
+    [center, stderr, df]: [&Array<T, D>; 3],
+    level: f64,
+) -> Result<(Array<T, D>, Array<T, D>)> {
+    let mut critical_value = critical_values(level)?;
+    require_shape("stderr", stderr.shape(), center.shape())?;
+    require_shape("df", df.shape(), center.shape())?;
+    let (mut low, mut high) = (zeros(center.raw_dim())?, zeros(center.raw_dim())?);
+    for ((low, high), ((&center, &stderr), &df)) in
+        low.iter_mut().zip(&mut high).zip(center.iter().zip(stderr).zip(df))
+    {
+        (*low, *high) = ends(center, stderr, critical_value(df.into()));
+    }
+    Ok((low, high))
 }
 
-/// For a count of samples, how many standard errors an interval at this `level` reaches.
-pub(crate) fn critical_values(level: f64) -> Result<impl FnMut(usize) -> f64> {
-    require("level", level, level > 0.0 && level < 1.0, "above 0 and below 1")?;
-    // Lanes in a row mostly have the same count.
-    let mut last = (0, f64::NAN);
-    Ok(move |count: usize| {
-        if count != last.0 {
-            last = (count, StudentsT::ppf(0.5 + level / 2.0, count as f64 - 1.0));
-        }
-        last.1
-    })
+pub(super) fn ends<T: Float>(center: T, stderr: T, critical_value: f64) -> (T, T) {
+    let (center, reach): (f64, f64) = (center.into(), critical_value * stderr.into());
+    (T::from_f64(center - reach), T::from_f64(center + reach))
 }
 
 pub(super) fn zeros<E: Clone + Default, D: Dimension>(

@@ -1,18 +1,17 @@
 //! Centers with the default options, and the paper's two algorithms.
 
-use ndarray::{Array, AsArray, Axis, Dimension, aview1};
+use ndarray::{Array, ArrayView, AsArray, Axis, Dimension, aview1};
 
 use super::builder::Center;
 use crate::Result;
 use crate::center::layout::AnyWindow;
-use crate::center::solver::Goal;
 use crate::data::Grid;
 use crate::kernel::Float;
 use crate::loss::ResidualLoss;
-use crate::loss::residual::Absolute;
 use crate::pass::Runner;
+use crate::scale::ScaleRule;
 
-/// The robust center of `x` at its own MAD scale. [`Center`] has the options.
+/// The robust center of `x` at its own scale. [`Center`] has the options.
 ///
 /// ```
 /// use genhuber::{LogExp, center};
@@ -36,24 +35,39 @@ pub fn center<'x, T: Float, D: Dimension>(
 /// # Ok::<(), genhuber::Error>(())
 /// ```
 pub fn mad<'x, T: Float, D: Dimension>(x: impl AsArray<'x, T, D>) -> Result<T> {
-    Ok(Center::new(&Absolute).fit_all(x.into().into_dyn(), Goal::Scale)?.scale)
+    scale_of(x.into(), ScaleRule::Mad)
 }
 
-/// Rousseeuw and Croux's Qn scale, in O(n log n) and with no small-sample correction. For Gaussian
-/// data it is the standard deviation. It tolerates as many outliers as the MAD, and varies less.
+/// Rousseeuw and Croux's Qn scale, in O(n log n). For Gaussian data it is the standard deviation.
+/// It tolerates as many outliers as the MAD, and varies less. [`Center::qn_along`] has the options.
 ///
 /// ```
 /// let scale: f64 = genhuber::qn(&[1.0, 2.0, 3.0, 4.0, 100.0])?;
-/// assert!((scale - 2.2191).abs() < 1e-4);
+/// assert!((scale - 1.8730).abs() < 1e-4);
 /// # Ok::<(), genhuber::Error>(())
 /// ```
 pub fn qn<'x, T: Float, D: Dimension>(x: impl AsArray<'x, T, D>) -> Result<T> {
-    let x = x.into();
-    let axes: Vec<_> = (0..x.ndim()).map(Axis).collect();
-    Ok(Center::new(&Absolute).qn_along(x, &axes)?[[]])
+    scale_of(x.into(), ScaleRule::Qn)
 }
 
-/// How many MAD scales each sample lies from the center of them all. See [`Center::zscore_along`].
+/// As [`qn`], for their Sn: the median, over the samples, of each one's median distance to them
+/// all.
+///
+/// ```
+/// let scale: f64 = genhuber::sn(&[1.0, 2.0, 3.0, 4.0, 100.0])?;
+/// assert!((scale - 3.2224).abs() < 1e-4);
+/// # Ok::<(), genhuber::Error>(())
+/// ```
+pub fn sn<'x, T: Float, D: Dimension>(x: impl AsArray<'x, T, D>) -> Result<T> {
+    scale_of(x.into(), ScaleRule::Sn)
+}
+
+fn scale_of<T: Float, D: Dimension>(x: ArrayView<'_, T, D>, rule: ScaleRule) -> Result<T> {
+    let axes: Vec<_> = (0..x.ndim()).map(Axis).collect();
+    Ok(Center::default().scales_along(x.into_dyn(), &axes, rule)?[[]])
+}
+
+/// How many scales each sample lies from the center of them all. See [`Center::zscore_along`].
 ///
 /// ```
 /// let scores = genhuber::zscore(&[1.0f64, 2.0, 3.0, 4.0, 100.0], &genhuber::LogExp::default())?;

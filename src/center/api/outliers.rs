@@ -6,12 +6,14 @@ use super::builder::{Center, distinct_axes};
 use super::estimate::zeros;
 use super::labels::NumberedLabels;
 use crate::Result;
-use crate::center::layout::{AnyWindow, Fits, Hampel, Scores, reading_order};
-use crate::center::solver::Goal;
+use crate::center::fits::{Column, Fits};
+use crate::center::layout::{AnyWindow, Hampel, Scores, reading_order};
+use crate::center::solver::{Goal, Settings};
 use crate::data::Grid;
 use crate::error::try_filled;
 use crate::kernel::Float;
-use crate::pass::Runner;
+use crate::pass::{NanPolicy, Runner};
+use crate::scale::ScaleRule;
 
 /// What [`Center::hampel`] gives, with an entry for each sample.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,11 +26,12 @@ pub struct Filtered<T> {
 }
 
 impl<T: Float> Center<'_, T> {
-    /// Each sample's robust z-score, (x − center)/max(s, `min_scale`), in the lane that runs through
-    /// `axes`. It is NaN for a sample that is left out.
+    /// Each sample's robust z-score, (x − center)/max(s, `min_scale`), in the lane that runs
+    /// through `axes`. It is NaN for a sample that is left out.
     ///
-    /// Where the MAD and `min_scale` are both 0, s is √(π/2) × the mean distance from the median,
-    /// and a constant lane gives zeros.
+    /// Where s and `min_scale` are both 0, s is √(π/2) × the share of the samples off the median ×
+    /// the low median of their distances, and a constant lane gives zeros. NaN is left out, unless
+    /// the policy says to raise.
     ///
     /// ```
     /// use genhuber::{Absolute, Center};
@@ -52,7 +55,7 @@ impl<T: Float> Center<'_, T> {
         order.extend(reading_order(x.shape(), x.strides(), &axes));
         let mut scores = zeros(order.iter().map(|&axis| x.shape()[axis]).collect::<Vec<_>>())?;
         let out = scores.as_slice_mut().unwrap_or_default();
-        self.with_lanes(x, &axes, &shape, Goal::CenterAndScale, |plan, lanes| {
+        self.with_lanes(x, &axes, &shape, self.score_settings(min_scale), |plan, lanes| {
             Scores { lanes, groups: None, min_scale }.write(plan, out)
         })?;
         let mut places: Vec<_> = (0..order.len()).collect();
@@ -70,14 +73,29 @@ impl<T: Float> Center<'_, T> {
         let labels = NumberedLabels::new(labels, x.len())?;
         let (groups, mut scores) = (labels.groups(), try_filled(T::default(), x.len())?);
         let x = aview1(x).into_dyn();
-        self.with_lanes(x, &[0], &[groups.count], Goal::CenterAndScale, |plan, lanes| {
-            Scores { lanes, groups: Some(groups), min_scale }.write(plan, &mut scores)
-        })?;
+        self.with_lanes(
+            x,
+            &[0],
+            &[groups.count],
+            self.score_settings(min_scale),
+            |plan, lanes| {
+                Scores { lanes, groups: Some(groups), min_scale }.write(plan, &mut scores)
+            },
+        )?;
         Ok(scores)
     }
 
-    /// Replaces each sample that lies more than `threshold` × max(s, `min_scale`) from the center of
-    /// its window by that center. NaN stays, and is no outlier.
+    fn score_settings(&self, min_scale: f64) -> Settings {
+        let settings = self.settings_for(Scores::goal(min_scale), false);
+        let raises = settings.nan_policy == NanPolicy::Raise;
+        Settings { nan_policy: if raises { NanPolicy::Raise } else { NanPolicy::Omit }, ..settings }
+    }
+
+    /// Replaces each sample that lies more than `threshold` × max(s, `min_scale`) from the center
+    /// of its window by that center. NaN stays, and is no outlier.
+    ///
+    /// By default s is the window's plain MAD. Where that is 0, s is the step that the series reads
+    /// in, if it shows one.
     ///
     /// With [`Absolute`](crate::Absolute), a centered window and a `min_count` of 1, this is the
     /// Hampel filter.
@@ -100,11 +118,18 @@ impl<T: Float> Center<'_, T> {
     ) -> Result<Filtered<T>> {
         let hampel = Hampel::new(threshold, min_scale)?;
         let (mut centers, mut scales) = (try_filled(0.0, x.len())?, try_filled(0.0, x.len())?);
-        let out = Fits { scale: Some(&mut scales), ..Fits::centers(&mut centers) };
-        self.fit_windows(x, window.into(), Goal::CenterAndScale, out)?;
+        let out = Fits { scale: Column::of(&mut scales), ..Fits::centers(&mut centers) };
+        let settings = self.settings_for(Goal::CenterAndScale, false);
+        let rule = if settings.rule.is_mad() { ScaleRule::Mad } else { settings.rule };
+        self.fit_windows(x, window.into(), Settings { rule, ..settings }, out)?;
         let (samples, mut outliers) =
             (Grid::flat(aview1(x).into_dyn()), try_filled(false, x.len())?);
-        hampel.apply(&samples, (&mut centers, &scales), &mut outliers, Runner::default())?;
+        hampel.apply(
+            (&samples, [(0..x.len(), None)].into_iter()),
+            (&mut centers, &scales),
+            &mut outliers,
+            Runner::default(),
+        )?;
         let mut values = Vec::new();
         values.try_reserve_exact(x.len())?;
         values.extend(centers.into_iter().map(T::from_f64));

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use crate::center::solver::{Goal, Plan, SaturatedPass, Search};
+use crate::center::solver::{Plan, Profile, SaturatedPass, Settings};
 use crate::data::{Grid, Samples, Table};
 use crate::error::{ensure_room, require_positive};
 use crate::kernel::{DynResidualLoss, LossPass};
 use crate::loss::Form;
-use crate::pass::{NanPolicy, Runner, Stream, read_whole, sort_by};
+use crate::pass::{BlockReader, Runner, read_whole, sort_by};
 use crate::scale::Scale;
 use crate::select::{Key, QuantileInterval, Selector};
 use crate::{Error, Result};
@@ -18,13 +18,18 @@ struct Problem<'a> {
     plan: Plan<'a>,
     samples: Cow<'a, [f64]>,
     scale: Scale,
-    /// Where the minimum is known without G: for a quantile, and where infinities outweigh the rest.
+    /// Where the minimum is known without G: for a quantile, and where infinities outweigh the
+    /// rest.
     known: Option<QuantileInterval>,
 }
 
 impl<'a> Problem<'a> {
-    fn new(x: &'a dyn Table, loss: &'a dyn DynResidualLoss, runner: Runner<'a>) -> Result<Self> {
-        let plan = Plan::new(loss, Goal::Center, NanPolicy::Raise, Search::Local, runner)?;
+    fn new(
+        x: &'a dyn Table,
+        loss: (&'a dyn DynResidualLoss, &'a Profile),
+        runner: Runner<'a>,
+    ) -> Result<Self> {
+        let plan = Plan::new(loss, Settings::default(), runner)?;
         if plan.bounds.is_some() {
             return Err(Error::invalid(
                 "loss",
@@ -74,10 +79,17 @@ impl<'a> Problem<'a> {
         }
         let Plan { loss, runner, .. } = self.plan;
         let values = &Grid::flat(ndarray::aview1(&self.samples).into_dyn());
-        let stream = Stream { values, weights: None, lane: 0, weight_unit: 1.0, runner };
+        let reader = BlockReader {
+            values,
+            weights: None,
+            lane: 0,
+            weight_unit: 1.0,
+            is_clean: true,
+            runner,
+        };
         let (_, split) =
-            stream.summarize(&SaturatedPass::at(&self.plan, at, self.scale).with(loss))?;
-        Ok(split.probe(&self.plan)?.slope.partial_cmp(&0.0).unwrap_or(Equal))
+            reader.summarize(&SaturatedPass::at(&self.plan, at, self.scale).with(loss))?;
+        Ok(split.probe(&self.plan)?.slope.0.partial_cmp(&0.0).unwrap_or(Equal))
     }
 }
 
@@ -87,7 +99,8 @@ pub(crate) fn centralizing_pair(
     loss: &dyn DynResidualLoss,
     runner: Runner<'_>,
 ) -> Result<(f64, f64)> {
-    let mut problem = Problem::new(x, loss, runner)?;
+    let profile = Profile::default();
+    let mut problem = Problem::new(x, (loss, &profile), runner)?;
     if let Some(QuantileInterval { lower, upper }) = problem.known {
         return Ok((lower, upper));
     }
@@ -118,7 +131,8 @@ pub(crate) fn bisect_center(
     runner: Runner<'_>,
 ) -> Result<f64> {
     require_positive("eps", eps)?;
-    let problem = Problem::new(x, loss, runner)?;
+    let profile = Profile::default();
+    let problem = Problem::new(x, (loss, &profile), runner)?;
     if let Some(center) =
         problem.known.map(QuantileInterval::midpoint).filter(|center| !center.is_finite())
     {

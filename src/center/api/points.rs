@@ -3,20 +3,22 @@
 use ndarray::{Array1, ArrayView2, AsArray, Ix2};
 
 use super::builder::Center;
-use crate::center::solver::{Goal, Plan, Search};
+use crate::center::solver::{Plan, Search, Settings};
 use crate::center::spatial::Method;
 use crate::data::Grid;
 use crate::error::{require_shape, try_filled};
 use crate::kernel::Float;
 use crate::loss::ResidualLoss;
 use crate::pass::Runner;
+use crate::scale::ScaleRule;
 use crate::{Error, Result};
 
 /// The point c that minimizes Σ wₙ·ρ(‖c − xₙ‖/s), where the xₙ are the rows of `x`.
 ///
-/// It follows any rotation or translation of the rows, and [`Absolute`](crate::Absolute) gives their geometric
-/// median. The `scale` s defaults to the median distance to the geometric median. The loss must be
-/// symmetric, and one that is not convex gives the minimum downhill from the geometric median.
+/// It follows any rotation or translation of the rows, and [`Absolute`](crate::Absolute) gives
+/// their geometric median. The `scale` s defaults to the median distance to the geometric median.
+/// The loss must be symmetric, and one that is not convex gives the minimum downhill from the
+/// geometric median.
 ///
 /// A zero weight drops its row. A NaN, or no row at all, gives NaN, and an infinity is an error.
 /// [`Center::spatial`] can leave such rows out.
@@ -68,9 +70,9 @@ fn weighted<'a, T: Float>(loss: &'a impl ResidualLoss, weights: Option<&'a [T]>)
 }
 
 impl<T: Float> Center<'_, T> {
-    /// The [`spatial_center`] of the rows of `x`, with one weight for each row and at most one scale.
-    /// [`NanPolicy::Omit`](crate::NanPolicy::Omit) drops each row that has a NaN or an infinity.
-    /// The search is always local.
+    /// The [`spatial_center`] of the rows of `x`, with one weight for each row and at most one
+    /// scale. [`NanPolicy::Omit`](crate::NanPolicy::Omit) drops each row that has a NaN or an
+    /// infinity. The search is always local.
     ///
     /// ```
     /// use genhuber::{Center, LogExp, NanPolicy};
@@ -103,7 +105,7 @@ impl<T: Float> Center<'_, T> {
         if self.scales.is_some() {
             return Err(Error::invalid("scale", "cannot be fixed for a whitened center"));
         }
-        self.fit_points(Method::Whitened, self.search, x.into())
+        self.fit_points(Method::Whitened, self.settings.search, x.into())
     }
 
     fn fit_points(
@@ -112,12 +114,15 @@ impl<T: Float> Center<'_, T> {
         search: Search,
         x: ArrayView2<'_, T>,
     ) -> Result<Array1<T>> {
+        if !self.settings.rule.is_mad() {
+            return Err(Error::invalid("scale", "must be the MAD or a number to center points"));
+        }
         if let Some(weights) = &self.weights {
             require_shape("weights", weights.shape(), &[x.nrows()])?;
         }
         let weights = self.weights.clone().map(Grid::flat);
-        let plan = Plan::new(self.loss, Goal::Center, self.nan_policy, search, Runner::default())?
-            .for_samples(x.len())?;
+        let settings = Settings { search, rule: ScaleRule::Mad, samples: x.len(), ..self.settings };
+        let plan = Plan::new((self.loss, &self.profile), settings, Runner::default())?;
         let points = Grid::new(x.into_dyn(), &[1]);
         let center = method.fit(&plan, &points, weights.as_ref().map(|weights| weights as _))?;
         let center = center.map_or_else(|| try_filled(f64::NAN, x.ncols()), Ok)?;

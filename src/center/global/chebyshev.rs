@@ -1,7 +1,7 @@
 //! The total loss on a short interval, as its Chebyshev interpolant (Boyd, 2002).
 //!
-//! On evenly spaced samples the loss is far flatter than its curvature bound says, or flat to within
-//! rounding, and halving intervals would take millions of passes to show that.
+//! On evenly spaced samples the loss is far flatter than its curvature bound says, or flat to
+//! within rounding, and halving intervals would take millions of passes to show that.
 
 use std::f64::consts::PI;
 

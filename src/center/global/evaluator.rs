@@ -1,7 +1,6 @@
 //! Runs the search's passes, on a sorted copy of the lane once they have become many.
 
 use super::total_loss::{Baseline, LossSum, TotalLossPass};
-use crate::Result;
 use crate::center::solver::{CurvatureBounds, Plan, not_a_number};
 use crate::data::{Buffer, Samples};
 use crate::error::ensure_room;
@@ -10,11 +9,14 @@ use crate::pass::{LaneResult, Pass, Passes, Runner, sort_by};
 use crate::scale::Scale;
 use crate::select::PivotBracket;
 use crate::simd::Compensated;
+use crate::{Error, Result};
 
-/// The copy has equal samples merged. Where the loss levels off, a pass also visits only those within
-/// its reach, so the copy is worth making sooner.
+/// The copy has equal samples merged. Where the loss levels off, a pass also visits only those
+/// within its reach, so the copy is worth making sooner.
 const PASSES_BEFORE_COPYING: usize = 256;
 const PASSES_BEFORE_COPYING_WITH_PLATEAU: usize = 32;
+/// A lane on a cluster is never copied, and each pass over it is slow.
+const MAX_REMOTE_PASSES: usize = 1000;
 
 pub(super) struct Evaluator<'a, L> {
     pub(super) plan: &'a Plan<'a>,
@@ -51,7 +53,11 @@ impl<'a, L: Passes> Evaluator<'a, L> {
             .bounds
             .plateau
             .map_or(PASSES_BEFORE_COPYING, |_| PASSES_BEFORE_COPYING_WITH_PLATEAU);
-        if self.passes == patience {
+        if self.lane.is_remote() && self.passes > MAX_REMOTE_PASSES {
+            let reason = "has too many near ties for the global search in a lane of many chunks: use the local search";
+            return Err(Error::invalid("loss", reason).into());
+        }
+        if self.passes == patience && !self.lane.is_remote() {
             // The pass collects in pieces, which must not be what runs out of memory.
             let is_weighted = self.whole.weight != self.whole.count as f64;
             ensure_room(self.whole.count * if is_weighted { 6 } else { 3 })?;

@@ -4,10 +4,9 @@
 //! drops at them, so each minimum is the vertex of one of the parabolas. Lengths here are in δ.
 
 use crate::Result;
-use crate::center::solver::{Plan, Trials, is_in_range};
-use crate::data::{BLOCK, Buffer, Samples};
+use crate::center::solver::{Plan, is_in_range};
+use crate::data::{BLOCK, Samples};
 use crate::pass::{LaneResult, Pass, Passes, Summary, sort_by};
-use crate::select::{Order, Strip};
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
 /// So many knots are as fast to walk as to rule out, and so is this share of a long lane's.
@@ -18,8 +17,8 @@ const MAX_REACH: f64 = 64.0;
 
 /// Weighs the samples as seen from two trial centers.
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "python", derive(serde::Serialize))]
-struct ZonePass {
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct ZonePass {
     median: f64,
     gain: f64,
     ends: [f64; 2],
@@ -36,19 +35,19 @@ struct Zones<N> {
 
 #[derive(Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-struct ZoneSummary {
+pub(crate) struct ZoneSummary {
     zones: [Zones<f64>; 2],
     weight: f64,
     count: usize,
 }
 
 impl ZonePass {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn positions<V: Vector<Real = f64>>(&self, zero: V, values: &[f64]) -> V {
         (zero.load_padded(values, f64::NAN) - self.median) * self.gain
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn weigh<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> ZoneSummary {
         let (mut zones, mut total) = ([Zones { below: zero, inside: zero, moment: zero }; 2], zero);
         for at in (0..samples.len()).step_by(V::WIDTH) {
@@ -109,19 +108,20 @@ impl ZoneSummary {
 
     fn has_few_knots(&self) -> bool {
         let crossing = self.zones[1].below - self.zones[0].below + self.above(0) - self.above(1);
-        crossing / self.weight <= SMALL_SHARE.max(FEW_KNOTS as f64 / self.count as f64)
+        2 * self.count <= FEW_KNOTS
+            || crossing / self.weight <= SMALL_SHARE.max(FEW_KNOTS as f64 / self.count as f64)
     }
 }
 
 /// Collects the knots between the two trial centers.
-#[cfg_attr(feature = "python", derive(serde::Serialize))]
-struct KnotPass(ZonePass);
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct KnotPass(ZonePass);
 
-/// The parabola at the low end, and the knots that change it. The sums are compensated, or the errors
-/// of repeated samples would add up to enough to break a tie.
+/// The parabola at the low end, and the knots that change it. The sums are compensated, or the
+/// errors of repeated samples would add up to enough to break a tie.
 #[derive(Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-struct Walk {
+pub(crate) struct Walk {
     inside: Compensated,
     slope: Compensated,
     /// Each knot's distance from the low end, and the weight that comes within δ there.
@@ -129,7 +129,7 @@ struct Walk {
 }
 
 impl KnotPass {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn collect<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> Walk {
         let ([low, high], mut knots) = (self.0.ends, Vec::with_capacity(FEW_KNOTS));
         let [mut inside, mut slope] = [Compensated::starting_at(zero); 2];
@@ -175,32 +175,13 @@ impl Summary for Walk {
     }
 }
 
-/// As [`knot_minimum`], for each lane of `trials` that has a scale.
-pub(crate) fn knot_minima(
-    plan: &Plan<'_>,
-    threshold: f64,
-    (strip, order): (Strip<'_>, &Order),
-    trials: &mut Trials,
-) {
-    let (mut column, is_short) = (Buffer::default(), 2 * strip.depth <= FEW_KNOTS);
-    for lane in (0..strip.width).filter(|&lane| !trials.scales[lane].is_nan()) {
-        strip.copy_lane(lane, &mut column);
-        let spread = order.deviation[lane] * if is_short { 8.0 } else { 1.0 };
-        let lengths = [order.median[lane], spread, threshold * trials.scales[lane]];
-        let found =
-            knot_minimum(plan, &mut column.samples(), lengths, trials.tolerances[lane], is_short);
-        trials.centers[lane] = found.ok().flatten().unwrap_or(f64::NAN);
-    }
-}
-
-/// The lowest minimum, unless rounding could hide it. `spread` is a guess at how far the middle third
-/// of the samples reaches from the `median`, and `delta` is in the data's units too.
+/// The lowest minimum, unless rounding could hide it. `spread` is a guess at how far the middle
+/// third of the samples reaches from the `median`, and `delta` is in the data's units too.
 pub(crate) fn knot_minimum(
     plan: &Plan<'_>,
     lane: &mut impl Passes,
     [median, spread, delta]: [f64; 3],
     tolerance: f64,
-    is_short: bool,
 ) -> LaneResult<Option<f64>> {
     let mut reach = 1.0 + 1.01 * spread / delta;
     let mut pass = ZonePass { median, gain: delta.recip(), ends: [0.0; 2] };
@@ -216,7 +197,7 @@ pub(crate) fn knot_minimum(
         reach *= 2.0;
     };
     // The slope cannot rise faster than with all weight inside, so these steps pass no minimum.
-    while !is_short && !summary.has_few_knots() {
+    while !summary.has_few_knots() {
         let [low, high] = pass.ends;
         pass.ends = [0, 1].map(|end| pass.ends[end] - 0.499 * summary.slope(end) / summary.weight);
         // No step rules out the knots between two minima, or those of tied samples beside one.

@@ -7,5 +7,7 @@ mod knots;
 mod search;
 mod total_loss;
 
-pub(crate) use knots::{knot_minima, knot_minimum};
+pub(crate) use knots::knot_minimum;
 pub(crate) use search::global_minimum;
+#[cfg(feature = "python")]
+pub(crate) use {knots::KnotPass, knots::ZonePass, total_loss::TotalLossPass};

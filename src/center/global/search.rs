@@ -48,7 +48,7 @@ pub(crate) fn global_minimum(
     if bounds.vanishes {
         return Err(underflow().into());
     }
-    let far = 1e4 * bounds.knee;
+    let far = 1e4 * bounds.threshold;
     let baseline = match bounds.plateau {
         Some((_, level)) => Baseline::Level(level),
         None if scale.residual(span.range()) < far => Baseline::Level(0.0),
@@ -65,8 +65,8 @@ pub(crate) fn global_minimum(
     };
     search.add_basin(local, whole);
 
-    // Infinite samples can pull a minimum a few knees past the finite ones.
-    let margin = if span.has_infinity { scale.length(256.0 * bounds.knee) } else { 0.0 };
+    // Infinite samples can pull a minimum a few thresholds past the finite ones.
+    let margin = if span.has_infinity { scale.length(256.0 * bounds.threshold) } else { 0.0 };
     let ends = [(span.least - margin).max(f64::MIN), (span.greatest + margin).min(f64::MAX)];
     let mut open = BinaryHeap::from([Interval {
         ends,
@@ -96,12 +96,13 @@ impl<L: Passes> BranchAndBound<'_, L> {
 
     fn add_basin(&mut self, minimum: Minimum, level: LossSum) {
         let Evaluator { bounds, scale, .. } = self.evaluator;
-        // At a distance d the loss has risen by at least H·d²/2 − J·d³/6, and that is ≥ 0 up to 3H/J.
-        let reach = scale.length(bounds.knee);
+        // At a distance d the loss has risen by at least H·d²/2 − J·d³/6, and that is ≥ 0 up to
+        // 3H/J.
+        let reach = scale.length(bounds.threshold);
         let near = self.evaluator.weight_near([minimum.center - reach, minimum.center + reach]);
         let proven =
             |weight: f64| 3.0 * minimum.curvature.max(0.0) / (weight * bounds.max_third_derivative);
-        let proven = proven(self.evaluator.whole.weight).max(proven(near).min(bounds.knee));
+        let proven = proven(self.evaluator.whole.weight).max(proven(near).min(bounds.threshold));
         // Nearer than this, rounding hides the rise.
         let blurred =
             (8.0 * level.noise() / (self.evaluator.whole.weight * bounds.max_curvature)).sqrt();
@@ -145,8 +146,8 @@ impl<L: Passes> BranchAndBound<'_, L> {
         Ok(())
     }
 
-    /// A bound on the loss in an interval whose ends have been visited, or `None` if it holds nothing
-    /// new.
+    /// A bound on the loss in an interval whose ends have been visited, or `None` if it holds
+    /// nothing new.
     fn interpolate(&mut self, ends: [f64; 2], noise: f64) -> LaneResult<Option<f64>> {
         let mut values = nodes(ends);
         for value in &mut values {
@@ -197,8 +198,8 @@ impl<L: Passes> BranchAndBound<'_, L> {
         let level = self.visit(middle)?;
         let Evaluator { bounds, scale, .. } = self.evaluator;
         // The interpolant has to resolve the loss itself, which must have no kinks.
-        let is_resolved =
-            scale.residual(high - low) <= bounds.knee && bounds.max_third_derivative.is_finite();
+        let is_resolved = scale.residual(high - low) <= bounds.threshold
+            && bounds.max_third_derivative.is_finite();
         let is_flat =
             interval.levels.iter().flatten().all(|end| {
                 (end - self.best.1.value()).abs().max((end - level).abs()) < sag / FLATNESS

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::data::{BLOCK, Samples};
 use crate::kernel::{
-    DynResidualLoss, LossPass, SWEEP, Standardizer, for_each_row, map_column, with_columns,
+    COLUMN_LEN, DynResidualLoss, LossPass, Standardizer, for_each_row, map_column, with_columns,
 };
 use crate::pass::{Summary, pieces};
 use crate::scale::Scale;
@@ -95,7 +95,7 @@ impl TotalLossPass {
         Ok(dispatch!(f64, zero => Self::add_levels(zero, samples, level, [values, curvatures])))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_levels<V: Vector<Real = f64>>(
         zero: V,
         samples: Samples<'_>,
@@ -155,7 +155,7 @@ impl TotalLossPass {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn write_residuals<V: Vector<Real = f64>>(
         &self,
         zero: V,
@@ -182,7 +182,7 @@ impl TotalLossPass {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_up<V: Vector<Real = f64>>(
         zero: V,
         samples: Samples<'_>,
@@ -212,10 +212,10 @@ impl LossPass for TotalLossPass {
 
     fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<LossSum> {
         let mut total = LossSum::default();
-        let parts = pieces(0..samples.len(), SWEEP).map(|part| samples.part(part));
+        let parts = pieces(0..samples.len(), COLUMN_LEN).map(|part| samples.part(part));
         match self.baseline {
             Baseline::Level(level) => {
-                with_columns(samples.len().min(SWEEP), |[u, value, curvature]| {
+                with_columns(samples.len().min(COLUMN_LEN), |[u, value, curvature]| {
                     for part in parts {
                         total.merge(self.above_level(loss, part, level, [u, value, curvature])?);
                     }

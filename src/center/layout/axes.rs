@@ -3,21 +3,22 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::tile::{Tiles, strip_lanes};
 use crate::Result;
-use crate::center::lane::{fit_copy, fit_streamed};
-use crate::center::solver::{Fit, Plan};
+use crate::center::batch::{LaneOptions, ShortLanes, fit_in_batches};
+use crate::center::fits::Fits;
+use crate::center::lane::{Known, fit_long, fit_resident, fit_tallied};
+use crate::center::solver::Plan;
 use crate::data::{Borrowed, Buffer, Samples, Steps, Table};
-use crate::pass::{Stream, pieces};
-use crate::scale::read_scales;
+use crate::error::{require_positive, try_filled};
+use crate::kernel::Precision;
+use crate::pass::{BlockReader, pieces};
+use crate::scale::Batch;
 use crate::select::{MAX_DEPTH, MAX_RESIDENT, Workspace};
-use crate::simd::Real;
 
 /// Roughly the samples in one parallel task.
 pub(crate) const TASK: usize = 1 << 16;
 /// Strided lanes are copied this many at a time, which uses each cache line whole.
-const BATCH: usize = 8;
-
+const COPIED: usize = 16;
 /// Fewer lanes than this would leave a tile mostly empty.
 const MIN_TILED: usize = 4;
 
@@ -30,15 +31,6 @@ pub(crate) struct Lanes<'a> {
     pub(crate) scales: Option<&'a dyn Table>,
 }
 
-/// Where the results go, one for each lane. `None` skips one.
-#[derive(Default)]
-pub(crate) struct Fits<'a, T> {
-    pub(crate) center: Option<&'a mut [T]>,
-    pub(crate) scale: Option<&'a mut [T]>,
-    pub(crate) stderr: Option<&'a mut [T]>,
-    pub(crate) count: Option<&'a mut [usize]>,
-}
-
 /// Orders the axes that a lane runs through so that reading it follows memory.
 pub(crate) fn reading_order(shape: &[usize], strides: &[isize], axes: &[usize]) -> Vec<usize> {
     let mut axes = axes.to_vec();
@@ -48,144 +40,126 @@ pub(crate) fn reading_order(shape: &[usize], strides: &[isize], axes: &[usize]) 
 
 impl Lanes<'_> {
     pub(super) fn lanes_per_task(&self) -> usize {
-        let len = self.values.samples();
-        let unit = if len <= MAX_DEPTH { strip_lanes(len) } else { BATCH };
-        if len > MAX_RESIDENT { 1 } else { (TASK / len.max(4)).next_multiple_of(unit) }
-    }
-
-    /// Returns how many lanes had nothing left in them.
-    pub(crate) fn fit_into<T: Real>(&self, plan: &Plan<'_>, mut out: Fits<'_, T>) -> Result<usize> {
-        let tasks = pieces(0..self.values.lanes(), self.lanes_per_task())
-            .map(|lanes| (lanes.clone(), out.split_off(lanes.len())));
-        let work = |(lanes, out): (Range<usize>, Fits<'_, T>)| {
-            let mut fits = vec![Fit::EMPTY; lanes.len()];
-            self.fit(plan, lanes, &mut fits)?;
-            out.store(&fits);
-            Ok(fits.iter().filter(|fit| fit.count == 0).count())
-        };
-        let mut empty = 0;
-        plan.runner.run(tasks, work, |count| empty += count)?;
-        Ok(empty)
-    }
-
-    pub(crate) fn fit(&self, plan: &Plan<'_>, lanes: Range<usize>, fits: &mut [Fit]) -> Result<()> {
-        let scales = read_scales(self.scales, lanes.clone())?;
-        let scales = scales.as_deref();
         match self.values.samples() {
-            0 => Ok(()),
-            len if len <= MAX_DEPTH && plan.suits_tiles() && self.values.lanes() >= MIN_TILED => {
-                self.fit_tiled(plan, lanes, scales, fits)
-            }
-            len if len <= MAX_RESIDENT => self.fit_resident(plan, lanes, scales, fits),
-            _ => lanes.zip(fits).enumerate().try_for_each(|(index, (lane, fit))| {
-                *fit = self.fit_long(plan, lane, scales.map(|scales| scales[index]))?;
-                Ok(())
-            }),
+            len @ ..=MAX_DEPTH => (TASK / len.max(4)).next_multiple_of(Batch::<f32>::lanes_at(len)),
+            len @ ..=MAX_RESIDENT => (TASK / len).next_multiple_of(self.copied_at_once()),
+            _ => 1,
         }
     }
 
-    pub(super) fn read(&self, lanes: Range<usize>, out: &mut Buffer, steps: Steps) {
-        let samples = 0..self.values.samples();
-        self.values.read(lanes.clone(), samples.clone(), &mut out.values, steps);
-        if let Some(weights) = self.weights {
-            weights.read(lanes, samples, &mut out.weights, steps);
-        }
+    /// A few long lanes would be a large share of the input, so they are copied in smaller batches.
+    fn copied_at_once(&self) -> usize {
+        (self.values.lanes() / 96).clamp(1, COPIED).max(8192 / self.values.samples().max(1))
     }
 
-    fn fit_tiled(
+    pub(crate) fn fit_into(&self, plan: &Plan<'_>, mut out: Fits<'_>) -> Result<()> {
+        if self.values.lanes() == 1 {
+            return self.fit(plan, 0..1, out);
+        }
+        let tasks = pieces(0..self.values.lanes(), self.lanes_per_task())
+            .map(|lanes| (out.split_off(lanes.len()), lanes));
+        plan.runner.for_each(tasks, |(out, lanes)| self.fit(plan, lanes, out))
+    }
+
+    /// Reads and checks some of the scales that were given.
+    pub(super) fn read_scales(&self, part: Range<usize>) -> Result<Option<Vec<f64>>> {
+        let Some(scales) = self.scales else { return Ok(None) };
+        let mut read = try_filled(0.0, part.len())?;
+        scales.read_lane(0, part, &mut read);
+        read.iter().try_for_each(|&scale| require_positive("scale", scale).map(drop))?;
+        Ok(Some(read))
+    }
+
+    pub(super) fn fit(
         &self,
         plan: &Plan<'_>,
         lanes: Range<usize>,
-        scales: Option<&[f64]>,
-        fits: &mut [Fit],
+        mut out: Fits<'_>,
     ) -> Result<()> {
-        let (depth, mut tiles) = (self.values.samples(), Tiles::default());
-        for part in pieces(0..lanes.len(), strip_lanes(depth)) {
-            let (buffer, width) = tiles.layout(part.len(), depth, self.weights.is_some());
-            self.read(
-                lanes.start + part.start..lanes.start + part.end,
-                buffer,
-                Steps { lane: 1, sample: width },
-            );
-            tiles.fit(
-                plan,
-                |_| depth,
-                scales.map(|scales| &scales[part.clone()]),
-                &mut fits[part],
-            )?;
+        let (scales, len) = (self.read_scales(lanes.clone())?, self.values.samples());
+        let scale_of = |lane: usize| scales.as_ref().map(|scales| scales[lane - lanes.start]);
+        if (1..=MAX_DEPTH).contains(&len) && self.values.lanes() >= MIN_TILED {
+            let options = LaneOptions { lens: None, scales: scales.as_deref() };
+            return fit_in_batches(plan, self, lanes, options, out);
         }
-        Ok(())
-    }
-
-    fn fit_resident(
-        &self,
-        plan: &Plan<'_>,
-        lanes: Range<usize>,
-        scales: Option<&[f64]>,
-        fits: &mut [Fit],
-    ) -> Result<()> {
-        let len = self.values.samples();
-        let (mut copies, mut workspace) = (Buffer::default(), Workspace::default());
-        // A few long lanes would be a large share of the input, so they are copied in smaller batches.
-        let batch = (self.values.lanes() / 96).clamp(1, BATCH).max(8192 / len);
-        for part in pieces(0..lanes.len(), batch) {
-            let in_place = |index| match self.values.borrow(lanes.start + index) {
-                Borrowed::Double(values) if self.weights.is_none() => {
-                    Some(Samples { values, weights: None })
+        let (mut copies, mut singles, mut workspace) =
+            (Buffer::default(), Vec::new(), Workspace::default());
+        for part in
+            pieces(lanes.clone(), if len > MAX_RESIDENT { 1 } else { self.copied_at_once() })
+        {
+            let (steps, is_plain) = (Steps { lane: len, sample: 1 }, self.weights.is_none());
+            let is_single = plan.settings.is_single && is_plain;
+            match self.values.borrow(part.start) {
+                _ if len > MAX_RESIDENT => {}
+                Borrowed::Double(_) if is_plain => {}
+                Borrowed::Single(_) if is_single => {}
+                _ if is_single => {
+                    singles.resize(part.len() * len, 0.0);
+                    self.values.read_single(part.clone(), 0..len, &mut singles, steps);
                 }
-                _ => None,
-            };
-            if in_place(part.start).is_none() {
-                copies.values.resize(part.len() * len, 0.0);
-                copies.weights.resize(self.weights.map_or(0, |_| part.len() * len), 0.0);
-                self.read(
-                    lanes.start + part.start..lanes.start + part.end,
-                    &mut copies,
-                    Steps { lane: len, sample: 1 },
-                );
+                _ => self.read(part.clone(), &mut copies, steps, part.len() * len),
             }
-            for (copy, index) in part.enumerate() {
-                let samples = in_place(index)
-                    .unwrap_or_else(|| copies.samples().part(copy * len..(copy + 1) * len));
-                fits[index] =
-                    fit_copy(plan, &mut workspace, samples, scales.map(|scales| scales[index]))?;
+            for (copy, lane) in part.enumerate().map(|(at, lane)| (at * len..(at + 1) * len, lane))
+            {
+                let known = Known::at(scale_of(lane));
+                let fit = match self.values.borrow(lane) {
+                    _ if len > MAX_RESIDENT => fit_long(
+                        plan,
+                        &mut BlockReader::new(self.values, self.weights, lane, plan.runner)?,
+                        known.scale,
+                    ),
+                    Borrowed::Double(values) if is_plain => {
+                        fit_resident(plan, &mut workspace, Samples::unweighted(values), known)
+                    }
+                    borrowed if is_single => {
+                        let values = f32::slice(borrowed).unwrap_or_else(|| &singles[copy]);
+                        let (tally, mut lane) = workspace.load_single(values, plan.runner);
+                        fit_tallied(plan, &mut lane, tally, known)
+                    }
+                    _ => fit_resident(plan, &mut workspace, copies.samples().part(copy), known),
+                };
+                out.set(lane - lanes.start, fit?);
             }
         }
         Ok(())
     }
 
-    pub(crate) fn fit_long(&self, plan: &Plan<'_>, lane: usize, scale: Option<f64>) -> Result<Fit> {
-        fit_streamed(plan, &mut Stream::new(self.values, self.weights, lane, plan.runner)?, scale)
+    /// Makes `out` a copy of some `lanes`, in `size` numbers. Any that are not samples are NaN.
+    pub(super) fn read(&self, lanes: Range<usize>, out: &mut Buffer, steps: Steps, size: usize) {
+        let samples = 0..self.values.samples();
+        for (table, column) in
+            [(Some(self.values), &mut out.values), (self.weights, &mut out.weights)]
+        {
+            if let Some(table) = table {
+                column.truncate(if size > lanes.len() * samples.len() { 0 } else { size });
+                column.resize(size, f64::NAN);
+                table.read(lanes.clone(), samples.clone(), column, steps);
+            }
+        }
     }
 }
 
-impl<'a, T: Real> Fits<'a, T> {
-    pub(crate) fn centers(centers: &'a mut [T]) -> Self {
-        Self { center: Some(centers), ..Self::default() }
+impl ShortLanes for Lanes<'_> {
+    fn is_weighted(&self) -> bool {
+        self.weights.is_some()
     }
 
-    /// Takes the first `len` results away.
-    pub(crate) fn split_off(&mut self, len: usize) -> Self {
-        let floats = |column: &mut Option<&'a mut [T]>| column.as_mut()?.split_off_mut(..len);
-        Self {
-            center: floats(&mut self.center),
-            scale: floats(&mut self.scale),
-            stderr: floats(&mut self.stderr),
-            count: self.count.as_mut().and_then(|count| count.split_off_mut(..len)),
-        }
+    fn depth(&self, _: Range<usize>) -> usize {
+        self.values.samples()
     }
 
-    pub(crate) fn store(self, fits: &[Fit]) {
-        fn fill<E>(column: Option<&mut [E]>, fits: &[Fit], field: impl Fn(&Fit) -> E) {
-            column
-                .unwrap_or_default()
-                .iter_mut()
-                .zip(fits)
-                .for_each(|(slot, fit)| *slot = field(fit));
+    fn fill<T: Precision>(&self, lanes: Range<usize>, batch: &mut Batch<T>) {
+        let (samples, steps) = (0..batch.depth, Steps { lane: 1, sample: batch.width });
+        for (table, rows) in
+            [(Some(self.values), &mut batch.values), (self.weights, &mut batch.weights)]
+        {
+            match (table, T::slice_mut(rows)) {
+                (Some(table), Ok(rows)) => table.read(lanes.clone(), samples.clone(), rows, steps),
+                (Some(table), Err(rows)) => {
+                    table.read_single(lanes.clone(), samples.clone(), rows, steps)
+                }
+                (None, _) => {}
+            }
         }
-        fill(self.center, fits, |fit| T::from_f64(fit.center));
-        fill(self.scale, fits, |fit| T::from_f64(fit.scale));
-        fill(self.stderr, fits, |fit| T::from_f64(fit.stderr));
-        fill(self.count, fits, |fit| fit.count);
     }
 }

@@ -7,17 +7,18 @@ use std::ops::Range;
 
 use ndarray::aview1;
 
-use super::axes::{Fits, Lanes, TASK};
-use super::tile::{Tiles, strip_lanes};
+use super::axes::{Lanes, TASK};
 use crate::Result;
-use crate::center::lane::fit_copy;
-use crate::center::solver::{Fit, Plan};
+use crate::center::batch::{LaneOptions, ShortLanes, fit_in_batches};
+use crate::center::fits::{Fits, collect_fits};
+use crate::center::lane::{Fit, Known, fit_long, fit_resident};
+use crate::center::solver::Plan;
 use crate::data::{BLOCK, Buffer, Grid, Samples, Table};
 use crate::error::try_filled;
-use crate::pass::{Runner, pieces};
-use crate::scale::read_scales;
+use crate::kernel::Precision;
+use crate::pass::{BlockReader, Runner, pieces};
+use crate::scale::Batch;
 use crate::select::{MAX_DEPTH, MAX_RESIDENT, Workspace};
-use crate::simd::Real;
 
 /// Row i is in group `labels[i] − first`. It is dropped if that is not below `count`.
 #[derive(Clone, Copy)]
@@ -42,20 +43,19 @@ impl Chunk {
 
 impl Groups<'_> {
     /// Each lane of `columns` is a column, and `out` has a run of groups for each. `sizes` gets
-    /// each group's rows. Returns how many centers had rows, but nothing left of them.
-    pub(crate) fn fit_into<T: Real>(
+    /// each group's rows.
+    pub(crate) fn fit_into(
         &self,
         plan: &Plan<'_>,
         columns: Lanes<'_>,
-        mut out: Fits<'_, T>,
+        mut out: Fits<'_>,
         sizes: &mut [usize],
-    ) -> Result<usize> {
+    ) -> Result<()> {
         let rows = self.labels.len();
         // Small chunks scatter within the cache. Each also needs a table of all the groups.
         let chunk_rows =
             (32 * self.count).min(rows.div_ceil(2)).max(4 * self.count).clamp(1 << 18, 1 << 31);
         let step = (TASK / rows.div_ceil(self.count.max(1)).max(4)).max(1);
-        let mut empty = 0;
         for column in (0..columns.values.lanes()).take_while(|_| self.count > 0) {
             let mut chunks = Vec::new();
             let sort = |rows| self.sort(columns, column, rows, plan.runner);
@@ -64,32 +64,51 @@ impl Groups<'_> {
             let tasks = pieces(0..self.count, step)
                 .zip(sizes.chunks_mut(step))
                 .map(|(groups, sizes)| (out.split_off(groups.len()), groups, sizes));
-            let work = |(out, groups, sizes): (Fits<'_, T>, Range<usize>, &mut [usize])| {
+            let work = |(out, groups, sizes): (Fits<'_>, Range<usize>, &mut [usize])| {
                 for (size, group) in sizes.iter_mut().zip(groups.clone()) {
                     *size = chunks.iter().map(|chunk| chunk.run(group).len()).sum();
                 }
                 let offset = column * self.count;
-                let scales =
-                    read_scales(columns.scales, offset + groups.start..offset + groups.end)?;
-                let batch = Batch {
-                    plan,
-                    chunks: &chunks,
-                    first: groups.start,
-                    sizes,
-                    scales,
-                    weighted: columns.weights.is_some(),
-                };
-                let fits = batch.fit()?;
-                out.store(&fits);
-                Ok(fits
-                    .iter()
-                    .zip(&*sizes)
-                    .filter(|(fit, size)| fit.count == 0 && **size > 0)
-                    .count())
+                let scales = columns.read_scales(offset + groups.start..offset + groups.end)?;
+                let is_weighted = columns.weights.is_some();
+                Gathered { chunks: &chunks, first: groups.start, sizes, is_weighted }
+                    .fit(plan, scales, out)
             };
-            plan.runner.run(tasks, work, |count| empty += count)?;
+            plan.runner.for_each(tasks, work)?;
         }
-        Ok(empty)
+        Ok(())
+    }
+
+    /// Where each group starts among the sorted rows. Dropped rows come last, and the final entry
+    /// is where they end.
+    fn starts(&self, rows: Range<usize>, runner: Runner<'_>) -> Result<Vec<u32>> {
+        let mut starts = try_filled(0u32, self.count + 2)?;
+        for block in self.labels[rows].chunks(TASK) {
+            runner.check_stop()?;
+            block.iter().for_each(|&label| starts[self.of_label(label) + 1] += 1);
+        }
+        for index in 1..starts.len() {
+            starts[index] += starts[index - 1];
+        }
+        Ok(starts)
+    }
+
+    /// Fills `order` with the rows in the order of their groups, and returns [`Self::starts`].
+    #[cfg(feature = "python")]
+    pub(crate) fn sort_rows(&self, order: &mut [usize], runner: Runner<'_>) -> Result<Vec<u32>> {
+        if u32::try_from(order.len()).is_err() {
+            return Err(crate::Error::invalid("by", "can have at most 2³² − 1 rows"));
+        }
+        let mut next = self.starts(0..order.len(), runner)?;
+        for (row, &label) in self.labels.iter().enumerate() {
+            runner.check_stop_at(row)?;
+            let place = &mut next[self.of_label(label)];
+            order[*place as usize] = row;
+            *place += 1;
+        }
+        next.rotate_right(1);
+        next[0] = 0;
+        Ok(next)
     }
 
     /// Dropped rows go to one more group, past the last.
@@ -105,15 +124,7 @@ impl Groups<'_> {
         rows: Range<usize>,
         runner: Runner<'_>,
     ) -> Result<Chunk> {
-        let group = |label| self.of_label(label);
-        let mut starts = try_filled(0u32, self.count + 2)?;
-        for block in self.labels[rows.clone()].chunks(TASK) {
-            runner.check_stop()?;
-            block.iter().for_each(|&label| starts[group(label) + 1] += 1);
-        }
-        for index in 1..starts.len() {
-            starts[index] += starts[index - 1];
-        }
+        let starts = self.starts(rows.clone(), runner)?;
         let scatter = |table: &dyn Table| -> Result<Vec<f64>> {
             let (mut sorted, mut next) =
                 (try_filled(0.0, rows.len())?, try_filled(0, starts.len())?);
@@ -124,7 +135,7 @@ impl Groups<'_> {
                 for (&value, &label) in
                     table.fetch(column, block.clone(), &mut buffer).iter().zip(&self.labels[block])
                 {
-                    let place = &mut next[group(label)];
+                    let place = &mut next[self.of_label(label)];
                     sorted[*place as usize] = value;
                     *place += 1;
                 }
@@ -139,11 +150,11 @@ impl Groups<'_> {
 
 /// Fits the groups of a column whose rows are in order already: each group has the next of `sizes`.
 #[cfg(feature = "python")]
-pub(crate) fn fit_runs<T: Real>(
+pub(crate) fn fit_runs(
     plan: &Plan<'_>,
     column: Lanes<'_>,
     sizes: &[u32],
-    mut out: Fits<'_, T>,
+    mut out: Fits<'_>,
 ) -> Result<()> {
     // A task takes groups until it has enough rows. Only one that is long alone can have more.
     let (mut first, mut row) = (0, 0);
@@ -170,93 +181,120 @@ pub(crate) fn fit_runs<T: Real>(
         let weights = column.weights.map(read).transpose()?.unwrap_or_default();
         let chunks = &[Chunk { starts, samples: Buffer { values: read(column.values)?, weights } }];
         let sizes: &Vec<_> = &sizes[groups.clone()].iter().map(|&size| size as usize).collect();
-        let (scales, weighted) = (read_scales(column.scales, groups)?, column.weights.is_some());
-        out.store(&Batch { plan, chunks, first: 0, sizes, scales, weighted }.fit()?);
-        Ok(())
+        let is_weighted = column.weights.is_some();
+        Gathered { chunks, first: 0, sizes, is_weighted }.fit(
+            plan,
+            column.read_scales(groups)?,
+            out,
+        )
     })
 }
 
 /// The groups of one task. Indices count from `first`.
-struct Batch<'a> {
-    plan: &'a Plan<'a>,
+struct Gathered<'a> {
     chunks: &'a [Chunk],
     first: usize,
     sizes: &'a [usize],
-    scales: Option<Vec<f64>>,
-    weighted: bool,
+    is_weighted: bool,
 }
 
-impl Batch<'_> {
+/// Some of those, shortest first.
+struct ShortGroups<'a>(&'a Gathered<'a>, &'a [usize]);
+
+impl Gathered<'_> {
     fn runs(&self, index: usize) -> impl Iterator<Item = Samples<'_>> {
         self.chunks
             .iter()
             .map(move |chunk| chunk.samples.samples().part(chunk.run(self.first + index)))
     }
 
-    fn fit(&self) -> Result<Vec<Fit>> {
-        let mut fits = vec![Fit::EMPTY; self.sizes.len()];
-        let (mut short, mut gathered, mut workspace) =
+    fn fit(&self, plan: &Plan<'_>, scales: Option<Vec<f64>>, mut out: Fits<'_>) -> Result<()> {
+        let (mut short, mut copy, mut workspace) =
             (Vec::new(), Buffer::default(), Workspace::default());
-        for (index, &size) in self.sizes.iter().enumerate().filter(|(_, size)| **size > 0) {
-            if size <= MAX_DEPTH && self.plan.suits_tiles() {
-                short.push(index);
-                continue;
-            }
-            let Buffer { values, weights } = &mut gathered;
-            values.clear();
-            weights.clear();
-            values.try_reserve(size)?;
-            weights.try_reserve(if self.weighted { size } else { 0 })?;
-            for (step, run) in self.runs(index).enumerate() {
-                if step > 0 {
-                    self.plan.runner.check_stop()?;
+        for (index, &size) in self.sizes.iter().enumerate() {
+            let scale = scales.as_ref().map(|scales| scales[index]);
+            match size {
+                0 => out.set(index, Fit::EMPTY),
+                _ if size <= MAX_DEPTH => short.push(index),
+                _ if size <= MAX_RESIDENT => {
+                    self.gather(index, &mut copy, plan.runner)?;
+                    out.set(
+                        index,
+                        fit_resident(plan, &mut workspace, copy.samples(), Known::at(scale))?,
+                    );
                 }
-                values.extend(run.values);
-                weights.extend(run.weights.unwrap_or_default());
+                _ => {
+                    self.gather(index, &mut copy, plan.runner)?;
+                    let [values, weights] = [&copy.values, &copy.weights]
+                        .map(|column| Grid::flat(aview1(column).into_dyn()));
+                    let mut reader = BlockReader::new(
+                        &values,
+                        self.is_weighted.then_some(&weights),
+                        0,
+                        plan.runner,
+                    )?;
+                    out.set(index, fit_long(plan, &mut reader, scale)?);
+                }
             }
-            let scale = self.scales.as_ref().map(|scales| scales[index]);
-            fits[index] = if size <= MAX_RESIDENT {
-                fit_copy(self.plan, &mut workspace, gathered.samples(), scale)?
-            } else {
-                let [values, weights] =
-                    [values, weights].map(|column| Grid::flat(aview1(column).into_dyn()));
-                let weights = self.weighted.then_some(&weights as _);
-                Lanes { values: &values, weights, scales: None }.fit_long(self.plan, 0, scale)?
-            };
         }
 
-        // Groups of like size share a strip, so that little of it is padding.
-        short.sort_unstable_by_key(|&index| self.sizes[index]);
-        let mut tiles = Tiles::default();
-        for indices in short.chunks(strip_lanes(MAX_DEPTH)) {
-            for (&index, fit) in indices.iter().zip(self.fit_short(indices, &mut tiles)?) {
-                fits[index] = fit;
-            }
+        // Groups of like size share a batch, so that little of it is padding.
+        short.sort_by_key(|&index| self.sizes[index]);
+        for indices in short.chunk_by(|&a, &b| self.sizes[a] / 4 == self.sizes[b] / 4) {
+            let lens: Vec<_> = indices.iter().map(|&index| self.sizes[index]).collect();
+            let scales: Option<Vec<_>> =
+                scales.as_ref().map(|scales| indices.iter().map(|&index| scales[index]).collect());
+            let options = LaneOptions { lens: Some(&lens), scales: scales.as_deref() };
+            let fill = |fits: Fits<'_>| {
+                fit_in_batches(plan, &ShortGroups(self, indices), 0..lens.len(), options, fits)
+            };
+            indices
+                .iter()
+                .zip(collect_fits(lens.len(), fill)?)
+                .for_each(|(&index, fit)| out.set(index, fit));
         }
-        Ok(fits)
+        Ok(())
     }
 
-    fn fit_short(&self, indices: &[usize], tiles: &mut Tiles) -> Result<Vec<Fit>> {
-        let depth = indices.last().map_or(0, |&index| self.sizes[index]);
-        let (strip, width) = tiles.layout(indices.len(), depth, self.weighted);
-        strip.values.fill(f64::NAN);
-        strip.weights.fill(0.0);
-        for (lane, &index) in indices.iter().enumerate() {
-            let mut at = lane;
-            for run in self.runs(index) {
+    fn gather(
+        &self,
+        index: usize,
+        Buffer { values, weights }: &mut Buffer,
+        runner: Runner<'_>,
+    ) -> Result<()> {
+        values.clear();
+        weights.clear();
+        values.try_reserve(self.sizes[index])?;
+        weights.try_reserve(if self.is_weighted { self.sizes[index] } else { 0 })?;
+        for run in self.runs(index) {
+            runner.check_stop_at(if run.len() > BLOCK { 0 } else { 1 })?;
+            values.extend(run.values);
+            weights.extend(run.weights.unwrap_or_default());
+        }
+        Ok(())
+    }
+}
+
+impl ShortLanes for ShortGroups<'_> {
+    fn is_weighted(&self) -> bool {
+        self.0.is_weighted
+    }
+
+    fn depth(&self, lanes: Range<usize>) -> usize {
+        self.0.sizes[self.1[lanes.end - 1]]
+    }
+
+    fn fill<T: Precision>(&self, lanes: Range<usize>, batch: &mut Batch<T>) {
+        batch.values.fill(T::from_f64(f64::NAN));
+        batch.weights.fill(T::default());
+        for (mut at, &index) in self.1[lanes].iter().enumerate() {
+            for run in self.0.runs(index) {
                 for row in 0..run.len() {
-                    strip.values[at] = run.values[row];
-                    run.weights.inspect(|weights| strip.weights[at] = weights[row]);
-                    at += width;
+                    batch.values[at] = T::from_f64(run.values[row]);
+                    run.weights.inspect(|weights| batch.weights[at] = T::from_f64(weights[row]));
+                    at += batch.width;
                 }
             }
         }
-        let scales = self
-            .scales
-            .as_ref()
-            .map(|scales| indices.iter().map(|&index| scales[index]).collect::<Vec<_>>());
-        let mut fits = vec![Fit::EMPTY; indices.len()];
-        tiles.fit(self.plan, |lane| self.sizes[indices[lane]], scales.as_deref(), &mut fits)?;
-        Ok(fits)
     }
 }

@@ -1,6 +1,7 @@
 //! The ways to cut data into lanes, and to share those out.
 
 mod axes;
+mod difference;
 mod groups;
 #[cfg(feature = "python")]
 mod partials;
@@ -8,9 +9,9 @@ mod partials;
 mod remote;
 mod rolling;
 mod scores;
-mod tile;
 
-pub(crate) use axes::{Fits, Lanes, TASK, reading_order};
+pub(crate) use axes::{Lanes, TASK, reading_order};
+pub(crate) use difference::fit_differences;
 pub(crate) use groups::Groups;
 #[cfg(feature = "python")]
 pub(crate) use groups::fit_runs;
@@ -18,6 +19,8 @@ pub(crate) use groups::fit_runs;
 pub(crate) use partials::Partials;
 #[cfg(feature = "python")]
 pub(crate) use remote::{Progress, advance, reply};
-pub(crate) use rolling::Hampel;
+#[cfg(feature = "python")]
+pub(crate) use rolling::Boxes;
 pub use rolling::{AnyWindow, TimeWindow, Window};
+pub(crate) use rolling::{Hampel, Windows};
 pub(crate) use scores::Scores;

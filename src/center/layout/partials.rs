@@ -5,13 +5,14 @@ use std::ops::Range;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};
 
 use super::axes::Lanes;
-use super::tile::strip_lanes;
 use crate::Result;
 use crate::center::derivative::{Arrangement, Fitted};
-use crate::center::solver::{Fit, Plan};
+use crate::center::fits::collect_fits;
+use crate::center::solver::Plan;
 use crate::data::{Buffer, Steps};
-use crate::error::try_filled;
+use crate::error::ensure_room;
 use crate::pass::pieces;
+use crate::scale::Batch;
 use crate::select::MAX_DEPTH;
 use crate::simd::{MAX_WIDTH, Real};
 
@@ -24,8 +25,7 @@ pub(crate) struct Partials<'a, T> {
 }
 
 impl<T: Real> Partials<'_, T> {
-    /// Returns how many lanes had nothing left in them.
-    pub(crate) fn fill(mut self, plan: &Plan<'_>, lanes: Lanes<'_>) -> Result<usize> {
+    pub(crate) fn fill(mut self, plan: &Plan<'_>, lanes: Lanes<'_>) -> Result<()> {
         let step = lanes.lanes_per_task();
         let [mut center, mut by_sample, mut by_scale] =
             [&mut self.center, &mut self.by_sample, &mut self.by_scale]
@@ -41,36 +41,18 @@ impl<T: Real> Partials<'_, T> {
             };
             Some((range, part))
         });
-        let mut empty = 0;
-        plan.runner.run(
-            tasks,
-            |(range, part)| part.fill_task(plan, lanes, range),
-            |count| empty += count,
-        )?;
-        Ok(empty)
+        plan.runner.for_each(tasks, |(range, part)| part.fill_task(plan, lanes, range))
     }
 
-    fn fill_task(
-        mut self,
-        plan: &Plan<'_>,
-        lanes: Lanes<'_>,
-        range: Range<usize>,
-    ) -> Result<usize> {
-        let (mut fits, mut by_scale) = (vec![Fit::EMPTY; range.len()], vec![0.0; range.len()]);
-        lanes.fit(plan, range.clone(), &mut fits)?;
+    fn fill_task(mut self, plan: &Plan<'_>, lanes: Lanes<'_>, range: Range<usize>) -> Result<()> {
+        let fits = collect_fits(range.len(), |fits| lanes.fit(plan, range.clone(), fits))?;
+        let mut by_scale = vec![0.0; range.len()];
         let (len, mut buffer) = (lanes.values.samples(), Buffer::default());
-        let batch = if len <= MAX_DEPTH { strip_lanes(len) } else { range.len() };
+        let batch = if len <= MAX_DEPTH { Batch::<f64>::lanes_at(len) } else { range.len() };
         for part in pieces(0..range.len(), batch).filter(|_| len > 0) {
             let (arrangement, steps, size) = arrange(part.len(), len);
-            for (column, is_used) in
-                [(&mut buffer.values, true), (&mut buffer.weights, lanes.weights.is_some())]
-            {
-                // Only a task's last batch has padding, and it must not hold the one before.
-                if is_used && (column.len() != size || size > part.len() * len) {
-                    *column = try_filled(f64::NAN, size)?;
-                }
-            }
-            lanes.read(range.start + part.start..range.start + part.end, &mut buffer, steps);
+            ensure_room(if size > buffer.values.len() { 2 * size } else { 0 })?;
+            lanes.read(range.start + part.start..range.start + part.end, &mut buffer, steps, size);
             let (has_mad, by_weight) = (lanes.scales.is_none(), self.by_weight.is_some());
             Fitted { plan, fits: &fits[part.clone()], arrangement, has_mad, by_weight }
                 .differentiate(&mut buffer, &mut by_scale[part.clone()])?;
@@ -83,7 +65,7 @@ impl<T: Real> Partials<'_, T> {
             self.center[[lane, 0]] = T::from_f64(fit.center);
             self.by_scale[[lane, 0]] = T::from_f64(by_scale);
         }
-        Ok(fits.iter().filter(|fit| fit.count == 0).count())
+        Ok(())
     }
 }
 

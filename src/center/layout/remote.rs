@@ -1,25 +1,26 @@
 //! A lane whose chunks lie on other machines.
 //!
 //! The ordinary solver runs against a log of replies. When it asks for a pass that is not in the
-//! log, it exits early, and the request goes out to every chunk. Then it runs again from the start, which
-//! is cheap, and takes the same path one pass further.
+//! log, it exits early, and the request goes out to every chunk. Then it runs again from the start,
+//! which is cheap, and takes the same path one pass further.
 
 use std::any::type_name;
 
 use serde::{Deserialize, Serialize};
 
 use super::axes::Lanes;
-use crate::center::lane::fit_streamed;
-use crate::center::solver::{
-    ClippedPass, Extent, Fit, Plan, PsiPass, SaturatedPass, Search, Series, Total,
-};
+use crate::center::global::{KnotPass, TotalLossPass, ZonePass};
+use crate::center::joint::JointPass;
+use crate::center::lane::{Fit, fit_long};
+use crate::center::solver::{CertificatePass, Extent, Plan, PsiPass, SaturatedPass, Series, Total};
 use crate::center::stderr::{InfluencePass, WeightPass};
 use crate::data::{Buffer, Tally, weight_unit};
 use crate::kernel::{DynResidualLoss, LossPass, WithLoss};
 use crate::pass::{
-    EarlyExit, LaneResult, Pass, Runner, Source, Stream, Summary, Wire, largest_in_lane,
+    BlockReader, EarlyExit, LaneResult, Pass, Runner, Source, Summary, Wire, largest_in_lane,
 };
-use crate::select::{Neighbors, PivotBracket};
+use crate::scale::ScaleRule;
+use crate::select::{Bins, Census, Neighbors, PivotBracket};
 use crate::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -107,6 +108,10 @@ impl Source for Replay<'_> {
     fn weight_unit(&self) -> f64 {
         self.weight_unit
     }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
 }
 
 /// Takes a lane of `len` samples as far as the `rounds` so far allow.
@@ -116,12 +121,14 @@ pub(crate) fn advance(
     scale: Option<f64>,
     rounds: &[Round<'_>],
 ) -> Result<Progress> {
-    if plan.bounds.is_some() && plan.search == Search::Global {
-        let reason = "must be local for a loss that is not convex, where a lane spans many chunks";
-        return Err(Error::invalid("search", reason));
+    if scale.is_none() && matches!(plan.settings.rule, ScaleRule::Qn | ScaleRule::Sn) {
+        return Err(Error::invalid(
+            "scale",
+            "cannot be Qn or Sn where a lane spans many chunks, since they sort it",
+        ));
     }
     let mut replay = Replay { len, rounds: rounds.iter(), weight_unit: 1.0, request: None };
-    let fit = fit_streamed(plan, &mut replay, scale)?;
+    let fit = fit_long(plan, &mut replay, scale)?;
     match replay.request {
         Some(request) => encode(&request).map(Progress::Request),
         None => Ok(Progress::Done(fit)),
@@ -137,13 +144,14 @@ pub(crate) fn reply(
     runner: Runner<'_>,
 ) -> Result<Vec<u8>> {
     let Lanes { values, weights, .. } = chunk;
-    let stream = |weight_unit| Stream { values, weights, lane, weight_unit, runner };
+    let reader =
+        |weight_unit| BlockReader { values, weights, lane, weight_unit, runner, is_clean: false };
     match decode(request)? {
         Request::Draw { share } => {
             let largest =
                 weights.map_or(Ok(1.0), |weights| largest_in_lane(weights, lane, runner))?;
             encode(&(
-                stream(1.0).sample((share * values.samples() as f64).ceil() as usize)?,
+                reader(1.0).sample((share * values.samples() as f64).ceil() as usize)?,
                 largest,
             ))
         }
@@ -151,16 +159,18 @@ pub(crate) fn reply(
             macro_rules! run_one_of {
                 ($($kind:ty),*; $($with_loss:ty),*) => {
                     $(if name == type_name::<$kind>() {
-                        return encode(&stream(weight_unit).summarize(&decode::<$kind>(&pass)?)?);
+                        return encode(&reader(weight_unit).summarize(&decode::<$kind>(&pass)?)?);
                     })*
                     $(if name == type_name::<WithLoss<'_, $with_loss>>() {
                         let pass = decode::<$with_loss>(&pass)?.with(loss);
-                        return encode(&stream(weight_unit).summarize(&pass)?);
+                        return encode(&reader(weight_unit).summarize(&pass)?);
                     })*
                 };
             }
-            run_one_of!(PivotBracket, Neighbors, Extent, Total, Series, ClippedPass, WeightPass;
-                PsiPass, SaturatedPass, InfluencePass
+            run_one_of!(
+                Bins, Census, PivotBracket, Neighbors, Extent, Total, Series, WeightPass, CertificatePass,
+                ZonePass, KnotPass;
+                PsiPass, SaturatedPass, InfluencePass, JointPass, TotalLossPass
             );
             Err(mismatch())
         }

@@ -1,18 +1,16 @@
 //! Robust z-scores: how many scales each sample lies from the center of its lane or group.
 
-use std::f64::consts::FRAC_PI_2;
 use std::ops::Range;
 
-use super::axes::{Fits, Lanes};
+use super::axes::Lanes;
 use super::groups::Groups;
 use crate::Result;
+use crate::center::fits::{Column, Fits};
 use crate::center::solver::{Goal, Plan};
-use crate::data::{Steps, Table, weight_unit};
+use crate::data::{Steps, Table};
 use crate::error::{require_non_negative, try_filled};
 use crate::kernel::Standardizer;
-use crate::loss::Form;
-use crate::loss::residual::Absolute;
-use crate::pass::{largest_in_lane, pieces};
+use crate::pass::pieces;
 use crate::scale::Scale;
 use crate::simd::Real;
 
@@ -33,15 +31,23 @@ struct Patch {
 }
 
 impl Scores<'_> {
-    /// `out` has a run for each lane. Returns how many fits had nothing left.
-    pub(crate) fn write<T: Real>(&self, plan: &Plan<'_>, mut out: &mut [T]) -> Result<usize> {
+    /// A lane with no spread gets a scale of another kind, unless there is a floor.
+    pub(crate) fn goal(min_scale: f64) -> Goal {
+        if min_scale == 0.0 { Goal::Scores } else { Goal::CenterAndScale }
+    }
+
+    /// `out` has a run for each lane.
+    pub(crate) fn write<T: Real>(&self, plan: &Plan<'_>, mut out: &mut [T]) -> Result<()> {
         require_non_negative("min_scale", self.min_scale)?;
-        let len = self.lanes.values.lanes().saturating_mul(self.fits_per_lane());
-        let (mut centers, mut scales) = (try_filled(0.0, len)?, try_filled(0.0, len)?);
-        let empty =
-            self.fit(plan, Fits { scale: Some(&mut scales), ..Fits::centers(&mut centers) })?;
-        if self.min_scale == 0.0 && scales.contains(&0.0) {
-            self.replace_zero_scales(plan, &mut centers, &mut scales)?;
+        let len =
+            self.lanes.values.lanes().saturating_mul(self.groups.map_or(1, |groups| groups.count));
+        let (mut centers, mut scales) = (try_filled(0.0f64, len)?, try_filled(0.0f64, len)?);
+        let fits = Fits { scale: Column::of(&mut scales), ..Fits::centers(&mut centers) };
+        match self.groups {
+            Some(groups) => {
+                groups.fit_into(plan, self.lanes, fits, &mut try_filled(0, groups.count)?)?
+            }
+            None => self.lanes.fit_into(plan, fits)?,
         }
         let standardizer =
             |fit: usize| Scale::fixed(scales[fit].max(self.min_scale)).standardizer(centers[fit]);
@@ -76,74 +82,7 @@ impl Scores<'_> {
                 }
             }
             Ok(())
-        })?;
-        Ok(empty)
-    }
-
-    fn fits_per_lane(&self) -> usize {
-        self.groups.map_or(1, |groups| groups.count)
-    }
-
-    fn fit(&self, plan: &Plan<'_>, out: Fits<'_, f64>) -> Result<usize> {
-        match self.groups {
-            Some(groups) => {
-                groups.fit_into(plan, self.lanes, out, &mut try_filled(0, groups.count)?)
-            }
-            None => self.lanes.fit_into(plan, out),
-        }
-    }
-
-    /// Where the MAD is 0, the scale becomes √(π/2) × the mean distance of the finite samples from
-    /// the median, as Iglewicz and Hoaglin's modified z-score is usually extended.
-    fn replace_zero_scales(
-        &self,
-        plan: &Plan<'_>,
-        centers: &mut [f64],
-        scales: &mut [f64],
-    ) -> Result<()> {
-        let mut medians = try_filled(0.0, centers.len())?;
-        if plan.form != Form::Mean && plan.limit_quantile() == 0.5 {
-            medians.copy_from_slice(centers);
-        } else {
-            let plan =
-                Plan::new(&Absolute, Goal::Center, plan.nan_policy, plan.search, plan.runner)?;
-            self.fit(&plan, Fits::centers(&mut medians))?;
-        }
-        let per_lane = self.fits_per_lane();
-        let mut sums = try_filled([0.0; 2], centers.len())?;
-        let (mut value_buffer, mut weight_buffer, mut unit) = (Vec::new(), Vec::new(), 1.0);
-        // Small shares, of half of each distance, keep the sums from overflowing.
-        let share = 0.25 / self.lanes.values.samples() as f64;
-        for patch in self.patches() {
-            plan.runner.check_stop()?;
-            let values = patch.read(self.lanes.values, &mut value_buffer);
-            let weights = self.lanes.weights.map(|table| patch.read(table, &mut weight_buffer));
-            for (lane, first) in patch.lanes.clone().zip((0..).step_by(patch.samples.len())) {
-                if per_lane == 1 && scales[lane] != 0.0 {
-                    continue;
-                }
-                if let (Some(weights), 0) = (self.lanes.weights, patch.samples.start) {
-                    unit = weight_unit(largest_in_lane(weights, lane, plan.runner)?);
-                }
-                for (row, at) in patch.samples.clone().zip(first..) {
-                    let group = self.groups.map_or(0, |groups| groups.of_label(groups.labels[row]));
-                    if group < per_lane && values[at].is_finite() {
-                        let fit = lane * per_lane + group;
-                        let weight = weights.map_or(share, |weights| weights[at] * unit * share);
-                        sums[fit][0] += weight * (0.5 * values[at] - 0.5 * medians[fit]).abs();
-                        sums[fit][1] += weight;
-                    }
-                }
-            }
-        }
-        for (fit, scale) in scales.iter_mut().enumerate().filter(|(_, scale)| **scale == 0.0) {
-            *scale = 2.0 * FRAC_PI_2.sqrt() * (sums[fit][0] / sums[fit][1]);
-            if *scale == 0.0 {
-                // The mean of a constant lane may be a rounding away from it.
-                centers[fit] = medians[fit];
-            }
-        }
-        Ok(())
+        })
     }
 
     /// In the order of the lanes, and then of their samples.
@@ -169,7 +108,7 @@ impl Patch {
 }
 
 /// (x − c)/s. At s = 0 the gain is still finite, so a sample on the center gives 0.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn score<T: Real>(standardizer: Standardizer<f64>, x: f64) -> T {
     // A plain negation would give −0 there.
     T::from_f64(0.0 - standardizer.of(x))

@@ -4,16 +4,16 @@
 //!
 //! G(u, d) = [ρ(u + d) − ρ(u) − ψ(d)·ψ(u)/ψ′(0)] / ρ(d).
 //!
-//! G is about 1 for a sample near the center, and at worst about −1 for a far one. For each of a few
-//! zones of |d|, some lines in u² lie below G. They cost far less than the loss does, and if their
-//! sum over the samples is positive in every zone, then every other center is worse.
+//! G is about 1 for a sample near the center, and at worst about −1 for a far one. For each of a
+//! few zones of |d|, some lines in u² lie below G. They cost far less than the loss does, and if
+//! their sum over the samples is positive in every zone, then every other center is worse.
 
 use super::curvature::{CurvatureBounds, geometric, sample_loss};
 use crate::Result;
-use crate::data::Samples;
+use crate::data::{BLOCK, Samples};
 use crate::kernel::{DynResidualLoss, Standardizer};
-use crate::pass::{Pass, Summary};
-use crate::simd::{Vector, dispatch, prefetch};
+use crate::pass::Pass;
+use crate::simd::{Compensated, Real, Register, Vector, dispatch};
 
 /// Where the zones of |d| meet, in widths of the loss. They are on the grid of d.
 const ZONE_EDGES: [f64; ZONES + 1] = [0.0, 0.5, std::f64::consts::SQRT_2, 4.0, f64::INFINITY];
@@ -25,7 +25,7 @@ const MARGIN: f64 = 0.02;
 
 /// A lower bound on G in one zone: the highest of some falling lines and a floor.
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "python", derive(serde::Serialize))]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 struct Minorant {
     /// The value at 0, and the slope in (u/width)².
     lines: [[f64; 2]; TANGENTS.len()],
@@ -33,17 +33,12 @@ struct Minorant {
 }
 
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "python", derive(serde::Serialize))]
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Certificate {
     /// The |u| at which the weight ψ(u)/u has halved.
     width: f64,
     zones: [Minorant; ZONES],
 }
-
-/// For each zone, the weighted sum of its bound.
-#[derive(Clone, Copy, Default)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Evidence<N>([N; ZONES]);
 
 impl Certificate {
     /// `None` unless ψ is continuous, has one peak on each side, and stays within the floats.
@@ -52,7 +47,7 @@ impl Certificate {
         bounds: &CurvatureBounds,
     ) -> Result<Option<Self>> {
         let at_zero = sample_loss(loss, [0.0].into_iter())?[0][3];
-        let sizes = sample_loss(loss, geometric(bounds.knee / 4.0, 1.1).take(128))?;
+        let sizes = sample_loss(loss, geometric(bounds.threshold / 4.0, 1.1).take(128))?;
         let width =
             sizes.iter().find(|[u, _, slope, _]| slope / u < at_zero / 2.0).map(|[u, ..]| *u);
         let is_regular = bounds.fades && bounds.max_third_derivative.is_finite();
@@ -91,21 +86,38 @@ impl Certificate {
         Ok(Some(Self { width, zones: least.map(|points| Minorant::below(&points, floor)) }))
     }
 
-    #[inline(always)]
-    pub(crate) fn add<V: Vector>(&self, evidence: &mut Evidence<V>, u: V, weight: V) {
-        let widths = u * self.width.recip();
-        let square = (widths * widths).min(f64::MAX);
-        for (sum, zone) in evidence.0.iter_mut().zip(&self.zones) {
-            let mut bound = u.splat(zone.floor);
-            for [at_zero, slope] in zone.lines {
-                bound = bound.max(square.mul_add(slope, at_zero));
-            }
-            *sum = bound.mul_add(weight, *sum);
-        }
+    /// For each zone, the weighted sum of its bound. The minimum is the global one where all are
+    /// positive.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn evidence<V: Vector>(
+        &self,
+        at_minimum: Standardizer<V>,
+        samples: Samples<'_, V::Real>,
+    ) -> [V; ZONES] {
+        let zero = at_minimum.unit.splat(0.0);
+        let mut evidence = [zero; ZONES];
+        samples.for_each_weight(
+            zero,
+            #[inline(always)]
+            |at, weight| {
+                let widths = at_minimum.residual(zero.load_padded(&samples.values[at..], 0.0))
+                    * self.width.recip();
+                let square = (widths * widths).min(V::Real::MODERATE);
+                for (sum, zone) in evidence.iter_mut().zip(&self.zones) {
+                    let mut bound = zero.splat(zone.floor);
+                    for [at_zero, slope] in zone.lines {
+                        bound = bound.max(square.mul_add(slope, at_zero));
+                    }
+                    *sum = bound.mul_add(weight, *sum);
+                }
+            },
+        );
+        evidence
     }
 }
 
-/// Sizes in widths: one that stands for 0, so many `per_octave` from 1/16 to 16, and a few far ones.
+/// Sizes in widths: one that stands for 0, so many `per_octave` from 1/16 to 16, and a few far
+/// ones.
 fn grid(per_octave: i32) -> impl Iterator<Item = f64> {
     let near =
         (-4 * per_octave..=4 * per_octave).map(move |step| f64::from(step) / f64::from(per_octave));
@@ -143,58 +155,28 @@ impl Minorant {
     }
 }
 
-impl<V: Vector> Evidence<V> {
-    #[inline(always)]
-    pub(crate) fn new(zero: V) -> Self {
-        Self([zero; ZONES])
-    }
-
-    /// Where the minimum is the global one.
-    #[inline(always)]
-    pub(crate) fn holds(self) -> V::Mask {
-        let [a, b, c, d] = self.0;
-        a.gt(0.0) & b.gt(0.0) & c.gt(0.0) & d.gt(0.0)
-    }
-}
-
-impl Evidence<f64> {
-    pub(crate) fn is_conclusive(self) -> bool {
-        self.0.iter().all(|&sum| sum > 0.0)
-    }
-}
-
 /// Gathers the evidence for the minimum that `standardizer` is centered on.
-#[cfg_attr(feature = "python", derive(serde::Serialize))]
-pub(crate) struct CertificatePass<'a> {
-    pub(crate) certificate: &'a Certificate,
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct CertificatePass {
+    pub(crate) certificate: Certificate,
     pub(crate) standardizer: Standardizer<f64>,
 }
 
-impl CertificatePass<'_> {
-    #[inline(always)]
-    fn gather<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> Evidence<f64> {
-        let (standardizer, mut evidence) = (self.standardizer.splat(zero), Evidence::new(zero));
-        for at in (0..samples.len()).step_by(V::WIDTH) {
-            prefetch(samples.values, at + 256);
-            let u = standardizer.residual(zero.load_padded(&samples.values[at..], 0.0));
-            self.certificate.add(&mut evidence, u, samples.weights_at(zero, at));
-        }
-        let [a, b, c, d] = evidence.0;
-        Evidence([a.sum(), b.sum(), c.sum(), d.sum()])
+impl CertificatePass {
+    pub(crate) fn is_conclusive(evidence: [Compensated; ZONES]) -> bool {
+        evidence.iter().all(|sum| sum.value() > 0.0)
     }
 }
 
-impl Pass for CertificatePass<'_> {
-    type Summary = Evidence<f64>;
+impl Pass for CertificatePass {
+    const BLOCK: usize = 8 * BLOCK;
+    type Summary = [Compensated; ZONES];
 
-    fn summarize(&self, samples: Samples<'_>) -> Result<Evidence<f64>> {
-        Ok(dispatch!(f64, zero => self.gather(zero, samples)))
-    }
-}
-
-impl Summary for Evidence<f64> {
-    fn merge(&mut self, next: Self) {
-        self.0.iter_mut().zip(next.0).for_each(|(sum, next)| *sum += next);
+    fn summarize(&self, samples: Samples<'_>) -> Result<Self::Summary> {
+        Ok(dispatch!(f64, zero => {
+            let [a, b, c, d] = self.certificate.evidence(self.standardizer.splat(zero), samples);
+            [a.sum(), b.sum(), c.sum(), d.sum()].map(Compensated::from)
+        }))
     }
 }
 
@@ -204,7 +186,7 @@ mod tests {
     use crate::loss::ResidualLoss;
     use crate::loss::residual::{Barron, Cauchy, LogExp, LogLinear, Tukey};
     use crate::pass::jitter;
-    use crate::simd::Register;
+    use crate::simd::Scalar;
 
     fn assert_is_below(loss: impl ResidualLoss) -> Result<()> {
         let bounds = CurvatureBounds::scan(&loss)?.unwrap();
@@ -217,11 +199,9 @@ mod tests {
             let [here, moved, step] = [u, u + d, d].map(|r| loss.at(r));
             let pull = step.slope * here.slope / loss.at(0.0).curvature;
             let exact = (moved.value - here.value - pull) / step.value;
-            let bounds = dispatch!(f64, zero => {
-                let mut evidence = Evidence::new(zero);
-                certificate.add(&mut evidence, zero.splat(u), zero.splat(1.0));
-                evidence.0.map(|sum| sum.elements()[0])
-            });
+            let at_minimum = Standardizer::about(Scalar(u), Scalar(0.0), Scalar(1.0));
+            let bounds =
+                certificate.evidence(at_minimum, Samples::unweighted(&[0.0])).map(|sum| sum.0);
             let zone = ZONE_EDGES.partition_point(|edge| edge * certificate.width <= d.abs()) - 1;
             assert!(
                 d.abs() < 1e-3 || bounds[zone] < exact,

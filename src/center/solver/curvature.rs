@@ -13,7 +13,7 @@ const POINTS_PER_OCTAVE: f64 = 16.0;
 
 pub(crate) struct CurvatureBounds {
     /// About where the loss stops being quadratic.
-    pub(crate) knee: f64,
+    pub(crate) threshold: f64,
     /// At least ψ′ anywhere.
     pub(crate) max_curvature: f64,
     /// At most ψ′ anywhere.
@@ -49,16 +49,17 @@ impl CurvatureBounds {
         let coarse = sample_loss(loss, std::iter::once(0.0).chain(geometric(1e-300, 4.0)))?;
         let at_zero = coarse[0][3];
         // A difference would be NaN where the curvature overflows.
-        let is_past_knee = |point: &&[f64; 4]| point[3] < 0.9 * at_zero || point[3] > 1.1 * at_zero;
-        let knee = coarse
+        let is_past_threshold =
+            |point: &&[f64; 4]| point[3] < 0.9 * at_zero || point[3] > 1.1 * at_zero;
+        let threshold = coarse
             .iter()
-            .find(is_past_knee)
+            .find(is_past_threshold)
             .filter(|_| at_zero > 0.0)
             .map_or(1.0, |point| point[0]);
 
         let vanishes = coarse.iter().all(|point| point[1] < f64::MIN_POSITIVE);
         let mut bounds = Self {
-            knee,
+            threshold,
             max_curvature: at_zero,
             min_curvature: 0.0,
             max_third_derivative: 0.0,
@@ -69,7 +70,7 @@ impl CurvatureBounds {
         let mut is_convex = true;
         let mut plateaus = Vec::new();
         for side in [-1.0, 1.0] {
-            let fine = geometric(side * knee / 256.0, POINTS_PER_OCTAVE.recip().exp2());
+            let fine = geometric(side * threshold / 256.0, POINTS_PER_OCTAVE.recip().exp2());
             let mut points = sample_loss(loss, std::iter::once(0.0).chain(fine))?;
             let last = points[points.len() - 1][0];
             points.extend(sample_loss(
@@ -91,7 +92,7 @@ impl CurvatureBounds {
                 bounds.fades &= next_curvature <= curvature.max(0.0) + 1e-14 * at_zero;
                 let jumps = step < 0.05 * to.abs()
                     && rise - step * curvature.min(next_curvature) < -0.2 * slope.abs();
-                let matters = slope.abs() > 1e-3 * at_zero * knee;
+                let matters = slope.abs() > 1e-3 * at_zero * threshold;
                 let third_derivative = if jumps && matters {
                     f64::INFINITY
                 } else {

@@ -1,7 +1,7 @@
 //! The two plain statistics that the solver needs: the range and the mean.
 
 use crate::Result;
-use crate::data::Samples;
+use crate::data::{BLOCK, Samples};
 use crate::pass::{LaneResult, Pass, Passes, Summary};
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
@@ -29,7 +29,7 @@ impl Span {
         self.greatest.midpoint(-self.least)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<V: Vector<Real = f64>>(zero: V, values: &[f64]) -> Self {
         let (mut least, mut greatest) = (zero.splat(f64::INFINITY), zero.splat(f64::NEG_INFINITY));
         let mut infinite = zero.lt(zero);
@@ -77,7 +77,7 @@ impl Pass for Extent {
 /// The weighted mean, summed at twice the precision so that far outliers can cancel.
 pub(crate) fn mean(lane: &mut impl Passes) -> LaneResult<f64> {
     let mut mean_times = |unit: f64| -> LaneResult<f64> {
-        let Totals([sum, weight]) = lane.run(&Total { unit })?;
+        let [sum, weight] = lane.run(&Total { unit })?;
         Ok(sum.value_or_infinity() / weight.value() / unit)
     };
     match mean_times(1.0)? {
@@ -92,37 +92,33 @@ pub(crate) struct Total {
     unit: f64,
 }
 
-#[derive(Default)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Totals([Compensated; 2]);
-
-impl Total {
-    #[inline(always)]
-    fn of<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> Totals {
-        let [mut sum, mut total] = [Compensated::starting_at(zero); 2];
-        for at in (0..samples.len()).step_by(V::WIDTH) {
-            let weight = samples.weights_at(zero, at);
-            sum.push(zero.load_padded(&samples.values[at..], 0.0) * self.unit * weight);
-            total.push(weight);
-        }
-        Totals([sum.total(), total.total()])
-    }
+/// As [`Total`], for each element of the `samples`' vectors.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn totals<V: Vector>(
+    zero: V,
+    samples: Samples<'_, V::Real>,
+    unit: f64,
+) -> [Compensated<V>; 2] {
+    let [mut sum, mut total] = [Compensated::starting_at(zero); 2];
+    samples.for_each_weight(
+        zero,
+        #[inline(always)]
+        |at, weight| {
+            sum.push(zero.load_padded(&samples.values[at..], 0.0) * unit * weight);
+            total.push_weight(weight);
+        },
+    );
+    [sum, total]
 }
 
 impl Pass for Total {
-    type Summary = Totals;
+    const BLOCK: usize = 8 * BLOCK;
+    type Summary = [Compensated; 2];
 
-    fn summarize(&self, samples: Samples<'_>) -> Result<Totals> {
-        Ok(dispatch!(f64, zero => self.of(zero, samples)))
-    }
-}
-
-impl Summary for Totals {
-    fn merge(&mut self, Self([sum, weight]): Self) {
-        self.0 = [self.0[0] + sum, self.0[1] + weight];
-    }
-
-    fn rules_out_nan(&self) -> bool {
-        self.0[0].value().is_finite()
+    fn summarize(&self, samples: Samples<'_>) -> Result<Self::Summary> {
+        Ok(dispatch!(f64, zero => {
+            let [sum, weight] = totals(zero, samples, self.unit);
+            [sum.total(), weight.total()]
+        }))
     }
 }

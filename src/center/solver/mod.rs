@@ -1,9 +1,7 @@
-//! The methods that find one lane's root of Σψ.
+//! The methods that find a root of Σψ, in one lane or in a vector of lanes.
 
 mod certificate;
-mod clipped;
 mod curvature;
-mod degenerate;
 mod extent;
 mod local;
 mod newton;
@@ -11,21 +9,18 @@ mod plan;
 mod psi;
 mod saturated;
 mod series;
-mod strip;
 
 pub(crate) use certificate::CertificatePass;
-pub(crate) use clipped::ClippedPass;
 pub(crate) use curvature::CurvatureBounds;
-pub(crate) use degenerate::{degenerate_quantile, has_standard_error};
-#[cfg(feature = "python")]
-pub(crate) use extent::Total;
-pub(crate) use extent::{Extent, Span, mean};
+pub(crate) use extent::{Extent, Span, mean, totals};
 pub(crate) use local::{Minimum, descend};
-pub(crate) use plan::{Fit, Goal, Plan, not_a_number, underflow};
-pub use plan::{Search, WeightKind};
-pub(crate) use psi::{PsiPass, newton_root};
+pub(crate) use newton::{Newton, Probe};
+pub use plan::Search;
+pub(crate) use plan::{
+    Goal, Method, Plan, Profile, Settings, is_in_range, not_a_number, underflow,
+};
+pub(crate) use psi::{Extra, PsiSums, lane_root, newton_root, one_step};
 pub(crate) use saturated::{SaturatedPass, saturated_root};
+pub(crate) use series::{PowerSums, series_root, series_roots};
 #[cfg(feature = "python")]
-pub(crate) use series::Series;
-pub(crate) use series::{is_in_range, series_root, series_roots, tanh_column};
-pub(crate) use strip::{StripSweep, Trials, newton_roots};
+pub(crate) use {extent::Total, psi::PsiPass, series::Series};

@@ -1,17 +1,22 @@
 //! What a call asks for, and what is worked out once for all its lanes.
 
+use std::sync::atomic::AtomicUsize;
+
+use once_cell::race::OnceBox;
+
 use super::certificate::Certificate;
 use super::curvature::CurvatureBounds;
-use crate::data::Tally;
 use crate::kernel::DynResidualLoss;
-use crate::loss::Form;
-use crate::pass::{EarlyExit, LaneResult, NanPolicy, Runner};
-use crate::scale::Scale;
+use crate::loss::residual::Absolute;
+use crate::loss::{Form, gaussian_mean_square};
+use crate::pass::{NanPolicy, Runner, WeightKind};
+use crate::scale::{Scale, ScaleRule};
+use crate::simd::Real;
 use crate::{Error, Result};
 
-/// A quarter of the accuracy that is promised, as a share of the lane's MAD. Stopping early and
-/// rounding may each cost this much.
-const TOLERANCE: f64 = 2.5e-13;
+/// Under half of the accuracy that is promised in `f32` and in `f64`, as a share of the lane's MAD.
+/// Stopping early and rounding may each cost this much.
+const TOLERANCES: [f64; 2] = [4e-6, 2.5e-13];
 
 /// Which minimum to find, if the loss is not convex.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,113 +29,226 @@ pub enum Search {
     Local,
 }
 
-/// What weights mean to a standard error. The center is the same either way.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-#[non_exhaustive]
-pub enum WeightKind {
-    /// A weight is how many times its sample was seen, so doubling them all shrinks the error.
-    #[default]
-    Counts,
-    /// Each sample is one draw, and its weight is how much it matters. Their total does not.
-    Sampling,
-}
-
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Goal {
+    #[default]
     Center,
+    Scale,
     CenterAndScale,
     /// The center, its scale and its standard error.
-    Estimate(WeightKind),
-    /// The MAD scale alone.
-    Scale,
+    Estimate,
+    /// The center, and a scale that is 0 only in a constant lane.
+    Scores,
 }
 
-impl Goal {
-    /// How the standard error reads weights, if it is wanted.
-    pub(crate) fn weight_kind(self) -> Option<WeightKind> {
-        if let Self::Estimate(kind) = self { Some(kind) } else { None }
-    }
+/// All of a call but its loss and its data.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Settings {
+    pub(crate) goal: Goal,
+    pub(crate) nan_policy: NanPolicy,
+    pub(crate) search: Search,
+    pub(crate) rule: ScaleRule,
+    pub(crate) weight_kind: WeightKind,
+    /// Whether Qn and Sn go without their factors for small samples.
+    pub(crate) is_uncorrected: bool,
+    /// Whether the samples and the results are `f32`.
+    pub(crate) is_single: bool,
+    /// Whether each lane is one of the two in a difference.
+    pub(crate) is_arm: bool,
+    /// A lane with fewer samples gives NaN.
+    pub(crate) min_count: usize,
+    /// About how many samples there are in all.
+    pub(crate) samples: usize,
 }
 
-/// One lane's results. Those that the goal does not ask for may be anything.
-#[derive(Clone, Copy)]
-pub(crate) struct Fit {
-    pub(crate) center: f64,
-    pub(crate) scale: f64,
-    /// What the scale is measured from, where that is the MAD of a lane with an equation to solve.
-    #[cfg_attr(not(feature = "python"), expect(dead_code))]
-    pub(crate) median: f64,
-    pub(crate) stderr: f64,
-    pub(crate) count: usize,
-}
-
-impl Fit {
-    pub(crate) const EMPTY: Self =
-        Self { center: f64::NAN, scale: f64::NAN, median: f64::NAN, stderr: f64::NAN, count: 0 };
+/// How a center is first sought. Each way checks its own answer, and leaves a lane that it cannot
+/// settle to the general solver.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Method {
+    Mean,
+    Quantile(f64),
+    /// The series for ψ = tanh(`rate`·u).
+    Series {
+        rate: f64,
+    },
+    /// Newton's method. A loss that is not convex needs a certificate too, unless the search is
+    /// local.
+    Newton,
+    /// The walk over the knots of `Piecewise`.
+    Knots {
+        threshold: f64,
+    },
+    /// Branch and bound, which is the general solver's.
+    Search,
 }
 
 pub(crate) struct Plan<'a> {
     pub(crate) loss: &'a dyn DynResidualLoss,
     pub(crate) runner: Runner<'a>,
-    pub(crate) goal: Goal,
-    pub(crate) nan_policy: NanPolicy,
-    pub(crate) search: Search,
+    pub(crate) settings: Settings,
+    pub(crate) method: Method,
     pub(crate) form: Form,
     /// |ψ| at −∞ and at +∞.
     pub(crate) limits: [f64; 2],
     pub(crate) curvature_at_zero: f64,
     /// `None` if the loss is convex.
-    pub(crate) bounds: Option<CurvatureBounds>,
+    pub(crate) bounds: Option<&'a CurvatureBounds>,
     /// For the global search of a call that is large enough to be worth one.
-    pub(crate) certificate: Option<Certificate>,
+    pub(crate) certificate: Option<&'a Certificate>,
+    /// The ψ² that the joint and the adaptive scale measure against, times the square of the gain.
+    pub(crate) reference_square: f64,
+    /// How many lanes had no samples left, and how many had no standard error for lack of a scale.
+    pub(crate) shortfalls: [AtomicUsize; 2],
+}
+
+/// What takes long to learn of a loss. A caller that keeps it pays once.
+#[derive(Default)]
+pub(crate) struct Profile {
+    bounds: OnceBox<Option<CurvatureBounds>>,
+    certificate: OnceBox<Option<Certificate>>,
+    mean_square: OnceBox<f64>,
 }
 
 impl<'a> Plan<'a> {
     pub(crate) fn new(
-        loss: &'a dyn DynResidualLoss,
-        goal: Goal,
-        nan_policy: NanPolicy,
-        search: Search,
+        (loss, profile): (&'a dyn DynResidualLoss, &'a Profile),
+        settings: Settings,
         runner: Runner<'a>,
     ) -> Result<Self> {
-        if loss.form() == Form::Underflowing {
+        let form = loss.form();
+        if form == Form::Underflowing {
             return Err(underflow());
         }
         let (mut slopes, mut curvatures) = ([0.0; 3], [0.0; 3]);
         let outputs = [None, Some(&mut slopes[..]), Some(&mut curvatures[..])];
         loss.evaluate_at(&[f64::NEG_INFINITY, f64::INFINITY, 0.0], outputs)?;
-        let bounds = if loss.is_convex() { None } else { CurvatureBounds::scan(loss)? };
-        let (form, limits) = (loss.form(), [slopes[0].abs(), slopes[1].abs()]);
-        let curvature_at_zero = curvatures[2];
-        Ok(Self {
+        let (mut bounds, mut certificate) = (None, None);
+        if !loss.is_convex() {
+            bounds = profile
+                .bounds
+                .get_or_try_init(|| CurvatureBounds::scan(loss).map(Box::new))?
+                .as_ref();
+        }
+        if let Some(bounds) =
+            bounds.filter(|_| settings.search == Search::Global && settings.samples >= 1 << 10)
+        {
+            certificate = profile
+                .certificate
+                .get_or_try_init(|| Certificate::new(loss, bounds).map(Box::new))?
+                .as_ref();
+        }
+        let method = match form {
+            Form::Mean => Method::Mean,
+            Form::Quantile(q) => Method::Quantile(q),
+            Form::Tanh { rate } => Method::Series { rate },
+            _ if bounds.is_none() || settings.search == Search::Local => Method::Newton,
+            Form::Kinked { threshold } => Method::Knots { threshold },
+            _ if certificate.is_some() => Method::Newton,
+            _ => Method::Search,
+        };
+        let mut plan = Self {
             loss,
             runner,
-            goal,
-            nan_policy,
-            search,
+            settings,
+            method,
             form,
-            limits,
-            curvature_at_zero,
+            limits: [slopes[0].abs(), slopes[1].abs()],
+            curvature_at_zero: curvatures[2],
             bounds,
-            certificate: None,
-        })
+            certificate,
+            reference_square: f64::NAN,
+            shortfalls: Default::default(),
+        };
+        plan.reference_square = plan.reference_square(profile)?;
+        Ok(plan)
     }
 
-    /// Prepares for a call that centers about so many samples in all.
-    pub(crate) fn for_samples(mut self, samples: usize) -> Result<Self> {
-        if let Some(bounds) = &self.bounds
-            && self.search == Search::Global
-            && samples >= 1 << 10
-        {
-            self.certificate = Certificate::new(self.loss, bounds)?;
+    /// The plan for plain medians.
+    pub(crate) fn of_medians(runner: Runner<'a>) -> Result<Self> {
+        static PROFILE: Profile = Profile {
+            bounds: OnceBox::new(),
+            certificate: OnceBox::new(),
+            mean_square: OnceBox::new(),
+        };
+        Self::new((&Absolute, &PROFILE), Settings::default(), runner)
+    }
+
+    /// Also refuses a loss that the scale's equation has no root for.
+    fn reference_square(&self, profile: &Profile) -> Result<f64> {
+        let is_smooth = self.bounds.is_none() && self.curvature_at_zero > 0.0;
+        match self.settings.rule {
+            ScaleRule::Joint if is_smooth => {
+                let slope = |r: f64| {
+                    let mut slope = [f64::NAN];
+                    let found = self.loss.evaluate_at(&[r], [None, Some(&mut slope), None]);
+                    found.map_or(f64::NAN, |()| slope[0] * self.slope_gain())
+                };
+                let square =
+                    *profile.mean_square.get_or_init(|| Box::new(gaussian_mean_square(&slope)));
+                if square > 0.0 { Ok(square) } else { Err(not_a_number()) }
+            }
+            ScaleRule::Adaptive
+                if is_smooth && !self.is_unbounded() && self.loss.is_symmetric()? =>
+            {
+                Ok((self.limits[0] * self.slope_gain()).powi(2))
+            }
+            ScaleRule::Joint => Err(Error::invalid(
+                "scale",
+                "can be joint only with a convex loss that is quadratic near 0",
+            )),
+            ScaleRule::Adaptive => Err(Error::invalid(
+                "scale",
+                "can be adaptive only with a symmetric convex loss that is quadratic near 0 and linear far out",
+            )),
+            _ => Ok(f64::NAN),
         }
-        Ok(self)
     }
 
-    /// Whether going downhill finds the center, or else can tell that it has not.
-    pub(crate) fn descends_to_center(&self) -> bool {
-        self.bounds.is_none() || self.search == Search::Local || self.certificate.is_some()
+    /// Whether the first try at a center may be in `f32`.
+    pub(crate) fn suits_single(&self) -> bool {
+        self.settings.is_single
+            && match self.method {
+                Method::Mean | Method::Quantile(0.5) => true,
+                Method::Series { rate } => {
+                    (1e-3..1e3).contains(&rate) && self.loss.evaluates_single()
+                }
+                Method::Newton => self.loss.evaluates_single(),
+                _ => false,
+            }
+    }
+
+    /// Whether the center is the same at every scale.
+    pub(crate) fn ignores_scale(&self) -> bool {
+        matches!(self.method, Method::Mean | Method::Quantile(_))
+    }
+
+    /// Whether ψ jumps, so that ψ′ misses a part of its rise and a ridge can look like a minimum.
+    pub(crate) fn has_jumps(&self) -> bool {
+        self.bounds.is_some_and(|bounds| bounds.max_third_derivative.is_infinite())
+    }
+
+    /// How the weights count if ties are to be spread, as they are not at a fixed scale.
+    pub(crate) fn tie_weights(&self, has_fixed_scale: bool) -> Option<WeightKind> {
+        let needs_scale = self.settings.goal != Goal::Center || !self.ignores_scale();
+        (self.settings.rule == ScaleRule::Auto && needs_scale && !has_fixed_scale)
+            .then_some(self.settings.weight_kind)
+    }
+
+    /// The quantile that is the center of a lane with no equation to solve.
+    #[inline]
+    pub(crate) fn degenerate_quantile(&self, scale: Scale) -> Option<f64> {
+        match self.form {
+            Form::Quantile(q) => Some(q),
+            // The MAD is not finite where half of the samples are not.
+            _ if !scale.is_finite() => Some(0.5),
+            _ => scale.is_zero().then(|| self.limit_quantile()),
+        }
+    }
+
+    /// The share of a lane's resolution that a solver has to get within.
+    #[inline]
+    pub(crate) fn relative_tolerance(&self) -> f64 {
+        TOLERANCES[usize::from(!self.settings.is_single)]
     }
 
     /// How near the center a solver has to get, where `resolution` is the lane's.
@@ -138,12 +256,17 @@ impl<'a> Plan<'a> {
     pub(crate) fn tolerance(&self, scale: Scale, resolution: f64) -> f64 {
         // Minima are compared by their values, so each has to be found well within its width.
         let width =
-            self.bounds.as_ref().map_or(f64::INFINITY, |bounds| scale.length(1e-9 * bounds.knee));
-        (TOLERANCE * resolution).min(width)
+            self.bounds.map_or(f64::INFINITY, |bounds| scale.length(1e-9 * bounds.threshold));
+        (self.relative_tolerance() * resolution).min(width)
     }
 
     pub(crate) fn is_unbounded(&self) -> bool {
         self.limits.contains(&f64::INFINITY)
+    }
+
+    /// The factor that gives ψ a slope of 1 at 0, and so keeps its squares in range.
+    pub(crate) fn slope_gain(&self) -> f64 {
+        Some(self.curvature_at_zero.recip()).filter(|gain| gain.is_normal()).unwrap_or(1.0)
     }
 
     /// The quantile that the center tends to as the scale goes to 0.
@@ -156,34 +279,17 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Keeps an unbounded ψ from overflowing within `reach`. So far out, it does not feel the scale.
+    /// Keeps an unbounded ψ from overflowing within `reach`. So far out, it does not feel the
+    /// scale.
     pub(crate) fn scale_for_reach(&self, scale: Scale, reach: f64) -> Scale {
         let least = reach * 1e-280;
         if self.is_unbounded() && scale.value() < least { Scale::fixed(least) } else { scale }
     }
+}
 
-    /// Whether short lanes are worth taking many at a time.
-    pub(crate) fn suits_tiles(&self) -> bool {
-        match self.form {
-            Form::Mean => false,
-            Form::Quantile(q) => q == 0.5,
-            Form::Kinked { .. } if self.search == Search::Global => true,
-            // Where ψ jumps, a ridge between two minima looks like one. Only `descend` checks for that.
-            _ if self.bounds.as_ref().is_some_and(|b| b.max_third_derivative.is_infinite()) => {
-                false
-            }
-            _ => self.descends_to_center(),
-        }
-    }
-
-    /// Turns an early exit into the lane's NaN, or the call's error.
-    pub(crate) fn conclude(&self, result: LaneResult<Fit>, tally: Tally) -> Result<Fit> {
-        match result {
-            Ok(fit) => Ok(Fit { count: self.nan_policy.count(tally), ..fit }),
-            Err(EarlyExit::Failed(error)) => Err(error),
-            Err(_) => Ok(Fit { count: self.nan_policy.count(tally), ..Fit::EMPTY }),
-        }
-    }
+/// Whether (`center` − x)/`unit` can be computed as it is written.
+pub(crate) fn is_in_range(center: f64, unit: f64) -> bool {
+    center.abs() < f64::MODERATE && (f64::MODERATE.recip()..f64::MODERATE).contains(&unit)
 }
 
 pub(crate) fn not_a_number() -> Error {

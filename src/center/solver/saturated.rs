@@ -4,7 +4,7 @@
 //! they cancel, the two sides' gaps decide, and those are compared by their logarithms.
 
 use super::extent::Span;
-use super::newton::{BracketedNewton, Probe};
+use super::newton::{Newton, Probe};
 use super::plan::{Plan, not_a_number};
 use crate::Result;
 use crate::data::Samples;
@@ -13,7 +13,7 @@ use crate::loss::Form;
 use crate::pass::{LaneResult, Passes, Summary};
 use crate::scale::Scale;
 use crate::select::TIED_SHARE;
-use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
+use crate::simd::{Bits, Compensated, Mask, Scalar, Vector, dispatch};
 
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct SaturatedPass {
@@ -92,7 +92,7 @@ impl SaturatedPass {
         Self { standardizer: scale.standardizer(center), limits: plan.limits }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn subtract_tails<V: Vector<Real = f64>>(
         &self,
         zero: V,
@@ -109,12 +109,12 @@ impl SaturatedPass {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_far<V: Vector>(&self, side: usize, slope: V) -> V::Mask {
         (if side == 0 { -slope } else { slope }).gt(self.limits[side] / 2.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn split<V: Vector<Real = f64>>(
         &self,
         zero: V,
@@ -180,7 +180,7 @@ impl SplitPsi {
         if slope.is_nan() {
             return Err(not_a_number());
         }
-        Ok(Probe { slope, curvature, reach: f64::INFINITY })
+        Ok(Probe::new(slope, curvature, f64::INFINITY))
     }
 }
 
@@ -193,27 +193,28 @@ pub(crate) fn saturated_root(
     scale: Scale,
     tolerance: f64,
 ) -> LaneResult<f64> {
-    let mut from_start = BracketedNewton::new(Form::General, start, scale, tolerance);
+    let mut from_start = Newton::of_lane(Form::General, start, scale.value(), tolerance);
     // Only the pull of an infinite sample can take the center past the finite ones.
     if !span.has_infinity {
         from_start.bracket =
-            [span.least.next_down().max(f64::MIN), span.greatest.next_up().min(f64::MAX)];
+            [span.least.next_down().max(f64::MIN), span.greatest.next_up().min(f64::MAX)]
+                .map(Scalar);
     }
-    let reach = scale.residual(span.half_range()).max(1.0);
+    let reach = Scalar(scale.residual(span.half_range()).max(1.0));
 
     // Where the minimum is flat, `flat_slope` steers to one of its ends. At 0, it stops there.
     let mut solve_with = |flat_slope: f64| -> LaneResult<(f64, bool)> {
         let mut newton = from_start;
         loop {
-            let split = lane.run(&SaturatedPass::at(plan, newton.at, scale).with(plan.loss))?;
+            let split = lane.run(&SaturatedPass::at(plan, newton.at.0, scale).with(plan.loss))?;
             let mut probe = Probe { reach, ..split.probe(plan)? };
             // With every sample saturated, the start is already the middle of the gap.
-            let is_middle = newton.at == start && split.near_count == 0;
-            let is_flat = probe.slope == 0.0 && probe.curvature == 0.0 && !is_middle;
-            if probe.slope == 0.0 && flat_slope != 0.0 {
-                (probe.slope, probe.curvature) = (flat_slope, 0.0);
+            let is_middle = newton.at.0 == start && split.near_count == 0;
+            let is_flat = probe.slope.0 == 0.0 && probe.curvature.0 == 0.0 && !is_middle;
+            if probe.slope.0 == 0.0 && flat_slope != 0.0 {
+                (probe.slope, probe.curvature) = (Scalar(flat_slope), Scalar(0.0));
             }
-            if let Some(center) = newton.advance(probe) {
+            if let Some(center) = newton.root_after(probe) {
                 return Ok((center, is_flat));
             }
         }

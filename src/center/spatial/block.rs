@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::slice::{ChunksExact, ChunksExactMut};
 
-use super::vectors::{add_multiple, dot, largest, magnitude_rank, zip_update};
 use crate::data::{Steps, Table};
 use crate::simd::dispatch;
+use crate::simd::slices::{add_multiple, dot, largest, magnitude_rank, zip_update};
 
 /// What each contiguous line of a block holds.
 #[derive(Clone, Copy, PartialEq)]

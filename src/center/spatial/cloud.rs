@@ -5,13 +5,13 @@ use std::ops::Range;
 use ndarray::{Axis, aview0, aview1};
 
 use super::block::{Block, Lines};
-use super::vectors::largest;
-use crate::center::layout::{Fits, Lanes, TASK};
-use crate::center::solver::{Goal, Plan, Search};
+use crate::center::fits::Fits;
+use crate::center::layout::{Lanes, TASK};
+use crate::center::solver::Plan;
 use crate::data::{BLOCK, Borrowed, Grid, Steps, Table, largest_weight, weight_unit};
 use crate::error::try_filled;
-use crate::loss::residual::Absolute;
 use crate::pass::{NanPolicy, Runner, pieces};
+use crate::simd::slices::largest;
 use crate::{Error, Result};
 
 /// The axes in a block, for work that need not see a whole point at once.
@@ -46,11 +46,11 @@ impl<'a> Cloud<'a> {
         let sizes = cloud.distances_by_axis(None)?;
         let has_weight = |row: usize| cloud.weight(row) > 0.0;
         let is_finite = largest(&sizes).is_finite();
-        if !is_finite && plan.nan_policy != NanPolicy::Omit {
+        if !is_finite && plan.settings.nan_policy != NanPolicy::Omit {
             let flawed =
                 || (0..sizes.len()).filter(|&row| has_weight(row) && !sizes[row].is_finite());
             if flawed().any(|row| sizes[row].is_nan()) {
-                return match plan.nan_policy {
+                return match plan.settings.nan_policy {
                     NanPolicy::Raise => {
                         Err(Error::invalid("X", "contains NaN, and nan_policy says to raise"))
                     }
@@ -167,8 +167,7 @@ impl<'a> Cloud<'a> {
 
     /// As [`Self::centers`], for medians.
     pub(super) fn medians(&self, values: &dyn Table) -> Result<Vec<f64>> {
-        let plan =
-            Plan::new(&Absolute, Goal::Center, NanPolicy::Propagate, Search::Local, self.runner)?;
+        let plan = Plan::of_medians(self.runner)?;
         self.centers(&plan, values, None)
     }
 

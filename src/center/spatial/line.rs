@@ -8,12 +8,12 @@ use ndarray::aview1;
 use super::block::{Block, Lines};
 use super::cloud::{BLOCK_AXES, ByAxis, Cloud};
 use super::survey::Survey;
-use super::vectors::largest;
 use crate::Result;
 use crate::center::solver::Plan;
 use crate::data::{Grid, Table};
 use crate::error::try_filled;
 use crate::pass::pieces;
+use crate::simd::slices::largest;
 
 /// How far off the line rounding may have put a point, relative to its coordinates.
 const SLACK: f64 = 4.0 * f64::EPSILON;

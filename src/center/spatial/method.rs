@@ -11,12 +11,11 @@ use super::whitened::along_principal_axes;
 use crate::center::solver::Plan;
 use crate::data::Table;
 use crate::error::{ensure_room, require_positive, require_shape, try_filled};
-use crate::kernel::DynResidualLoss;
 use crate::loss::Form;
 use crate::loss::residual::Absolute;
 use crate::{Error, Result};
 
-/// For more points, finding their span costs more than all of Newton's sweeps over the data.
+/// For more points, finding their span costs more than all of Newton's passes over the data.
 const MAX_SPANNED: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -42,7 +41,10 @@ impl Method {
         if let Some(weights) = weights {
             require_shape("weights", &[weights.samples()], &[x.lanes()])?;
         }
-        require_symmetric(plan.loss)?;
+        // Neither a distance nor a principal axis has a sign that could tell the two sides apart.
+        if !plan.loss.is_symmetric()? {
+            return Err(Error::invalid("loss", "must be symmetric to center points: ρ(−r) = ρ(r)"));
+        }
         let cloud = match Cloud::admit(plan, x, weights)? {
             Contents::Empty => return Ok(None),
             Contents::Undefined => return try_filled(f64::NAN, x.samples()).map(Some),
@@ -55,18 +57,6 @@ impl Method {
             Self::Whitened => whitened(plan, &cloud)?,
         }))
     }
-}
-
-/// Neither a distance nor a principal axis has a sign that could tell the two sides apart.
-fn require_symmetric(loss: &dyn DynResidualLoss) -> Result<()> {
-    let sizes = [1e-6, 0.01, 0.3, 1.0, 3.0, 100.0, 1e6, f64::INFINITY];
-    let (mut left, mut right) = ([0.0; 8], [0.0; 8]);
-    loss.evaluate_at(&sizes.map(|size| -size), [None, Some(&mut left), None])?;
-    loss.evaluate_at(&sizes, [None, Some(&mut right), None])?;
-    if left.iter().zip(right).any(|(left, right)| (left + right).abs() > 1e-9 * right.abs()) {
-        return Err(Error::invalid("loss", "must be symmetric to center points: ρ(−r) = ρ(r)"));
-    }
-    Ok(())
 }
 
 fn spatial(plan: &Plan<'_>, cloud: &Cloud<'_>, given: Option<f64>) -> Result<Vec<f64>> {
@@ -103,8 +93,8 @@ fn spatial(plan: &Plan<'_>, cloud: &Cloud<'_>, given: Option<f64>) -> Result<Vec
         if scale > 0.0 {
             let objective = objective(plan.loss, scale);
             normalized.require_level_pull(plan, objective.scale)?;
-            let knee = plan.bounds.as_ref().map(|bounds| bounds.knee * objective.scale);
-            spot = minimize(&objective, knee, spot)?.settled(points)?;
+            let threshold = plan.bounds.map(|bounds| bounds.threshold * objective.scale);
+            spot = minimize(&objective, threshold, spot)?.settled(points)?;
         }
         Ok(Found::from(spot))
     };

@@ -14,7 +14,6 @@ mod probe;
 mod qr;
 mod span;
 mod survey;
-mod vectors;
 mod whitened;
 
 pub(crate) use method::Method;

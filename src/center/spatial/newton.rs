@@ -9,10 +9,12 @@ use std::collections::HashSet;
 
 use super::points::Spot;
 use super::probe::{Objective, Probe};
-use super::vectors::{add_multiple, dot, norm};
+use crate::pass::jitter;
+use crate::simd::slices::{add_multiple, dot, norm};
 use crate::{Error, Result};
 
-/// Far more than any input is known to need. It ends the search for a loss that breaks its contract.
+/// Far more than any input is known to need. It ends the search for a loss that breaks its
+/// contract.
 const MAX_STEPS: usize = 5000;
 const MAX_CONJUGATE_STEPS: usize = 50;
 /// A gradient below this share of the total pull may be nothing but rounding error.
@@ -20,19 +22,53 @@ const NOISE: f64 = 256.0 * f64::EPSILON;
 /// A sample with less than this share of the stiffness is too light, or too far, to trap a step.
 const SLIGHT: f64 = 1e-3;
 
-/// The minimum downhill from `start`. A loss that is not convex comes with its `knee`, the distance
-/// at which it stops being quadratic, so that no step leaps a ridge.
-pub(super) fn minimize(objective: &Objective<'_>, knee: Option<f64>, start: Spot) -> Result<Probe> {
+/// Steps after which a slope as slight as this share of the pull ends the search. The points of a
+/// ring make a curved valley, along which Newton's method only creeps.
+const CREEP: (usize, f64) = (200, 1e-7);
+
+/// The minimum downhill from `start`. A loss that is not convex comes with its `threshold`, the
+/// distance at which it stops being quadratic, so that no step leaps a ridge.
+pub(super) fn minimize(
+    objective: &Objective<'_>,
+    threshold: Option<f64>,
+    start: Spot,
+) -> Result<Probe> {
+    let mut here = descend(objective, threshold, start)?;
+    let Some(nudge) = threshold.map(|threshold| threshold / 256.0) else { return Ok(here) };
+    // Points in symmetry have no slope at a maximum or a saddle either. Only a minimum draws a
+    // nudged search back.
+    let axes = here.gradient.len();
+    for turn in 0..=axes {
+        let aside: Vec<_> = (0..axes).map(|axis| jitter(turn + axis) - 0.5).collect();
+        let start = match here.pull > 0.0 {
+            true => here.spot.moved(nudge / norm(&aside), &aside),
+            // Out of every sample's reach, all is flat.
+            false => objective.points.sample(here.nearest)?,
+        };
+        let next = descend(objective, threshold, start)?;
+        if norm(&next.spot.beyond(&here.spot)) <= 2.0 * nudge
+            || !objective.descends(&here, &next)?
+        {
+            break;
+        }
+        here = next;
+    }
+    Ok(here)
+}
+
+/// Where the slope ends.
+fn descend(objective: &Objective<'_>, threshold: Option<f64>, start: Spot) -> Result<Probe> {
     let points = objective.points;
     let mut here = objective.probe(start)?;
     let mut visited = HashSet::new();
     let mut flattest = f64::INFINITY;
-    for _ in 0..MAX_STEPS {
+    for step in 0..MAX_STEPS {
         flattest = flattest.min(here.steepness);
         if !here.steepness.is_finite() {
             return Err(Error::invalid("loss", "has a slope that is not finite on these points"));
         }
-        if here.steepness <= 2.0 * f64::EPSILON * here.pull {
+        let is_creeping = threshold.is_some() && step > CREEP.0;
+        if here.steepness <= here.pull * if is_creeping { CREEP.1 } else { 2.0 * f64::EPSILON } {
             return Ok(here);
         }
         if here.spot.anchor != here.nearest {
@@ -41,7 +77,7 @@ pub(super) fn minimize(objective: &Objective<'_>, knee: Option<f64>, start: Spot
             here.spot = anchored;
         }
 
-        let (direction, length) = propose(objective, &here, knee)?;
+        let (direction, length) = propose(objective, &here, threshold)?;
         let is_within_reach = !here.is_on_sample() && here.clearance <= 2.0 * length;
         let may_trap = here.nearest_share >= SLIGHT * here.stiffness;
         if is_within_reach && may_trap && visited.insert(here.nearest) {
@@ -52,7 +88,7 @@ pub(super) fn minimize(objective: &Objective<'_>, knee: Option<f64>, start: Spot
             }
         }
 
-        let flat = knee.is_none().then_some(flattest / 8.0);
+        let flat = threshold.is_none().then_some(flattest / 8.0);
         let Some(next) = search_line(objective, &here, &direction, length, flat)? else {
             return Ok(here);
         };
@@ -68,26 +104,30 @@ pub(super) fn minimize(objective: &Objective<'_>, knee: Option<f64>, start: Spot
 }
 
 /// A unit vector that leads downhill, and how far to try along it.
-fn propose(objective: &Objective<'_>, here: &Probe, knee: Option<f64>) -> Result<(Vec<f64>, f64)> {
+fn propose(
+    objective: &Objective<'_>,
+    here: &Probe,
+    threshold: Option<f64>,
+) -> Result<(Vec<f64>, f64)> {
     let downhill: Vec<_> = here.gradient.iter().map(|slope| -slope / here.steepness).collect();
     // Weiszfeld's step (1937), which is IRLS for points, would go this far.
     let weiszfeld = here.steepness / here.stiffness;
     if here.is_on_sample() {
         // The stiffness leaves this sample out, so the step knows nothing of the pit around it.
-        let length = knee.map_or(weiszfeld, |knee| weiszfeld.min(knee / 4.0));
+        let length = threshold.map_or(weiszfeld, |threshold| weiszfeld.min(threshold / 4.0));
         return Ok((downhill, length.max(2.0 * here.resolution)));
     }
     let mut direction = solve_newton(objective, here, downhill)?;
     let stretch = norm(&direction);
     direction.iter_mut().for_each(|value| *value /= stretch);
-    let reach = match knee {
-        Some(knee) => weiszfeld.max(knee.max(here.clearance) / 4.0),
+    let reach = match threshold {
+        Some(threshold) => weiszfeld.max(threshold.max(here.clearance) / 4.0),
         None => 4.0 * (here.pull / here.stiffness + objective.typical),
     };
     Ok((direction, (weiszfeld * stretch).min(reach)))
 }
 
-/// Solves (Hessian/stiffness)·step = `residual`, a unit vector. If each product costs a sweep, it
+/// Solves (Hessian/stiffness)·step = `residual`, a unit vector. If each product costs a pass, it
 /// does so roughly until near the minimum.
 fn solve_newton(
     objective: &Objective<'_>,
@@ -123,7 +163,7 @@ fn solve_newton(
 /// still has digits where the objective's own changes are lost to rounding.
 ///
 /// Only a convex loss has a steepness that counts as `flat`. A spot below it is taken without a
-/// sweep for its height. That cannot cycle, because each such spot lowers `flat` for good.
+/// pass for its height. That cannot cycle, because each such spot lowers `flat` for good.
 fn search_line(
     objective: &Objective<'_>,
     here: &Probe,

@@ -1,16 +1,16 @@
-//! The points in units that keep their squares in range, and the sweeps over them.
+//! The points in units that keep their squares in range, and the passes over them.
 
 use std::ops::Range;
 
 use super::block::{Block, Lines};
 use super::cloud::{BLOCK_AXES, Cloud};
 use super::survey::Survey;
-use super::vectors::{add_multiple, zip_update};
 use crate::center::layout::TASK;
 use crate::center::solver::Plan;
 use crate::data::{Table, weight_unit};
 use crate::error::try_filled;
 use crate::pass::pieces;
+use crate::simd::slices::{add_multiple, zip_update};
 use crate::{Error, Result};
 
 /// A point farther out than this many typical distances is drawn in to it, along its direction.
@@ -159,7 +159,7 @@ impl<'a> Points<'a> {
     }
 
     /// Runs `work` on blocks of whole points, and merges the results in order.
-    pub(super) fn sweep<R: Send>(
+    pub(super) fn map_reduce<R: Send>(
         &self,
         work: impl Fn(&mut Block) -> Result<R> + Sync,
         merge: impl Fn(&mut R, R) + Sync,

@@ -4,13 +4,13 @@ use ndarray::aview1;
 
 use super::block::Block;
 use super::points::{Points, Spot};
-use super::vectors::{add_multiple, dot, index_of, least, norm, zip_update};
 use crate::Result;
 use crate::data::Table;
 use crate::kernel::DynResidualLoss;
+use crate::simd::slices::{add_multiple, dot, index_of, least, norm, zip_update};
 use crate::simd::{Compensated, dispatch};
 
-/// With more axes, the whole Hessian costs more than a few sweeps for its products.
+/// With more axes, the whole Hessian costs more than a few passes for its products.
 const MAX_DENSE_AXES: usize = 16;
 
 pub(super) struct Objective<'a> {
@@ -31,7 +31,8 @@ pub(super) struct Probe {
     /// Distances up to this are rounding error.
     pub(super) resolution: f64,
     /// The shortest gradient that the samples within `resolution` allow. They resist a pull in any
-    /// direction, which is how a geometric median comes to rest on a sample (Vardi and Zhang, 2000).
+    /// direction, which is how a geometric median comes to rest on a sample (Vardi and Zhang,
+    /// 2000).
     pub(super) gradient: Vec<f64>,
     pub(super) steepness: f64,
     /// Σwψ, which the gradient's rounding error is proportional to.
@@ -103,7 +104,7 @@ impl<'a> Objective<'a> {
             radial,
         } = self
             .points
-            .sweep(|block| self.probe_block(block, &spot, resolution), ProbeSums::merge)?;
+            .map_reduce(|block| self.probe_block(block, &spot, resolution), ProbeSums::merge)?;
         let mut gradient: Vec<_> = gradient.into_iter().map(Compensated::value).collect();
         let unheld = norm(&gradient);
         let steepness = if unheld <= hold { 0.0 } else { unheld - hold };
@@ -161,7 +162,7 @@ impl<'a> Objective<'a> {
         }
     }
 
-    /// Whether [`Self::curve`] needs no sweep.
+    /// Whether [`Self::curve`] needs no pass.
     pub(super) fn has_dense_hessian(&self) -> bool {
         self.points.cloud.samples() <= MAX_DENSE_AXES
     }
@@ -170,7 +171,7 @@ impl<'a> Objective<'a> {
     pub(super) fn curve(&self, probe: &Probe, vector: &[f64]) -> Result<Vec<f64>> {
         let mut product = match &probe.radial {
             Radial::Dense(rows) => rows.chunks(vector.len()).map(|row| dot(row, vector)).collect(),
-            Radial::Terms(terms) => self.points.sweep(
+            Radial::Terms(terms) => self.points.map_reduce(
                 |block| {
                     probe.spot.measure(block);
                     let mut factors = block.project(vector);
@@ -212,13 +213,13 @@ impl<'a> Objective<'a> {
             self.weigh(block, &mut rises);
             Ok(aview1(&rises).sum())
         };
-        let rise = self.points.sweep(rise_of, |rise, part| *rise += part)?;
+        let rise = self.points.map_reduce(rise_of, |rise, part| *rise += part)?;
         Ok(rise <= 4.0 * f64::EPSILON * from.pull * square.sqrt())
     }
 }
 
 /// Turns each wψ into wψ/r and each wψ′ into its radial term, or both into 0 within `resolution`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn to_shares_and_terms(
     distances: &[f64],
     slopes: &mut [f64],

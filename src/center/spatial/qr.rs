@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use super::block::{Block, Lines};
-use super::vectors::{add_multiple, dot};
 use crate::Result;
 use crate::pass::{Runner, pieces};
+use crate::simd::slices::{add_multiple, dot};
 
 /// About the values in a panel, which fits in the second-level cache.
 const PANEL: usize = 24 << 10;
@@ -59,8 +59,8 @@ fn merge(runner: Runner<'_>, mut factors: Vec<Vec<f64>>, count: usize) -> Result
 /// The factor of `count` vectors, which it destroys, by modified Gram–Schmidt. Its basis may lose
 /// orthogonality, but the factor is as accurate as Householder's (Björck and Paige, 1992).
 ///
-/// The basis is not normalized, so a repeated vector has a share of exactly 1 in its first copy, and
-/// gets the very same coordinates.
+/// The basis is not normalized, so a repeated vector has a share of exactly 1 in its first copy,
+/// and gets the very same coordinates.
 pub(super) fn factor(runner: Runner<'_>, vectors: &mut [f64], count: usize) -> Result<Vec<f64>> {
     let len = vectors.len() / count;
     let (mut factor, mut squares) = (vec![0.0; count * count], Vec::<f64>::new());

@@ -6,18 +6,19 @@ use ndarray::ArrayView2;
 use super::block::Lines;
 use super::points::{Found, Points};
 use super::qr::{factor, factor_in_panels};
-use super::vectors::{add_multiple, norm};
 use crate::Result;
 use crate::data::{Grid, Table};
 use crate::error::try_filled;
 use crate::pass::Runner;
+use crate::simd::slices::{add_multiple, norm};
 
 /// Directions in which the points spread by less than this share are rounding error.
 const DAMPING: f64 = 2.0 * f64::EPSILON;
 /// A point this near the origin has inexact coordinates, and adds nothing to the span.
 const LEAST_LENGTH: f64 = 1e-100;
 
-/// What `solve` finds for `points`, which it sees in n dimensions. Its center must lie in their span.
+/// What `solve` finds for `points`, which it sees in n dimensions. Its center must lie in their
+/// span.
 pub(super) fn within_span(
     points: &Points<'_>,
     solve: impl FnOnce(&Points<'_>) -> Result<Found>,

@@ -1,8 +1,8 @@
 //! A first look at where the points lie.
 
 use super::cloud::{ByAxis, Cloud};
-use super::vectors::{index_of, largest, least};
 use crate::Result;
+use crate::simd::slices::{index_of, largest, least};
 
 /// Its distances are along whichever axis makes them largest, so that no square can overflow.
 pub(super) struct Survey {

@@ -7,15 +7,15 @@ use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
 use super::block::{Block, Lines};
 use super::points::{Found, Points};
 use super::qr::factor_in_panels;
-use super::vectors::{add_multiple, zip_update};
 use crate::center::solver::Plan;
 use crate::data::{Grid, Table};
 use crate::error::try_filled;
 use crate::pass::pieces;
+use crate::simd::slices::{add_multiple, zip_update};
 use crate::{Error, Result};
 
 /// The decomposition needs about two for each axis.
-const MAX_SWEEPS_PER_AXIS: usize = 100;
+const MAX_ITERATIONS_PER_AXIS: usize = 100;
 
 /// There are no more axes than points, and one of the central points is at the origin. They are
 /// rotated about that rather than their mean, which an outlier can drag so far that they lose their
@@ -46,7 +46,7 @@ fn principal_axes(points: &Points<'_>) -> Result<DMatrix<f64>> {
     let weights = |block: &Block| -> Vec<_> {
         block.points.clone().map(|point| cloud.weight(point)).collect()
     };
-    let mut mean = points.sweep(
+    let mut mean = points.map_reduce(
         |block| Ok(block.combine(&weights(block))),
         |sums, part| add_multiple(sums, 1.0, &part),
     )?;
@@ -62,7 +62,7 @@ fn principal_axes(points: &Points<'_>) -> Result<DMatrix<f64>> {
         }
     })?;
     DMatrix::from_vec(len, len, factor)
-        .try_svd_unordered(false, true, 5.0 * f64::EPSILON, MAX_SWEEPS_PER_AXIS * len)
+        .try_svd_unordered(false, true, 5.0 * f64::EPSILON, MAX_ITERATIONS_PER_AXIS * len)
         .and_then(|decomposition| decomposition.v_t)
         .ok_or_else(|| Error::invalid("X", "has principal axes that could not be found"))
 }

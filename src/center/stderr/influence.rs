@@ -1,200 +1,359 @@
 //! A center's variance, as the mean square of its influence function (Huber's sandwich, 1967).
 //!
-//! In units of s, with u = (c − x)/s, a sample's influence is −(ψ(u) − E[uψ′]·IFₛ)/E[ψ′]. IFₛ is its
-//! influence on the scale, and is 0 if that is fixed. For the MAD (Hampel, 1974) it is
+//! In units of s, with u = (c − x)/s, a sample's influence is −(ψ(u) − E[uψ′]·IFₛ)/E[ψ′]. IFₛ is
+//! its influence on the scale, and is 0 if that is fixed. For the MAD (Hampel, 1974) it is
 //!
 //! IFₛ = (a − b·(f₊ − f₋)/f₀) / (2k·(f₊ + f₋)),
 //!
 //! where a = sign(|v| − k) and b = sign(v) at v = (x − median)/s, k = Φ⁻¹(¾), and f₀ and f± are the
-//! densities of v at 0 and ±k. A box kernel estimates those.
+//! densities of v at 0 and ±k. A box kernel estimates those. Where a step of a or b, or the edge of
+//! a box, falls in a cell of tied samples, it becomes a ramp across the cell.
 
-use crate::center::solver::WeightKind;
-use crate::scale::GAUSSIAN_MAD;
-use crate::simd::{Mask, Vector, dispatch};
+use std::convert::identity;
 
-/// A sample this near a step of a or b is on it. Rounding would otherwise pick its side.
-pub(crate) const TIE: f64 = 1e-9;
+use crate::Result;
+use crate::center::solver::Plan;
+use crate::data::Samples;
+use crate::kernel::{DynResidualLoss, Precision, Standardizer, TermColumns};
+use crate::loss::Form;
+use crate::pass::WeightKind;
+use crate::scale::{GAUSSIAN_MAD, steadied};
+use crate::simd::{Mask, Real, TANH_GAIN, Vector, scaled_tanh};
+
 /// The box's half-width, over s·n^(−1/5). Wider ones made intervals on skewed data too short.
 const BANDWIDTH: f64 = 0.75;
-/// An eighth of a Gaussian's at its median. A box that falls in a gap would make the error infinite.
+/// A Gaussian's density at its median, and the sum of those a MAD away.
+const GAUSSIAN_DENSITIES: [f64; 2] = [0.3989, 0.6356];
+/// An eighth of the first. A box that falls in a gap would make the error infinite.
 const LEAST_DENSITY: f64 = 0.05;
 
 /// How much data there is, in one lane or in a vector of lanes.
 #[derive(Clone, Copy)]
-pub(crate) struct SampleSize<N> {
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct SampleSize<V> {
     /// Σw.
-    weight: N,
-    /// The sum of the weights that squares are taken with: Σw for counts, and else Σw².
-    square_weight: N,
+    pub(crate) weight: V,
     /// How many independent samples the lane is worth.
-    draws: N,
-    /// What restores the unit of weights that are counts.
-    unit: N,
+    pub(crate) draws: V,
+    /// What a weight of 1 has become, if the weights are counts.
+    count_unit: Option<V>,
 }
 
 impl<V: Vector> SampleSize<V> {
-    /// Of `count` samples with these sums of w and of w², where w has been multiplied by `unit`.
-    #[inline(always)]
-    pub(crate) fn new(kind: WeightKind, [count, weight, squares]: [V; 3], unit: V) -> Self {
-        match kind {
-            WeightKind::Counts => {
-                let draws = (weight / unit).max(count).min(1e300);
-                Self { weight, square_weight: weight, draws, unit }
-            }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn unweighted(count: V) -> Self {
+        Self { weight: count, draws: count, count_unit: Some(count.splat(1.0)) }
+    }
+
+    /// From the sums of w and of w², where w has been multiplied by `unit`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn new(kind: WeightKind, [weight, squares]: [V; 2], unit: V) -> Self {
+        let (draws, count_unit) = match kind {
+            WeightKind::Counts => ((weight / unit).min(1e300), Some(unit)),
             // Kish's effective sample size (1965).
-            WeightKind::Sampling => {
-                let draws = (weight * weight / squares).max(1.0);
-                Self { weight, square_weight: squares, draws, unit: unit.splat(1.0) }
-            }
+            WeightKind::Sampling => (weight * weight / squares, None),
+        };
+        Self { weight, draws, count_unit }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn map<W>(self, convert: impl Fn(V) -> W) -> SampleSize<W> {
+        SampleSize {
+            weight: convert(self.weight),
+            draws: convert(self.draws),
+            count_unit: self.count_unit.map(convert),
         }
     }
 
-    /// The half-width of the box kernel, in units of s.
-    #[inline(always)]
+    /// The half-width of a box kernel, in units of s.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn bandwidth(self) -> V {
         (self.draws.ln() * -0.2).exp() * BANDWIDTH
     }
-}
 
-impl SampleSize<f64> {
-    /// As [`SampleSize::new`] and [`SampleSize::bandwidth`], for one lane.
-    pub(crate) fn of_lane(kind: WeightKind, sums: [f64; 3], unit: f64) -> (Self, f64) {
-        let [weight, square_weight, draws, unit, bandwidth] = dispatch!(f64, zero => {
-            let size = SampleSize::new(kind, splat_each(zero, sums), zero.splat(unit));
-            let SampleSize { weight, square_weight, draws, unit } = size;
-            first_of_each([weight, square_weight, draws, unit, size.bandwidth()])
-        });
-        (Self { weight, square_weight, draws, unit }, bandwidth)
+    /// The weights of each vector of `samples`, as plain ones and as those of squares.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn both(self, weight: V) -> [V; 2] {
+        if let Some(unit) = self.count_unit {
+            return [weight, weight * unit];
+        }
+        // A heavy sample draws the center toward itself. As in the jackknife, its residual makes up
+        // for that.
+        let lift =
+            ((self.weight - self.weight / self.draws) / (self.weight - weight)).min(2.0) * weight;
+        [weight, lift * lift]
     }
 }
 
-/// A sample's w and q.
-#[inline(always)]
-pub(super) fn both_weights<V: Vector>(kind: WeightKind, weight: V) -> [V; 2] {
-    [weight, if kind == WeightKind::Counts { weight } else { weight * weight }]
+/// Where the MAD's influence function steps, and where its boxes lie, as values of u.
+#[derive(Clone, Copy)]
+pub(crate) struct MadSteps<V> {
+    /// For −k, 0 and k in v: the step's place, and the width of its ramp.
+    pub(crate) steps: [[V; 2]; 3],
+    /// Likewise for the boxes, whose half-width is the `bandwidth`.
+    pub(crate) boxes: [[V; 2]; 3],
+    pub(crate) bandwidth: V,
+    /// The median's cell.
+    cell: V,
 }
 
-/// Where the MAD's influence function steps.
-#[derive(Clone, Copy, Default)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct MadSteps<N> {
-    /// The median's u.
-    pub(crate) median: N,
-    pub(crate) bandwidth: N,
+impl<V: Vector> MadSteps<V> {
+    /// From the median's u, and the widths of the `cells` in units of s.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn new(median: V, cells: [V; 3], bandwidth: V) -> Self {
+        let (mut steps, mut boxes) = ([[median; 2]; 3], [[median; 2]; 3]);
+        for (index, side) in [-1.0, 0.0, 1.0].into_iter().enumerate() {
+            let (place, cell) = (median - side * GAUSSIAN_MAD, cells[index]);
+            // The samples that define the median and the MAD lie on a step, to within rounding.
+            steps[index] = [place, cell.max(V::Real::pick(1e-3, 1e-6))];
+            // The density of ties drops at a cell's outer edge, past which the MAD moves faster.
+            boxes[index] =
+                [place - (cell * 0.5).min(bandwidth) * side, cell.max(V::Real::pick(1e-6, 1e-12))];
+        }
+        Self { steps, boxes, bandwidth, cell: cells[1] }
+    }
+
+    /// A sample's a and b, and its shares of the three boxes.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn scorer(self) -> impl Fn(V) -> ([V; 2], [V; 3]) + Copy {
+        let (mut steps, mut boxes) = (self.steps, [[self.cell; 4]; 3]);
+        for index in 0..3 {
+            let ([place, width], gain) = (self.steps[index], self.boxes[index][1].recip());
+            steps[index] = [place, width.recip() * 2.0];
+            let top = self.bandwidth * gain;
+            boxes[index] = [self.boxes[index][0], -gain, top + 0.5, (top + top).min(1.0)];
+        }
+        #[inline(always)]
+        move |u| {
+            let (mut signs, mut shares) = ([u; 3], [u; 3]);
+            for index in 0..3 {
+                let ([place, gain], [middle, fall, top, cap]) = (steps[index], boxes[index]);
+                signs[index] = ((place - u) * gain).max(-1.0).min(1.0);
+                shares[index] = (middle - u).abs().mul_add(fall, top).max(0.0).min(cap);
+            }
+            ([signs[2] - signs[0] + 1.0, signs[1]], shares)
+        }
+    }
 }
 
-/// Sums over the samples. ψ is taken times a gain that keeps it in range, and q is w for counts and else w².
-#[derive(Clone, Copy, Default)]
+/// What stands for a and b, which carry the scale's influence.
+#[derive(Clone, Copy)]
+pub(crate) enum Scores<V> {
+    None,
+    Mad(MadSteps<V>),
+    /// a is ψ² less this mean.
+    Square(V),
+}
+
+/// How to get ψ and ψ′, at a slope of about 1 at 0.
+#[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct InfluenceSums<N> {
-    /// Σwψ′, Σwψ′² and Σwuψ′.
-    pub(crate) curvatures: [N; 3],
+pub(crate) enum Psi {
+    Tanh { rate: f64 },
+    Clipped { threshold: f64 },
+    Loss { gain: f64, secant: Option<f64> },
+}
+
+impl Psi {
+    /// 1 − tanh² loses its digits far out, so that needs the half of the samples that are within a
+    /// MAD.
+    pub(crate) fn of(plan: &Plan<'_>, is_mad: bool) -> Self {
+        match plan.form {
+            Form::Tanh { rate: rate @ 0.01..4.0 } if is_mad => Self::Tanh { rate },
+            Form::Clipped { threshold } => Self::Clipped { threshold },
+            Form::Mean => Self::Clipped { threshold: f64::INFINITY },
+            _ => Self::Loss { gain: plan.slope_gain(), secant: None },
+        }
+    }
+
+    /// How far out a ψ that clips counts as straight. Tied samples that lie just inside would
+    /// often be clipped in another sample, and all at once.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn straight_part<V: Vector>(
+        threshold: f64,
+        size: SampleSize<V>,
+        scores: &Scores<V>,
+    ) -> V {
+        let cell = if let Scores::Mad(steps) = scores { steps.cell } else { size.draws.splat(0.0) };
+        -(cell * 0.125).min(size.draws.sqrt().recip() * 4.0).min(threshold / 2.0) + threshold
+    }
+}
+
+/// Sums over the samples, where q is the weight of a square.
+#[derive(Clone, Copy)]
+pub(crate) struct InfluenceSums<V> {
+    /// Σwψ′ and Σwuψ′.
+    pub(crate) curvature: V,
+    pub(crate) moment: V,
     /// Σqψ².
-    pub(crate) squares: N,
-    /// Σqψa, Σqψb and Σqab.
-    pub(crate) products: [N; 3],
-    /// The weight in the box at 0, in the two at ±k, and in that at +k less that at −k.
-    pub(crate) boxes: [N; 3],
+    pub(crate) squares: V,
+    /// Σqψa, Σqψb, Σqa², Σqab and Σqb².
+    pub(crate) products: [V; 5],
+    /// The weight in each box.
+    pub(crate) boxes: [V; 3],
 }
-
-pub(super) const SUMS: usize = 10;
 
 impl<N: Copy> InfluenceSums<N> {
-    #[inline(always)]
-    pub(super) fn from_array([a, b, c, squares, d, e, f, g, h, i]: [N; SUMS]) -> Self {
-        Self { curvatures: [a, b, c], squares, products: [d, e, f], boxes: [g, h, i] }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn from_array(
+        [curvature, moment, squares, a, b, c, d, e, f, g, h]: [N; 11],
+    ) -> Self {
+        Self { curvature, moment, squares, products: [a, b, c, d, e], boxes: [f, g, h] }
     }
 
-    #[inline(always)]
-    pub(super) fn to_array(self) -> [N; SUMS] {
-        let Self { curvatures: [a, b, c], squares, products: [d, e, f], boxes: [g, h, i] } = self;
-        [a, b, c, squares, d, e, f, g, h, i]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn to_array(self) -> [N; 11] {
+        let Self { curvature, moment, squares, products: [a, b, c, d, e], boxes: [f, g, h] } = self;
+        [curvature, moment, squares, a, b, c, d, e, f, g, h]
+    }
+}
+
+impl<V: Vector<Real: Precision>> InfluenceSums<V> {
+    /// Each element of the result has the sums of that element of the `samples`' vectors. The loop
+    /// for the scores is apart, since one for all would run out of registers.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn of(
+        (loss, psi): (&dyn DynResidualLoss, Psi),
+        (standardizer, scores, size): (Standardizer<V>, &Scores<V>, SampleSize<V>),
+        samples: Samples<'_, V::Real>,
+        (columns, pulls): (&mut TermColumns<V::Real>, &mut Vec<[V; 2]>),
+    ) -> Result<Self> {
+        let zero = size.draws.splat(0.0);
+        let (mut sums, mut row) = (Self::from_array([zero; 11]), 0);
+        pulls.resize(samples.len().div_ceil(V::WIDTH), [zero; 2]);
+        // A closure takes an attribute only as an argument.
+        let mut add = identity(
+            #[inline(always)]
+            |[u, slope, curvature]: [V; 3], weight: V| {
+                sums.add_terms([u, slope, curvature], size.both(weight));
+                pulls[row] = [u, slope];
+                row += 1;
+            },
+        );
+        let residual = identity(
+            #[inline(always)]
+            |at: usize| standardizer.residual(zero.load_padded(&samples.values[at..], 0.0)),
+        );
+        match psi {
+            Psi::Tanh { rate } => samples.for_each_weight(
+                zero,
+                #[inline(always)]
+                |at, weight| {
+                    let (u, t) = (residual(at), scaled_tanh(residual(at) * (rate * TANH_GAIN)));
+                    add([u, t * rate.recip(), t.mul_add(-t, 1.0)], weight);
+                },
+            ),
+            Psi::Clipped { threshold } => {
+                let straight = Psi::straight_part(threshold, size, scores);
+                samples.for_each_weight(
+                    zero,
+                    #[inline(always)]
+                    |at, weight| {
+                        let u = weight.gt(0.0).select(residual(at), 0.0);
+                        add(
+                            [
+                                u,
+                                u.max(-threshold).min(threshold),
+                                u.abs().le(straight).select(1.0, 0.0),
+                            ],
+                            weight,
+                        );
+                    },
+                );
+            }
+            Psi::Loss { gain, secant } => columns.for_each(
+                (loss, secant),
+                standardizer,
+                samples,
+                #[inline(always)]
+                |[u, slope, curvature], weight| add([u, slope * gain, curvature * gain], weight),
+            )?,
+        }
+        match *scores {
+            Scores::None => {}
+            Scores::Mad(steps) => {
+                let score = steps.scorer();
+                samples.for_each_weight(
+                    zero,
+                    #[inline(always)]
+                    |at, weight| {
+                        let [u, slope] = pulls[at / V::WIDTH];
+                        let (signs, shares) = score(u);
+                        sums.add_scores(slope, signs, size.both(weight)[1]);
+                        for (sum, share) in sums.boxes.iter_mut().zip(shares) {
+                            *sum = share.mul_add(weight, *sum);
+                        }
+                    },
+                );
+            }
+            Scores::Square(mean) => {
+                for (row, &[_, slope]) in pulls.iter().enumerate() {
+                    let weight = size.both(samples.weights_at(zero, row * V::WIDTH))[1];
+                    sums.add_scores(slope, [slope * slope - mean, zero], weight);
+                }
+            }
+        }
+        Ok(sums)
     }
 }
 
 impl<V: Vector> InfluenceSums<V> {
-    /// Adds the samples with these u, ψ and ψ′, for any scale. It has a loop of its own in a long lane,
-    /// since one with [`Self::add_signs`] would run out of registers.
-    #[inline(always)]
-    pub(super) fn add_squares(&mut self, [u, slope, curvature]: [V; 3], [w, q]: [V; 2]) {
-        let (stiffness, [sum, squares, moment]) = (curvature * w, self.curvatures);
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn add_terms(&mut self, [u, slope, curvature]: [V; 3], [w, q]: [V; 2]) {
+        let stiffness = curvature * w;
+        self.curvature = self.curvature + stiffness;
         // An infinite u has no curvature.
-        let moment = u.min(1e300).max(-1e300).mul_add(stiffness, moment);
-        self.curvatures = [sum + stiffness, stiffness.mul_add(curvature, squares), moment];
+        self.moment =
+            u.min(V::Real::MODERATE).max(-V::Real::MODERATE).mul_add(stiffness, self.moment);
         self.squares = (slope * q).mul_add(slope, self.squares);
     }
 
-    /// Adds what the MAD's influence needs of them.
-    #[inline(always)]
-    pub(super) fn add_signs(
-        &mut self,
-        steps: MadSteps<V>,
-        [u, slope]: [V; 2],
-        [weight, square_weight]: [V; 2],
-    ) {
-        let (MadSteps { median, bandwidth }, pull) = (steps, slope * square_weight);
-        let v = median - u;
-        let (distance, excess) = (v.abs(), v.abs() - GAUSSIAN_MAD);
-        let a = excess.abs().gt(TIE).select(u.splat(1.0).copysign(excess), 0.0);
-        let b = distance.gt(TIE).select(u.splat(1.0).copysign(v), 0.0);
-        let at_edge = excess.abs().le(bandwidth).select(weight, 0.0);
-        let ([with_a, with_b, signs], [middle, edges, tilt]) = (self.products, self.boxes);
-        self.products =
-            [pull.mul_add(a, with_a), pull.mul_add(b, with_b), square_weight.mul_add(a * b, signs)];
-        self.boxes = [
-            middle + distance.le(bandwidth).select(weight, 0.0),
-            edges + at_edge,
-            at_edge.mul_add(b, tilt),
-        ];
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn add_scores(&mut self, slope: V, [a, b]: [V; 2], q: V) {
+        let (qa, qb) = (a * q, b * q);
+        for (sum, [first, second]) in
+            self.products.iter_mut().zip([[slope, qa], [slope, qb], [a, qa], [b, qa], [b, qb]])
+        {
+            *sum = first.mul_add(second, *sum);
+        }
     }
 
-    /// The standard error in units of s. It is NaN without curvature, and for one sample.
-    #[inline(always)]
-    pub(super) fn standard_error(self, size: SampleSize<V>, bandwidth: V, is_mad: bool) -> V {
-        let Self { curvatures: [curvature, curvature_squares, moment], squares, products, boxes } =
-            self;
-        // The samples that define the median and the MAD are always in a box, so they do not count.
-        let (own, least) =
-            (size.weight / size.draws, size.weight * bandwidth * (2.0 * LEAST_DENSITY));
-        // E[uψ′]·IFₛ is α·a + β·b.
-        let moment = if is_mad { moment } else { moment.splat(0.0) };
-        let alpha = moment * bandwidth / ((boxes[1] - own).max(least) * GAUSSIAN_MAD);
-        let beta = -alpha * boxes[2] / (boxes[0] - own).max(least);
-        let of_scale = (alpha * alpha + beta * beta) * size.square_weight
-            + (alpha * beta * products[2] - alpha * products[0] - beta * products[1]) * 2.0;
+    /// The standard error in units of s, of a fixed scale or a MAD, and of a lane that `is_arm` of
+    /// a difference.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn standard_error(self, size: SampleSize<V>, scores: &Scores<V>, is_arm: bool) -> V {
+        let Scores::Mad(steps) = scores else {
+            return self.sandwich(size, [size.draws.splat(0.0); 2]);
+        };
+        let (per_weight, [low, middle, high]) =
+            ((size.weight * steps.bandwidth * 2.0).recip(), self.boxes);
+        let at_median =
+            steadied(middle * per_weight, GAUSSIAN_DENSITIES[0], size.draws).max(LEAST_DENSITY);
+        let at_edges = steadied((low + high) * per_weight, GAUSSIAN_DENSITIES[1], size.draws)
+            .max(LEAST_DENSITY);
+        let alpha = self.moment / (size.weight * at_edges * (2.0 * GAUSSIAN_MAD));
+        let beta = alpha * steadied((low - high) * per_weight, 0.0, size.draws) / at_median;
+        let (smooth, jump) = (self.sandwich(size, [alpha, beta]), steps.cell / size.draws * 1.5);
+        // Tied samples move the center in jumps of one step over n, which an interval has to clear.
+        if is_arm { smooth } else { smooth.mul_add(smooth, jump * jump).sqrt() }
+    }
+
+    /// Likewise where E[uψ′]·IFₛ is α·a + β·b. It is NaN without curvature, and for one sample.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn sandwich(self, size: SampleSize<V>, [alpha, beta]: [V; 2]) -> V {
+        let [with_a, with_b, aa, ab, bb] = self.products;
+        let of_scale =
+            alpha * (alpha * aa + (beta * ab - with_a) * 2.0) + beta * (beta * bb - with_b * 2.0);
         // Bessel's correction makes this the usual standard error for the mean.
-        let variance = (squares + of_scale).max(0.0) * size.draws / (size.draws - 1.0);
-        // Huber's factor for small samples (1973) is 1 + var ψ′/(n·E[ψ′]²).
-        let inverse = curvature.recip();
-        let spread = curvature_squares * inverse * own * inverse - size.draws.recip();
-        let error = variance.sqrt() * inverse * (spread + 1.0) * size.unit.sqrt();
-        (curvature.gt(0.0) & size.draws.gt(1.0)).select(error, f64::NAN)
+        let variance = (self.squares + of_scale).max(0.0) * (size.draws / (size.draws - 1.0));
+        (self.curvature.gt(0.0) & size.draws.gt(1.0))
+            .select(variance.sqrt() / self.curvature, f64::NAN)
     }
-}
 
-impl InfluenceSums<f64> {
-    /// As [`InfluenceSums::standard_error`], for one lane.
-    pub(crate) fn lane_error(self, size: SampleSize<f64>, bandwidth: f64, is_mad: bool) -> f64 {
-        let size = [size.weight, size.square_weight, size.draws, size.unit];
-        dispatch!(f64, zero => {
-            let [weight, square_weight, draws, unit] = splat_each(zero, size);
-            let size = SampleSize { weight, square_weight, draws, unit };
-            let sums = InfluenceSums::from_array(splat_each(zero, self.to_array()));
-            first_of_each([sums.standard_error(size, zero.splat(bandwidth), is_mad)])[0]
-        })
+    /// Whether too few samples are where ψ rises to tell its slope. The center is then close to a
+    /// quantile.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn is_saturated(&self, size: SampleSize<V>) -> V::Mask {
+        (self.curvature / size.weight).lt((size.draws.sqrt().recip() * 2.0).min(0.25))
     }
-}
-
-#[inline(always)]
-fn splat_each<V: Vector, const N: usize>(zero: V, values: [f64; N]) -> [V; N] {
-    let mut vectors = [zero; N];
-    for (vector, value) in vectors.iter_mut().zip(values) {
-        *vector = zero.splat(value);
-    }
-    vectors
-}
-
-#[inline(always)]
-fn first_of_each<V: Vector<Real = f64>, const N: usize>(vectors: [V; N]) -> [f64; N] {
-    vectors.map(|vector| vector.elements()[0])
 }

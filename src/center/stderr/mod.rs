@@ -1,11 +1,11 @@
-//! The standard error of a center, for one lane or for a strip of short ones.
+//! The standard error of a center.
 
 mod influence;
 mod lane;
-mod strip;
+mod quantile;
 
-pub(crate) use influence::{InfluenceSums, SampleSize, TIE};
-pub(crate) use lane::standard_error;
+pub(crate) use influence::{InfluenceSums, MadSteps, Psi, SampleSize, Scores};
 #[cfg(feature = "python")]
 pub(crate) use lane::{InfluencePass, WeightPass};
-pub(crate) use strip::strip_standard_errors;
+pub(crate) use lane::{ScaleSource, sample_size, standard_error, weight_sums};
+pub(crate) use quantile::QuantileReach;

@@ -76,13 +76,13 @@ impl SoftmaxFocal {
         require_shape("alpha", &[self.alpha.as_ref().map_or(classes, Vec::len)], &[classes])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn class_weight(&self, class: usize) -> f64 {
         self.alpha.as_ref().map_or(1.0, |alpha| alpha[class])
     }
 
     /// Fills the tile's results for one vector of rows.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn evaluate_rows<V: Vector<Real = f64>>(
         &self,
         zero: V,
@@ -130,7 +130,7 @@ impl SoftmaxFocal {
     }
 
     /// Adds one class's term to `sums`, and returns its G and C as they were added.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_class<V: Vector>(
         &self,
         sums: &mut ClassSums<V>,
@@ -183,7 +183,7 @@ struct Softmax<V> {
 }
 
 impl<V: Vector> Softmax<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of(zero: V, tile: &mut Tile, row: usize) -> Self
     where
         V: Vector<Real = f64>,
@@ -214,7 +214,7 @@ impl<V: Vector> Softmax<V> {
     }
 
     /// p and 1 − p.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn probability(&self, is_top: V::Mask, share: V) -> (V, V) {
         let p = share * self.unit;
         (is_top.select(self.top_p, p), is_top.select(self.shares * self.unit, -p + 1.0))
@@ -233,7 +233,7 @@ struct ClassSums<V> {
 /// Turns each class's own G and C, which the tile holds, into its derivatives:
 ///
 /// gᵢ = pᵢ·Σⱼ≠ᵢ Gⱼ − qᵢ·Gᵢ and hᵢ = pᵢ·qᵢ·Σⱼ Gⱼ + qᵢ·Cᵢ + pᵢ²·Σⱼ≠ᵢ Cⱼ/qⱼ.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn differentiate<V: Vector<Real = f64>>(
     zero: V,
     softmax: &Softmax<V>,

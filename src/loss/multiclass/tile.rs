@@ -20,12 +20,12 @@ impl Columns {
     }
 
     /// One vector of a column, from `row` on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn get<V: Vector<Real = f64>>(&self, zero: V, row: usize, column: usize) -> V {
         zero.load(&self.values[column * self.stride + row..])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn set<V: Vector<Real = f64>>(&mut self, row: usize, column: usize, vector: V) {
         vector.store(&mut self.values[column * self.stride + row..]);
     }

@@ -7,7 +7,7 @@ use crate::loss::Terms;
 use crate::simd::{Mask, Real, Vector, decay, ln_1p_finite, two_to};
 
 /// e⁻ˣ is 0 beyond this. Capping x here keeps ∞·0 out of the formulas.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn vanished<V: Vector>() -> f64 {
     V::Real::pick(120.0, 800.0)
 }
@@ -69,7 +69,7 @@ impl Default for Focal {
 }
 
 impl MarginLoss for Focal {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at_margin<V: Vector>(&self, margin: V) -> Terms<V> {
         // Far out only the curvature, about γ·m·p, still depends on p. It would inherit the lost
         // digits of a subnormal p, so p is lifted there.
@@ -93,7 +93,7 @@ impl MarginLoss for Focal {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn class_weights(&self) -> Option<[f64; 2]> {
         self.alpha.map(|alpha| [1.0 - alpha, alpha])
     }
@@ -111,7 +111,7 @@ pub(crate) struct Chance<V> {
 
 impl<V: Vector> Chance<V> {
     /// The chance at a margin m whose `odds` are e^−|m|, and log(1 + `odds`).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn at_margin(margin: V, odds: V) -> (Self, V) {
         let (wrong, log_total) = (margin.lt(0.0), ln_1p_finite(odds));
         let larger = (odds + 1.0).recip();
@@ -134,20 +134,21 @@ impl Gamma {
         require("gamma", gamma, allowed, "finite and at least 0").map(Self)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn is_zero(self) -> bool {
         self == Self::ZERO
     }
 
     /// q^γ, where −log q is the exact number `far` plus the small number `near`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn focus<V: Vector>(self, q: V, far: V, near: V) -> V {
         if self.is_zero() {
             return q.splat(1.0);
         } else if self == Self::USUAL {
             return q * q;
         }
-        // Rounding γ·far would cost hundreds of ULP. Two heads of half the bits have an exact product.
+        // Rounding γ·far would cost hundreds of ULP. Two heads of half the bits have an exact
+        // product.
         let (rounder, spare_bits) = V::Real::pick((two_to(18), 41), (two_to(36), 27));
         let gamma_head = f64::from_bits(self.0.to_bits() >> spare_bits << spare_bits);
         let far = far.min(vanished::<V>());
@@ -158,7 +159,7 @@ impl Gamma {
 
     /// G and C such that, in the margin, the slope is −q·G and the curvature is q·(p·G + C).
     /// Neither has the textbook factor q^(γ − 1), which is infinite at p = 1 for γ < 1.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn derivative_factors<V: Vector>(self, chance: Chance<V>, focus: V) -> (V, V) {
         if self.is_zero() {
             return (focus, focus.splat(0.0));
@@ -180,7 +181,7 @@ pub(crate) struct Difference<V> {
 
 impl<V: Vector> Difference<V> {
     /// Knuth's two-sum.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn of(a: V, b: V) -> Self {
         let rounded = a - b;
         let taken = rounded - a;
@@ -188,7 +189,7 @@ impl<V: Vector> Difference<V> {
         Self { rounded, error: rounded.gt(-vanished::<V>()).select(error, 0.0) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn exp(self) -> V {
         let exp = decay(self.rounded).0;
         exp.mul_add(self.error, exp)

@@ -28,7 +28,7 @@ impl Logistic {
 }
 
 impl Pointwise for Logistic {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, y_true: V, logit: V) -> Terms<V> {
         let (y, negative) = (y_true.max(0.0), logit.lt(0.0));
         let (odds, odds_m1) = decay(-logit.abs());

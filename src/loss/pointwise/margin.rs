@@ -9,7 +9,7 @@ pub(crate) trait MarginLoss: Sync {
     fn at_margin<V: Vector>(&self, margin: V) -> Terms<V>;
 
     /// The weights of the negative and the positive class.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn class_weights(&self) -> Option<[f64; 2]> {
         None
     }
@@ -19,7 +19,7 @@ pub(crate) trait MarginLoss: Sync {
 pub(crate) struct Margin<'a, L>(pub(crate) &'a L);
 
 impl<L: MarginLoss> Pointwise for Margin<'_, L> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, label: V, score: V) -> Terms<V> {
         let sign = label.eq(0.0).select(-1.0, label);
         let Terms { value, slope, curvature } = self.0.at_margin(sign * score);
@@ -38,7 +38,7 @@ impl<L: MarginLoss> Pointwise for Margin<'_, L> {
 }
 
 /// `weight * loss`, except that an infinite loss of no weight is 0. A NaN stays NaN.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn weighted<V: Vector>(weight: V, loss: V) -> V {
     weight * weight.eq(0.0).select(loss.min(1.0), loss)
 }
@@ -66,7 +66,7 @@ impl Exponential {
 }
 
 impl MarginLoss for Exponential {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at_margin<V: Vector>(&self, margin: V) -> Terms<V> {
         let value = (-margin).exp();
         Terms { value, slope: -value, curvature: value }
@@ -95,7 +95,7 @@ impl Hinge {
 }
 
 impl MarginLoss for Hinge {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at_margin<V: Vector>(&self, margin: V) -> Terms<V> {
         let value = (-margin + 1.0).max(0.0);
         // 0, or the margin's NaN.

@@ -27,7 +27,7 @@ impl SquaredLog {
 }
 
 /// log((1 + ŷ)/(1 + y)) as one logarithm, because two would cancel where ŷ is near y.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn log_ratio<V: Vector>(y_true: V, y_pred: V) -> V {
     const SHIFT: u32 = 64;
     let r = y_pred - y_true;
@@ -39,7 +39,7 @@ pub(crate) fn log_ratio<V: Vector>(y_true: V, y_pred: V) -> V {
 }
 
 impl Pointwise for SquaredLog {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, y_true: V, y_pred: V) -> Terms<V> {
         let log = log_ratio(y_true, y_pred);
         // No finite ratio reaches the cap. It turns ∞/∞ at ŷ = ∞ into the limit, 0.
@@ -67,7 +67,7 @@ impl AbsolutePercentage {
 }
 
 impl Pointwise for AbsolutePercentage {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, y_true: V, y_pred: V) -> Terms<V> {
         let r = y_pred - y_true;
         let Terms { value: size, slope, curvature } = Absolute.terms(r);

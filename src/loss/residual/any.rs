@@ -68,14 +68,15 @@ any_of! {
     Tukey(Tukey),
 }
 
-/// Unoptimized code gives each inlined value a place on the stack, and all formulas would overflow it.
+/// Unoptimized code gives each inlined value a place on the stack, and all formulas would overflow
+/// it.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn held_terms<V: Vector>(loss: &impl ResidualLoss, r: V) -> Terms<V> {
     loss.terms(r)
 }
 
 impl ResidualLoss for AnyResidualLoss {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         with_held!(self, loss => held_terms(loss, r))
     }
@@ -92,7 +93,7 @@ impl ResidualLoss for AnyResidualLoss {
         with_held!(self, loss => loss.form())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
         with_held!(self, loss => loss.tail(r))
     }

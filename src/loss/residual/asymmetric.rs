@@ -60,7 +60,7 @@ impl Arm<f64> {
 }
 
 impl<V: Vector> Arm<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn choose(is_left: V::Mask, left: Arm<f64>, right: Arm<f64>) -> Self {
         Self {
             share: is_left.select(left.share, right.share),
@@ -71,13 +71,13 @@ impl<V: Vector> Arm<V> {
     }
 
     /// 1/(P + Qe), for e = e⁻ᵛ.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn inverse(self, e: V) -> V {
         self.q.mul_add(e, self.p).recip()
     }
 
     /// The arm's part of ρ/|r|, on a side whose slope tends to `limit`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn mean_slope(self, limit: V, v: V, e: V) -> V {
         let Self { share, p, q, log_p } = self;
         let is_far = v.gt(FAR);
@@ -146,7 +146,7 @@ impl AsymmetricLogExp {
     }
 
     /// The limit of |ψ| on each residual's side, and the arms there.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn side<V: Vector>(&self, r: V) -> (V, [Arm<V>; 2]) {
         let is_left = r.lt(0.0);
         let own = Arm::choose(is_left, self.leftward[0], self.rightward[0]);
@@ -171,7 +171,7 @@ impl Default for AsymmetricLogExp {
 }
 
 impl ResidualLoss for AsymmetricLogExp {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let (limit, arms) = self.side(r);
         let v = r.abs() * self.a;
@@ -206,7 +206,7 @@ impl ResidualLoss for AsymmetricLogExp {
     }
 
     /// The gap is limit·e·Σ share/(P + Qe).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
         let (limit, arms) = self.side(r);
         let v = r.abs() * self.a;

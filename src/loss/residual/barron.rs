@@ -49,7 +49,7 @@ impl Barron {
     }
 
     /// α = 2: ρ = (r/c)²/2.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn quadratic<V: Vector>(&self, r: V) -> Terms<V> {
         let x = r / self.c;
         let curvature = r.is_nan().select(r, 1.0 / self.c / self.c);
@@ -57,7 +57,7 @@ impl Barron {
     }
 
     /// α = 1: ρ = √(1 + (r/c)²) − 1.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn hyperbolic<V: Vector>(&self, r: V) -> Terms<V> {
         let triangle = Triangle::new(r, self.c);
         Terms {
@@ -68,7 +68,7 @@ impl Barron {
     }
 
     /// α = 0: ρ = log(1 + (r/c)²/2), for a moderate c.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn logarithmic<V: Vector>(&self, r: V) -> Terms<V> {
         let (size, twice_square) = (r.abs(), 2.0 * self.c * self.c);
         let x = size / self.c;
@@ -84,7 +84,7 @@ impl Barron {
     }
 
     /// α = −∞: ρ = 1 − exp(−(r/c)²/2).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn welsch<V: Vector>(&self, r: V) -> Terms<V> {
         // The exponential is 0 long before this cap, which prevents ∞·0.
         let x = (r.abs() / self.c).min(100.0);
@@ -102,7 +102,7 @@ impl Barron {
     /// and ψ′ = P(1 + (α − 1)z)/(c²(1 + z)²).
     ///
     /// z and P overflow long before the terms do, so their powers of two are carried apart.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn general<V: Vector>(&self, r: V) -> Terms<V> {
         let (alpha, k, zero) = (self.alpha, 2.0 - self.alpha, r.splat(0.0));
         let (size, c) = (Scaled::of(r.abs()), Scaled::of(r.splat(self.c)));
@@ -151,7 +151,7 @@ impl Default for Barron {
 }
 
 impl ResidualLoss for Barron {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         match self.alpha {
             2.0 => self.quadratic(r),
@@ -176,7 +176,7 @@ impl ResidualLoss for Barron {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
         if self.alpha != 1.0 {
             return None;

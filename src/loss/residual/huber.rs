@@ -39,7 +39,7 @@ impl Default for Huber {
 }
 
 impl ResidualLoss for Huber {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let clipped = r.abs().min(self.delta.value);
         Terms {
@@ -57,13 +57,14 @@ impl ResidualLoss for Huber {
         Form::Clipped { threshold: self.delta.value }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn suits_single(&self) -> bool {
         self.delta.suits_single()
     }
 }
 
-/// ρ(r) = r²/(2β) up to β, then |r| − β/2, as in PyTorch. With its offset, it is eq. 3 of the paper.
+/// ρ(r) = r²/(2β) up to β, then |r| − β/2, as in PyTorch. With its offset, it is eq. 3 of the
+/// paper.
 ///
 /// The default is β = 1.
 ///
@@ -97,7 +98,7 @@ impl Default for SmoothL1 {
 }
 
 impl ResidualLoss for SmoothL1 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let Terms { slope: clipped, curvature, .. } = Huber { delta: self.beta }.terms(r);
         // A product with 1/β could miss the limit of 1 by a rounding.
@@ -122,7 +123,7 @@ impl ResidualLoss for SmoothL1 {
         Form::Clipped { threshold: self.beta.value }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn suits_single(&self) -> bool {
         self.beta.suits_single()
     }
@@ -163,7 +164,7 @@ impl Default for Piecewise {
 }
 
 impl ResidualLoss for Piecewise {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let Terms { slope, curvature, .. } = SmoothL1 { beta: self.delta }.terms(r);
         Terms {

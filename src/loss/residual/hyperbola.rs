@@ -18,7 +18,7 @@ pub(super) struct Triangle<V> {
 }
 
 impl<V: Vector> Triangle<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(r: V, delta: f64) -> Self {
         let (shorter, longer) = (r.abs().min(delta), r.abs().max(delta));
         let (ratio, is_flat) = (shorter / longer, r.abs().le(delta));
@@ -27,25 +27,25 @@ impl<V: Vector> Triangle<V> {
     }
 
     /// |r|/h.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn sine(self) -> V {
         self.rise * self.hypotenuse.recip()
     }
 
     /// δ/h.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn cosine(self) -> V {
         self.run * self.hypotenuse.recip()
     }
 
     /// (h − δ)/|r|, as |r|/(h + δ), which does not cancel.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn half_tangent(self) -> V {
         self.rise / (self.hypotenuse + self.run)
     }
 
     /// x/h.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn over_hypotenuse(self, x: V) -> V {
         x * self.hypotenuse.recip() / self.longer
     }
@@ -59,7 +59,7 @@ pub(super) struct Hyperbola {
 
 impl Hyperbola {
     /// The tail of this loss times e^`log_limit`, from 1 − sine = cosine²/(1 + sine).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn scaled_tail<V: Vector>(self, r: V, log_limit: f64) -> Tail<V> {
         let triangle = Triangle::new(r, self.delta);
         let one_plus_sine = triangle.sine() + 1.0;
@@ -76,7 +76,7 @@ impl Hyperbola {
 }
 
 impl ResidualLoss for Hyperbola {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let triangle = Triangle::new(r, self.delta);
         Terms {
@@ -99,7 +99,7 @@ impl ResidualLoss for Hyperbola {
         Form::Smooth { concordance: 1.5 / self.delta }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
         Some(self.scaled_tail(r, 0.0))
     }
@@ -139,7 +139,7 @@ impl Default for PseudoHuber {
 }
 
 impl ResidualLoss for PseudoHuber {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         // By here ψ is δ and ψ′ is 0, and u² is still finite. Powers of two keep the limit exact.
         let far = V::Real::pick(two_to(60), two_to(500));
@@ -167,13 +167,13 @@ impl ResidualLoss for PseudoHuber {
         Hyperbola { delta: self.delta.value }.form()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
         let delta = self.delta.value;
         Some(Hyperbola { delta }.scaled_tail(r, delta.ln()))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn suits_single(&self) -> bool {
         self.delta.suits_single()
     }
@@ -221,7 +221,7 @@ impl Default for LogLinear {
 }
 
 impl ResidualLoss for LogLinear {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let Self { delta, tau } = self;
         let triangle @ Triangle { run, rise, hypotenuse, .. } = Triangle::new(r, delta.value);

@@ -29,6 +29,8 @@ pub struct LogExp {
 }
 
 impl LogExp {
+    pub(crate) const DEFAULT: Self = Self { a: 0.83, b: 0.0, offset: LN_2 / 0.83 };
+
     /// The loss with sharpness `a` > 0 and shape `b` > −2.
     pub fn new(a: f64, b: f64) -> Result<Self> {
         require_positive("a", a)?;
@@ -46,7 +48,7 @@ impl LogExp {
         self.b
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn parts<V: Vector>(&self, r: V) -> Parts<V> {
         let exponent = r.abs() * -self.a;
         let (e, m) = decay(exponent);
@@ -61,7 +63,7 @@ impl LogExp {
     }
 
     /// At b = 0, ρ = log(cosh v)/a and ψ = tanh v with v = a|r|, which take one division each.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn log_cosh_terms<V: Vector>(&self, r: V) -> Terms<V> {
         /// Where cosh v = √2, which is as far as the series for atanh reaches.
         const NEAR: f64 = 0.881373587019543;
@@ -102,12 +104,12 @@ struct Parts<V> {
 
 impl Default for LogExp {
     fn default() -> Self {
-        Self { a: 0.83, b: 0.0, offset: LN_2 / 0.83 }
+        Self::DEFAULT
     }
 }
 
 impl ResidualLoss for LogExp {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let Self { a, b, offset } = *self;
         if b == 0.0 && a <= 4.0 {
@@ -149,7 +151,7 @@ impl ResidualLoss for LogExp {
     }
 
     /// 1 − |ψ| = e(b + 2e)/(1 + be + e²).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
         let Self { a, b, .. } = *self;
         let Parts { e, sum, .. } = self.parts(r);
@@ -165,7 +167,7 @@ impl ResidualLoss for LogExp {
         Some(Tail { log_gap, decay: (share + 1.0 - e * e.mul_add(2.0, b) / sum) * a })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn suits_single(&self) -> bool {
         (0.01..=4.0).contains(&self.a) && self.b == 0.0
     }
@@ -184,7 +186,7 @@ pub struct LogCosh;
 const LOG_COSH: LogExp = LogExp { a: 1.0, b: 0.0, offset: LN_2 };
 
 impl ResidualLoss for LogCosh {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         LOG_COSH.terms(r)
     }
@@ -201,12 +203,12 @@ impl ResidualLoss for LogCosh {
         LOG_COSH.form()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
         LOG_COSH.tail(r)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn suits_single(&self) -> bool {
         true
     }

@@ -22,7 +22,7 @@ const INVERSE_FACTORIALS: [f64; 18] = {
 };
 
 /// (eˣ − 1)/x − 1 for |x| ≤ 1, by its Taylor series.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn exp_excess_near_zero<V: Vector>(x: V) -> V {
     let mut sum = x.splat(0.0);
     for &coefficient in INVERSE_FACTORIALS.iter().rev() {
@@ -32,25 +32,25 @@ pub(super) fn exp_excess_near_zero<V: Vector>(x: V) -> V {
 }
 
 /// (eˣ − 1)/x − 1, accurate near 0.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn exp_excess<V: Vector>(x: V) -> V {
     x.abs().le(1.0).select(exp_excess_near_zero(x), (x.exp_m1() - x) / x)
 }
 
 /// log(1 + `power`), where `power` is (`size`/`scale`)^`degree` and may have overflowed.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn ln_1p_of_power<V: Vector>(power: V, size: V, scale: f64, degree: f64) -> V {
     let (log, overflowed) = (power.ln_1p(), power.eq(f64::INFINITY));
     if overflowed.any() { overflowed.select((size.ln() - scale.ln()) * degree, log) } else { log }
 }
 
 /// 2ⁿ for a whole n from −1022 to 1023.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn two_to<V: Vector>(n: V) -> V {
     (n + (INTEGER_BASE + 1023.0)).mantissa_to_exponent()
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn round<V: Vector>(x: V) -> V {
     (x + 1.5 * INTEGER_BASE) - 1.5 * INTEGER_BASE
 }
@@ -64,7 +64,7 @@ pub(super) struct Scaled<V> {
 
 impl<V: Vector> Scaled<V> {
     /// Splits `x` ≥ 0. The mantissa is in [√½, √2), except at the very ends of the floats.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn of(x: V) -> Self {
         let field = (x * FRAC_1_SQRT_2).abs().exponent_to_mantissa(x.splat(INTEGER_BASE));
         let exponent = (field - (INTEGER_BASE + 1022.0)).min(1022.0);
@@ -72,7 +72,7 @@ impl<V: Vector> Scaled<V> {
     }
 
     /// The product with `factor`·2^`shift`, as a plain float.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn times(self, factor: V, shift: V) -> V {
         let exponent = (self.exponent + shift).max(-2000.0).min(2000.0);
         let half = round(exponent * 0.5);
@@ -82,7 +82,7 @@ impl<V: Vector> Scaled<V> {
     /// (2ⁿ·e^`log`)^`power`, for a whole n below 2¹³ and a result below 2⁸¹⁹².
     ///
     /// Taking exp(power·log x) would lose ten bits at x = 1e300, to the rounding of the product.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn power(n: V, log: V, power: f64) -> Self {
         let head = f64::from_bits(power.to_bits() & (u64::MAX << 13));
         let (exact, rest) = (n * head, n.mul_add((power - head) * LN_2, log * power));

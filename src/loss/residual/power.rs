@@ -14,7 +14,7 @@ use crate::simd::{Mask, Vector};
 pub struct Squared;
 
 impl ResidualLoss for Squared {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         Terms { value: r * r, slope: r * 2.0, curvature: r.is_nan().select(r, 2.0) }
     }
@@ -39,7 +39,7 @@ impl ResidualLoss for Squared {
 pub struct Absolute;
 
 impl ResidualLoss for Absolute {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         Terms {
             value: r.abs(),

@@ -39,7 +39,7 @@ impl Default for Quantile {
 }
 
 impl ResidualLoss for Quantile {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let slope = r.gt(0.0).select(1.0 - self.q, r.lt(0.0).select(-self.q, r));
         Terms { value: slope * r, slope, curvature: r.is_nan().select(r, 0.0) }

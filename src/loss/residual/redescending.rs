@@ -40,7 +40,7 @@ impl Default for Cauchy {
 }
 
 impl ResidualLoss for Cauchy {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         /// Beyond this, 1 + u² and u² are the same float.
         const FAR: f64 = 1e9;
@@ -66,7 +66,7 @@ impl ResidualLoss for Cauchy {
         false
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn suits_single(&self) -> bool {
         self.c.suits_single()
     }
@@ -107,7 +107,7 @@ impl Default for Tukey {
 }
 
 impl ResidualLoss for Tukey {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let clipped = r.abs().min(self.c.value);
         let u = self.c.divide(clipped);
@@ -125,7 +125,7 @@ impl ResidualLoss for Tukey {
         false
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn suits_single(&self) -> bool {
         self.c.suits_single()
     }

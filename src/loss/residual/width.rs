@@ -28,26 +28,26 @@ impl Width {
     }
 
     /// Whether the width's square and inverse square are far from the ends of `f32`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn suits_single(&self) -> bool {
         (1e-9..=1e9).contains(&self.value)
     }
 
     /// `x` over the width, without a division.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn divide<V: Vector>(&self, x: V) -> V {
         x * self.inverse[0] * self.inverse[1]
     }
 
     /// The width less `size`. It keeps its digits where the two are close, even in `f32`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn minus<V: Vector>(&self, size: V) -> V {
         let gap = size.splat(self.value) - size;
         if V::Real::IS_SINGLE { gap + self.beyond_single } else { gap }
     }
 
     /// Where `size` is at most the width, and not merely at most its nearest `f32`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn covers<V: Vector>(&self, size: V) -> V::Mask {
         if V::Real::IS_SINGLE { self.minus(size).ge(0.0) } else { size.le(self.value) }
     }

@@ -120,7 +120,13 @@ def test_long_lane_brackets_the_root_in_extended_precision(loss, scale):
     assert gradient(found.center - allowed) < 0 < gradient(found.center + allowed)
 
 
-@pytest.mark.parametrize("depth", range(1, 130))
+def test_rounding_does_not_add_up_over_many_equal_samples():
+    counts = [10714, 21890, 32396]
+    expected = solve([0, 1, 20], gh.LogExp(), "mad", counts)
+    assert_accurate(gh.center(np.repeat([0, 1, 20], counts), scale="mad"), *expected)
+
+
+@pytest.mark.parametrize("depth", [*range(1, 40), *range(40, 270, 9)])
 def test_every_stack_depth_gives_numpys_median(depth):
     x = np.random.default_rng(depth).normal(size=(depth, 70))
     x[1:][np.random.default_rng(0).random((depth - 1, 70)) < 0.1] = np.nan

@@ -2,6 +2,7 @@
 
 import collections
 import gc
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,7 +34,7 @@ def assert_same(lazy, x, *args, **options):
 
 @pytest.mark.parametrize("chunks", CHUNKS.values(), ids=CHUNKS)
 @pytest.mark.parametrize("order", [np.asarray, np.sort, np.round])
-@pytest.mark.parametrize("scale", ["mad", 0.5])
+@pytest.mark.parametrize("scale", ["auto", 0.5])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_long_lane_equals_memory(chunks, order, scale, weighted):
     rng = np.random.default_rng(1)
@@ -69,6 +70,12 @@ def test_weights_along_the_axis_and_a_scale_per_lane(chunks, wrap):
     x, weights, scale = rng.normal(size=(500, 3)), rng.random(500), np.array([0.5, 1, 2])
     lazy = gh.center(da.from_array(x, chunks), axis=0, weights=wrap(weights), scale=wrap(scale))
     assert_same(lazy, x, axis=0, weights=weights, scale=scale)
+
+
+@pytest.mark.parametrize("scale", ["qn", "sn", "joint", "adaptive"])
+def test_every_scale_works_on_a_long_lane(scale):
+    x = np.random.default_rng(5).lognormal(size=900)
+    assert_same(gh.center(da.from_array(x, 300), scale=scale), x, scale=scale)
 
 
 def test_mad_estimate_and_masks():
@@ -178,7 +185,8 @@ def test_chunks_keep_their_units_and_masks(chunks, wrap):
     x = np.random.default_rng(12).exponential(size=(40, 3))
     lazy = da.from_array(Masked(x * u.km, x > 2), chunks, name=False)
     found = gh.center(lazy, axis=0, scale=wrap([500, 500, 250] * u.m))
-    assert_same(found, x, axis=0, weights=x <= 2, scale=[0.5, 0.5, 0.25])
+    expected = gh.center(x, axis=0, weights=x <= 2, scale=[0.5, 0.5, 0.25])
+    assert_accurate(found.compute().to_value("km"), expected, 0.3)
 
 
 @pytest.mark.parametrize("chunks", [(41, 1), (20, 3), (5, 2)])
@@ -209,8 +217,6 @@ def test_nan_and_empty_lanes():
 
 def test_bad_options_raise_before_anything_is_computed():
     x = da.arange(100.0, chunks=10)
-    with pytest.raises(ValueError, match="search must be local"):
-        gh.center(x, gh.LogExp(1, -1))
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         gh.center(x[x > 3])
     with pytest.raises(ValueError, match="nan_policy"):
@@ -219,6 +225,48 @@ def test_bad_options_raise_before_anything_is_computed():
         gh.center(x, weights=np.ones(99))
     with pytest.raises(TypeError, match="x must hold real numbers"):
         gh.center(x * 1j)
+
+
+@pytest.mark.parametrize("loss", [gh.Tukey(), gh.Cauchy(), gh.Piecewise()], ids=repr)
+def test_the_global_search_finds_the_lower_of_two_minima_in_a_long_lane(loss):
+    x = np.random.default_rng(2).normal(size=4000) * np.repeat([9, 0.5], [2400, 1600])
+    x[2400:] += 100
+    found = gh.center(da.from_array(x, 1000), loss, scale=0.5)
+    assert_same(found, x, loss, scale=0.5)
+
+
+@pytest.mark.parametrize("chunks", [10, 100])
+def test_a_later_assignment_is_not_seen(chunks):
+    values = np.r_[np.arange(99.0), 1e6]
+    x = da.from_array(values, chunks)
+    center, scale = gh.center(x), gh.mad(x)
+    x[abs(x - center) > 3 * scale] = center
+    assert center.compute() == pytest.approx(gh.center(values), abs=1e-10)
+    assert x[-1].compute() == pytest.approx(gh.center(values), abs=1e-10)
+
+
+ROUNDED = np.random.default_rng(14).standard_t(2, (60, 8)).round()
+HOURS = np.cumsum(np.arange(60) % 4).astype("M8[h]")
+PER_SAMPLE = {
+    "zscore": lambda x: [gh.zscore(x, axis=0)],
+    "zscore of all": lambda x: [gh.zscore(x, weights=np.arange(60)[:, None] % 3)],
+    "zscore at a scale of 0": lambda x: [gh.zscore((x > 2) * x * np.pi, axis=0, scale="mad")],
+    "rolling_center": lambda x: [gh.rolling_center(x, 9, axis=0, weights=np.arange(60) % 3 + 1)],
+    "rolling_estimate": lambda x: gh.rolling_estimate(x, 30, gh.Squared(), axis=0, centered=True),
+    "of times": lambda x: [gh.rolling_center(x, "9h", axis=0, times=HOURS, by=np.arange(60) % 2)],
+    "hampel": lambda x: gh.hampel(x, 5, axis=0),
+    "box": lambda x: gh.hampel(x, (3, 5), threshold=2),
+}
+
+
+@pytest.mark.parametrize("chunks", [(60, 3), (7, 3)])
+@pytest.mark.parametrize("call", PER_SAMPLE.values(), ids=PER_SAMPLE)
+def test_scores_and_windows_stay_lazy_and_in_chunks(call, chunks):
+    found = call(da.from_array(ROUNDED, chunks))
+    # A chunk may have to grow to the length of a window.
+    assert all(math.prod(each.chunksize) <= 180 for each in found)
+    for each, expected in zip(dask.compute(*found), call(ROUNDED), strict=True):
+        np.testing.assert_allclose(each, expected, atol=1e-10, strict=True)
 
 
 @pytest.mark.parametrize("chunks", [None, {"time": 5}, {"place": 2}])

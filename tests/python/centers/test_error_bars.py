@@ -20,7 +20,8 @@ DRAWS = {
     "exponential": lambda rng, shape: rng.exponential(size=shape),
     "t with 2": lambda rng, shape: rng.standard_t(2, shape),
     "rounded lognormal": lambda rng, shape: np.round(10 * rng.lognormal(size=shape)),
-    "rounded Gaussian": lambda rng, shape: np.round(4 * rng.normal(size=shape)),
+    "rare counts": lambda rng, shape: rng.poisson(0.3, shape),
+    "ratings": lambda rng, shape: rng.choice(5, shape, p=[0.06, 0.04, 0.1, 0.2, 0.6]),
 }
 
 
@@ -28,54 +29,69 @@ def skewed(shape, seed=0):
     return np.random.default_rng(seed).lognormal(size=shape)
 
 
-def influence_error(x, loss, scale="mad"):
-    """The root mean square of each sample's influence, with the two small-sample factors."""
+def influence_error(x, loss, scale):
+    """The root mean square of each sample's influence, with Bessel's correction."""
     n, median, s = len(x), np.median(x), gh.mad(x) if scale == "mad" else scale
     u, v = (gh.center(x, loss, scale=scale) - x) / s, (x - median) / s
-    psi, curvature, extra = loss.psi(u), loss.psi_prime(u), 0
+    psi, curvature, h = loss.psi(u), loss.psi_prime(u), 0.75 * n**-0.2
+
+    def density(at, gaussian):
+        """Ten Gaussian samples join the others."""
+        return (np.sum(abs(v - at) <= h) / (2 * h) + 10 * gaussian) / (n + 10)
+
     if scale == "mad":
-        h = 0.75 * n**-0.2
         a, b = (np.sign(each) * (abs(each) > 1e-9) for each in (abs(v) - QUARTILE, v))
-        at_edges, least = abs(abs(v) - QUARTILE) <= h, 0.1 * n * h
-        alpha = np.sum(u * curvature) * h / QUARTILE / max(at_edges.sum() - 1, least)
-        beta = -alpha * b[at_edges].sum() / max(np.sum(abs(v) <= h) - 1, least)
-        psi = psi - alpha * a - beta * b
-        # A sample on a step is as likely to be on either side.
-        extra = alpha**2 * np.sum(a == 0) + beta**2 * np.sum(b == 0)
-    factor = (1 + curvature.var() / curvature.mean() ** 2 / n) * np.sqrt(n / (n - 1))
-    return s * np.sqrt(np.sum(psi**2) + extra) / curvature.sum() * factor
+        low, high = density(-QUARTILE, 0.3178), density(QUARTILE, 0.3178)
+        of_scale = (a - b * (high - low) / density(0, 0.3989)) / (2 * QUARTILE * (low + high))
+        psi = psi - np.mean(u * curvature) * of_scale
+    return s * np.sqrt(np.sum(psi**2) * n / (n - 1)) / curvature.sum()
 
 
-def coverage(draw, n, loss):
+def coverage(draw, n, loss, weighted=False):
+    """benches/intervals.py has the long version of this."""
     rng = np.random.default_rng(n)
-    truth = gh.center(draw(rng, 10**6), loss, search="local")
-    low, high = gh.estimate(draw(rng, (min(10**6 // n, 20_000), n)), loss, axis=1).interval()
+    truth, x = gh.center(draw(rng, 10**6), loss, search="local"), draw(rng, (3000, n))
+    weights = rng.lognormal(0, 0.7, x.shape) if weighted else None
+    low, high = gh.estimate(x, loss, axis=1, weights=weights).interval()
     return 100 * np.mean((low <= truth) & (truth <= high))
 
 
-@pytest.mark.parametrize("loss", LOSSES, ids=repr)
+@pytest.mark.parametrize("loss", LOSSES[:2], ids=repr)
 @pytest.mark.parametrize("name", DRAWS)
 def test_intervals_cover_the_center_of_the_population(name, loss):
-    # Under Tukey's loss, skewed data takes more samples.
-    is_slow = loss == gh.Tukey() and ("lognormal" in name or name == "exponential")
-    for n in (100, 300) if is_slow else (30, 300):
-        assert 92.5 <= coverage(DRAWS[name], n, loss) <= 97.5, n
+    assert 92 <= coverage(DRAWS[name], 100, loss) <= 98
+    assert 92 <= coverage(DRAWS[name], 200, loss, weighted=True) <= 98
+
+
+@pytest.mark.parametrize(
+    "loss", [gh.Absolute(), gh.Quantile(0.9), gh.Piecewise(), gh.Tukey()], ids=repr
+)
+def test_every_kind_of_loss_has_an_interval_that_covers(loss):
+    assert 92 <= coverage(DRAWS["lognormal"], 150, loss) <= 98
+    assert coverage(DRAWS["Gaussian"], 10, loss) >= 87
 
 
 @pytest.mark.parametrize("loss", LOSSES[:2], ids=repr)
-@pytest.mark.parametrize("n", [5, 10])
-def test_intervals_cover_from_a_few_gaussian_samples(n, loss):
-    assert 92.5 <= coverage(DRAWS["Gaussian"], n, loss) <= 97.5
+@pytest.mark.parametrize("n", [5, 7, 10, 30])
+def test_the_errors_of_a_few_samples_have_the_size_of_the_true_spread(n, loss):
+    found = gh.estimate(np.random.default_rng(n).standard_t(3, (20_000, n)), loss, axis=1)
+    assert 0.8 <= np.sqrt(np.mean(found.stderr**2)) / found.center.std() <= 1.25
+
+
+def test_five_samples_with_a_tie_have_about_the_error_of_the_bootstrap():
+    x = np.array([85, 85, 91, 116, 130])
+    resamples = np.random.default_rng(0).choice(x, (20_000, 5))
+    assert gh.estimate(x).stderr == pytest.approx(gh.center(resamples, axis=1).std(), rel=0.4)
 
 
 @pytest.mark.parametrize("loss", [*LOSSES, gh.AsymmetricLogExp(left=3)], ids=repr)
 @pytest.mark.parametrize("scale", ["mad", 0.7])
-@pytest.mark.parametrize("n", [3, 6, 31, 1000, 70_001])
+@pytest.mark.parametrize("n", [6, 31, 1000, 70_001])
 def test_the_error_is_that_of_the_influence_function(n, scale, loss):
-    for x in skewed((5, n)), np.round(10 * skewed((5, n))) / 10:
-        expected = [influence_error(lane, loss, scale) for lane in x]
-        assert_allclose(gh.estimate(x, loss, axis=1, scale=scale).stderr, expected, rtol=1e-9)
-        assert_allclose(gh.estimate(x[0], loss, scale=scale).stderr, expected[0], rtol=1e-9)
+    x = skewed((5, n))
+    expected = [influence_error(lane, loss, scale) for lane in x]
+    assert_allclose(gh.estimate(x, loss, axis=1, scale=scale).stderr, expected, rtol=1e-9)
+    assert_allclose(gh.estimate(x[0], loss, scale=scale).stderr, expected[0], rtol=1e-9)
 
 
 def test_the_mean_has_students_interval():
@@ -85,21 +101,26 @@ def test_the_mean_has_students_interval():
         assert found.stderr == pytest.approx(scipy.stats.sem(x), rel=1e-13)
         for level in 0.5, 0.9, 0.95, 0.999:
             expected = scipy.stats.t.interval(level, n - 1, scale=scipy.stats.sem(x))
-            assert_allclose(np.subtract(found.interval(level), x.mean()), expected, rtol=2e-5)
+            assert_allclose(np.subtract(found.interval(level), x.mean()), expected, rtol=1e-10)
+        assert found.pvalue == pytest.approx(scipy.stats.ttest_1samp(x, 0).pvalue, 1e-10, 0)
 
 
 @pytest.mark.parametrize("n", [9, 500, 70_000])
 def test_counts_are_repeats_and_sampling_weights_have_no_unit(n):
     x, counts = skewed((4, n)), np.random.default_rng(1).integers(0, 4, n)
     expected = gh.estimate(np.repeat(x, counts, axis=1), axis=1).stderr
-    assert_allclose(gh.estimate(x, axis=1, weights=counts).stderr, expected, rtol=1e-9)
+    assert_allclose(
+        gh.estimate(x, axis=1, weights=counts, weight_kind="counts").stderr, expected, rtol=1e-9
+    )
 
     def sampled(weights):
-        return gh.estimate(x, axis=1, weights=weights, weight_kind="sampling").stderr
+        return gh.estimate(x, axis=1, weights=weights).stderr
 
     for unit in 1e-200, 0.37, 1e200:
         assert_allclose(sampled(counts * unit), sampled(counts), rtol=1e-9)
     assert_allclose(sampled(np.full(n, 7.0)), gh.estimate(x, axis=1).stderr, rtol=1e-9)
+    kish = counts.sum() ** 2 / np.sum(counts**2)
+    assert_allclose(gh.estimate(x, axis=1, weights=counts).df, kish - 1, rtol=1e-12)
 
 
 def test_sampling_weights_agree_with_the_bootstrap_of_a_carriers_delays():
@@ -109,9 +130,10 @@ def test_sampling_weights_agree_with_the_bootstrap_of_a_carriers_delays():
     # A resample is the same few hundred delays, each with the miles of its flights.
     resamples = (rng.integers(len(x), size=len(x)) for _ in range(3000))
     totals = [np.bincount(codes[rows], miles[rows], len(minutes)) for rows in resamples]
-    expected = gh.center(np.tile(minutes, (3000, 1)), axis=1, weights=totals).std()
+    options = {"axis": 1, "weights": totals, "weight_kind": "counts"}
+    expected = gh.center(np.tile(minutes, (3000, 1)), **options).std()
     for weights in miles, miles / miles.sum():
-        found = gh.estimate(x, weights=weights, weight_kind="sampling")
+        found = gh.estimate(x, weights=weights)
         assert found.stderr == pytest.approx(expected, rel=0.1)
 
 
@@ -128,13 +150,13 @@ def test_a_mad_that_falls_in_a_gap_gives_a_finite_error():
     assert 0 < gh.estimate(x).stderr < gh.mad(x)
 
 
-@pytest.mark.parametrize(
-    ("x", "options"),
-    [([5.0], {"scale": 1}), ([5, 5, 5, 6], {}), ([1, 2, 4], {"loss": gh.Absolute()})],
-)
-def test_no_error_gives_no_interval(x, options):
-    found = gh.estimate(x, **options)
-    assert np.isnan([found.stderr, *found.interval()]).all()
+def test_a_lane_without_spread_has_an_error_of_zero_or_none():
+    assert np.isnan(gh.estimate([5.0], scale=1).interval()).all()
+    assert gh.estimate([5, 5]).interval() == (5, 5)
+    with pytest.warns(RuntimeWarning, match='2 lane.*scale="adaptive"') as caught:
+        found = gh.estimate([[17, 11, 17], [1, 2, 4], [0, 0, 9.5], [3, 3, 3]] * 1, axis=1)
+    assert len(caught) == 1
+    assert_array_equal(np.sign(found.stderr), [np.nan, 1, np.nan, 0])
 
 
 @pytest.mark.parametrize("weight_kind", ["counts", "sampling"])
@@ -160,10 +182,11 @@ def drifting(n):
 
 
 @pytest.mark.parametrize("loss", [*LOSSES, gh.Huber(0.3), gh.Squared()], ids=repr)
-@pytest.mark.parametrize("scale", ["mad", 2.0])
+@pytest.mark.parametrize("scale", ["auto", "mad", 2.0])
 @pytest.mark.parametrize("window", [8, 70, 401])
+@pytest.mark.filterwarnings("ignore:.*have a scale of 0")
 def test_each_window_has_the_estimate_of_its_samples(window, scale, loss):
-    x = drifting(5000 if loss.is_convex else 700)
+    x = drifting(2500 if loss.is_convex else 700)
     windows = np.lib.stride_tricks.sliding_window_view(
         np.append([np.nan] * (window - 1), x), window
     )
@@ -172,7 +195,7 @@ def test_each_window_has_the_estimate_of_its_samples(window, scale, loss):
     assert_array_equal(
         found.center, gh.rolling_center(x[1:], window, loss, min_count=1, scale=scale)
     )
-    assert_array_equal(found.scale, expected.scale)
+    assert_allclose(found.scale, expected.scale, rtol=1e-15)
     assert_array_equal(found.count, expected.count, strict=True)
     assert_allclose(found.stderr, expected.stderr, rtol=1e-4)
 

@@ -1,10 +1,13 @@
 """Groups and windows equal `center` on each slice."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy.ndimage
 from oracle import assert_accurate
 
 import genhuber as gh
@@ -15,6 +18,7 @@ LOSSES = [gh.LogExp(), gh.Huber(), gh.LogExp(1, -1), gh.Absolute(), gh.Squared()
 @pytest.mark.parametrize("loss", LOSSES, ids=repr)
 @pytest.mark.parametrize(("rows", "spread"), [(50, 4), (5000, 100), (600_000, 3)])
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.filterwarnings("ignore:.*have a scale of 0")
 def test_groups_equal_their_slices(loss, rows, spread, weighted):
     rng = np.random.default_rng(rows)
     x, labels = np.round(rng.standard_t(3, rows), 2), 3 * rng.geometric(1 / spread, rows) - 10
@@ -101,7 +105,7 @@ def test_pandas_groupby_agg():
 
 @pytest.mark.parametrize("loss", LOSSES, ids=repr)
 @pytest.mark.parametrize("window", [1, 4, 25, 300])
-@pytest.mark.parametrize("scale", ["mad", 0.3])
+@pytest.mark.parametrize("scale", ["auto", 0.3])
 def test_windows_equal_their_slices(loss, window, scale):
     rng = np.random.default_rng(window)
     x = np.round(rng.standard_t(2, 2300), 1) + 500 * (np.arange(2300) // 700)
@@ -128,13 +132,15 @@ SERIES = {
 @pytest.mark.parametrize("window", [60, 700, 5000])
 @pytest.mark.parametrize("name", SERIES)
 def test_long_windows_carry_no_error_from_one_to_the_next(loss, window, name):
-    x = SERIES[name](np.random.default_rng(window), 9000 if loss.is_convex else 600)
+    window = window if loss.is_convex else min(window, 20 + window // 16)
+    x = SERIES[name](np.random.default_rng(window), 9000 if loss.is_convex else 3 * window)
     ends = np.arange(1, x.size + 1, 37)
     slices = np.lib.stride_tricks.sliding_window_view(np.r_[[np.nan] * window, x], window)[ends]
     found = gh.rolling_center(x, window, loss, min_count=1)[ends - 1]
     options = {"axis": 1, "nan_policy": "omit"}
-    resolution = np.nan_to_num(gh.mad(slices, **options), posinf=0)
-    assert_accurate(found, gh.center(slices, loss, **options), resolution)
+    with warnings.catch_warnings(action="ignore"):
+        expected = gh.estimate(slices, loss, **options)
+    assert_accurate(found, expected.center, np.nan_to_num(0.67 * expected.scale, posinf=0))
 
 
 @pytest.mark.parametrize("window", [1, 2, 5, 6, 40, 100])
@@ -150,6 +156,56 @@ def test_window_edges_are_those_of_pandas(window, min_count, centered):
     np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.parametrize("window", [40, 400])
+def test_a_flat_minimum_in_a_window_gives_its_midpoint(window):
+    x = np.arange(window) ** 2.0
+    found = gh.rolling_center(1.7e12 + x, window, gh.Huber(), scale=1, min_count=1) - 1.7e12
+    np.testing.assert_array_equal(
+        found[3::2], [np.median(x[:end]) for end in range(4, window + 1, 2)]
+    )
+
+
+@pytest.mark.parametrize("order", [range(6), [0, 3, 1, 4, 5, 2]])
+def test_no_window_crosses_groups(order):
+    rows = np.array([[0, 1, 3, 0, 2, 3], [1, 2, 9, 100, 104, 90], [1, 1.5, 5.5, 100, 102, 97]])
+    (hours, x, expected), ids = rows[:, order], np.array(list("aaabbb"))[order]
+    found = gh.rolling_center(x, "3h", gh.Absolute(), times=hours.astype("M8[h]"), by=ids)
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("window", [3, 150])
+def test_windows_by_group_are_those_of_pandas(window):
+    rng = np.random.default_rng(window)
+    x, ids = pd.Series(rng.normal(size=3000)), rng.choice([0, 1, 2, 7, np.nan], 3000)
+    expected = x.groupby(ids).rolling(window, 2, True).median().droplevel(0).reindex(x.index)
+    found = gh.rolling_center(x, window, gh.Absolute(), by=ids, min_count=2, centered=True)
+    pd.testing.assert_series_equal(found, expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*have a scale of 0")
+def test_windows_take_weights():
+    found = gh.rolling_center(
+        [10, 12, 11, 30, 13], 3, gh.Absolute(), weights=[1, 1, 5, 1, 1], min_count=1
+    )
+    np.testing.assert_array_equal(found, [10, 11, 11, 11, 11])
+    x, weights = np.random.default_rng(0).poisson(3, (2, 400)) + 1
+    for window, kind in (9, "sampling"), (9, "counts"), (300, "sampling"):
+        slices, its_weights = np.lib.stride_tricks.sliding_window_view([x, weights], window, 1)
+        expected = gh.estimate(slices, gh.Huber(), axis=1, weights=its_weights, weight_kind=kind)
+        found = gh.rolling_estimate(x, window, gh.Huber(), weights=weights, weight_kind=kind)
+        np.testing.assert_allclose(np.array(found)[:, window - 1 :], expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("box", "axis"), [((5, 5), None), ((3, 1), (2, 0)), ((3, 7, 13), None)])
+def test_a_box_gives_the_median_filter(box, axis):
+    x = np.random.default_rng(0).normal(size=(4, 30, 41)).astype(np.float32)
+    sides = np.ones(3, int)
+    sides[list(axis or range(-len(box), 0))] = box
+    expected = scipy.ndimage.generic_filter(x, np.median, sides, mode="constant", cval=np.nan)
+    found = gh.rolling_center(x, box, gh.Absolute(), axis=axis, centered=True)
+    np.testing.assert_array_equal(found, expected, strict=True)
+
+
 def test_each_window_may_have_its_own_scale():
     x, scales = np.array([[0, 1, 5, 6.0], [9, 2, 1, 0]]), np.array([1, 1, 0.5, 4])
     expected = [gh.center(x[:, end - 3 : end], axis=1, scale=scales[end - 1]) for end in (3, 4)]
@@ -162,7 +218,7 @@ def test_each_window_may_have_its_own_scale():
         ({"window": 0}, ValueError, "window must be at least 1"),
         ({"window": 2.5}, TypeError, "window must be an integer"),
         ({"window": 2, "min_count": 3}, ValueError, "min_count must be at most the window"),
-        ({"window": 2, "axis": None}, TypeError, "axis must be an int"),
+        ({"window": 2, "axis": (0,)}, TypeError, "axis must be an int"),
     ],
 )
 def test_bad_windows_are_named(options, error, message):

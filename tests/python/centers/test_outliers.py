@@ -1,17 +1,15 @@
-"""Z-scores, the Hampel filter and Qn."""
+"""Z-scores and the Hampel filter."""
+
+import functools
 
 import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import genhuber as gh
-
-QN_FACTOR = 1 / (np.sqrt(2) * scipy.stats.norm.ppf(5 / 8))
 
 
 def noisy(shape, seed=0):
@@ -34,20 +32,22 @@ def test_a_long_lane_of_float32_with_weights_and_a_fixed_scale():
     assert_allclose(gh.zscore(x, weights=weights, scale=2), expected, 1e-6, 1e-6, strict=True)
 
 
-def test_a_mad_of_zero_falls_back_on_the_mean_distance():
-    unit = np.sqrt(np.pi / 2) / 5
-    assert_allclose(gh.zscore([5, 5, 5, 5, 6]), [0, 0, 0, 0, 1 / unit])
-    assert_allclose(gh.zscore([5, 5, 5, 5, 6], min_scale=2), [0, 0, 0, 0, 0.5])
-    assert_allclose(gh.zscore([5, 6], weights=[4, 1]), [0, 1 / unit])
-    assert_allclose(
-        gh.zscore([5, 5, 5, 5, 6], gh.Squared()), np.array([-1, -1, -1, -1, 4]) / 5 / unit
-    )
-    assert_allclose(gh.zscore([5, 5, 5, 5, 6, np.inf]), [0, 0, 0, 0, 1 / unit, np.inf])
+def test_one_outlier_does_not_hide_another_at_a_scale_of_zero():
+    assert gh.zscore([20] * 7 + [35, 9999])[7] == pytest.approx(3.59, abs=0.005)
+
+
+def test_a_scale_of_zero_falls_back_on_the_samples_off_the_median():
+    unit, zscore = np.sqrt(np.pi / 2) / 5, functools.partial(gh.zscore, scale="mad")
+    assert_allclose(zscore([5, 5, 5, 5, 6]), [0, 0, 0, 0, 1 / unit])
+    assert_allclose(zscore([5, 5, 5, 5, 6], min_scale=2), [0, 0, 0, 0, 0.5])
+    assert_allclose(zscore([5, 6], weights=[4, 1]), [0, 1 / unit])
+    assert_allclose(zscore([5, 5, 5, 5, 6], gh.Squared()), np.array([-1, -1, -1, -1, 4]) / 5 / unit)
+    assert_allclose(zscore([5, 5, 5, 5, 6, np.inf]), [0, 0, 0, 0, 1 / unit, np.inf])
     lanes = np.array([[5, 5, 5, 5, 6], [1, 2, 3, 4, 9], [0.1] * 5])
-    expected = [gh.zscore(lanes[0]), gh.zscore(lanes[1]), np.zeros(5)]
-    assert_allclose(gh.zscore(lanes, axis=1), expected)
-    assert_allclose(gh.zscore(lanes.ravel(), by=np.arange(15) // 5), np.ravel(expected))
-    assert_array_equal(gh.zscore(lanes[2, :3], gh.Squared()), [0, 0, 0])
+    expected = [zscore(lanes[0]), zscore(lanes[1]), np.zeros(5)]
+    assert_allclose(zscore(lanes, axis=1), expected)
+    assert_allclose(zscore(lanes.ravel(), by=np.arange(15) // 5), np.ravel(expected))
+    assert_array_equal(zscore(lanes[2, :3], gh.Squared()), [0, 0, 0])
 
 
 def test_scores_do_not_overflow():
@@ -58,8 +58,8 @@ def test_scores_do_not_overflow():
 
 def test_what_is_left_out_scores_nan():
     x = np.array([1, np.nan, 2, 4])
-    assert np.isnan(gh.zscore(x)).all()
-    assert_array_equal(gh.zscore(x, nan_policy="omit"), np.insert(gh.zscore([1, 2, 4]), 1, np.nan))
+    assert np.isnan(gh.zscore(x, nan_policy="propagate")).all()
+    assert_array_equal(gh.zscore(x), np.insert(gh.zscore([1, 2, 4]), 1, np.nan))
     with pytest.warns(RuntimeWarning, match="1 lane"):
         assert gh.zscore([]).shape == (0,)
     assert gh.zscore(np.empty((0, 3)), axis=1).shape == (0, 3)
@@ -106,10 +106,36 @@ def test_the_filter_takes_a_loss_an_axis_and_times():
     assert outliers.any()
 
 
-def test_min_scale_spares_the_steps_of_a_quantized_sensor():
-    x = [5, 5, 6, 5, 5, 5, 50, 5, 5, np.inf, 5, 5]
-    assert np.flatnonzero(gh.hampel(x, 5).outliers).tolist() == [2, 6, 9]
-    assert np.flatnonzero(gh.hampel(x, 5, min_scale=1).outliers).tolist() == [6, 9]
+def flagged(*arguments, **options):
+    return np.flatnonzero(gh.hampel(*arguments, **options).outliers).tolist()
+
+
+def test_the_steps_of_a_sensor_and_rounding_are_no_outliers():
+    x = np.array([5, 5, 6, 5, 5, 5, 50, 5, 5, np.inf, 5, 5, 4, 5, 5])
+    assert flagged(x, 7) == flagged(x * 0.1, 7) == [6, 9]
+    assert flagged(x, 7, min_scale=20) == [9]
+    assert flagged(np.diff(np.arange(201) * 0.1), 7) == []
+    assert flagged([0, 0, 0, 9, 0, 0, 0], 7) == [3]
+    # Each group has its own step.
+    assert flagged(np.r_[x * 100, x], 7, by=np.arange(30) // 15) == [6, 9, 21, 24]
+
+
+def test_a_filter_can_look_back_only():
+    x = np.r_[noisy(30).clip(-1, 1), 50 + noisy(30).clip(-1, 1)]
+    found = gh.hampel(x, 9, centered=False, min_count=9)
+    assert_array_equal(gh.hampel(x[:33], 9, centered=False, min_count=9).values, found.values[:33])
+    assert found.outliers[30:33].all()
+    assert flagged([1, 2, 3, 99], 9, centered=False) == [3]
+    assert flagged([1, 2, 3, 99], 9, centered=False, min_count=5) == []
+
+
+def test_a_box_removes_hot_pixels():
+    image = np.random.default_rng(0).uniform(99, 101, (40, 50)).astype(np.float32)
+    image[[0, 7, 39], [0, 20, 48]] = 5000
+    values, outliers = gh.hampel(image, (5, 5))
+    assert values.max() < 101
+    assert outliers.mean() < 0.02
+    assert_array_equal(values[~outliers], image[~outliers], strict=True)
 
 
 @pytest.mark.parametrize("outlier", [10**4, 10**18])
@@ -146,56 +172,3 @@ def test_times_are_scored_and_filtered_to_the_tick(outlier):
 def test_bad_arguments_are_refused_by_name(call, error, message):
     with pytest.raises(error, match=message):
         call(np.arange(3))
-
-
-# From Qn() in R's robustbase, without its small-sample correction. The data sets are from MASS.
-CHEM = "2.9 3.1 3.4 3.4 3.7 3.7 2.8 2.5 2.4 2.4 2.7 2.2 5.28 3.37 3.03 3.03 28.95 3.77 3.4 2.2 3.5"
-ABBEY = "5.2 6.5 6.9 7 7 7 7.4 8 8 8 8 8.5 9 9 10 11 11 12 12 13.7 14 14 14 16 17 17 18 24 28 34"
-
-
-@pytest.mark.parametrize(
-    ("x", "expected"),
-    [
-        (f"{CHEM} 3.6 3.7 3.7", 0.732317673775074),
-        (f"{ABBEY} 125", 4.43828893197015),
-        ("1 2 3 4 100", 2.21914446598508),
-    ],
-)
-def test_qn_equals_rs(x, expected):
-    assert gh.qn(np.array(x.split(), float)) == pytest.approx(expected, rel=1e-14)
-
-
-def qn_from_all_pairs(x):
-    half = len(x) // 2 + 1
-    return (
-        QN_FACTOR
-        * np.sort(abs(x - x[:, None])[np.triu_indices(len(x), 1)])[half * (half - 1) // 2 - 1]
-    )
-
-
-@given(st.integers(2, 400), st.sampled_from([0.3, 3, 1e9]), st.integers(0, 99))
-@settings(derandomize=True, deadline=None)
-def test_qn_is_a_quartile_of_all_distances(n, steps, seed):
-    x = np.round(noisy(n, seed) * steps) / steps
-    assert gh.qn(x) == pytest.approx(qn_from_all_pairs(x), rel=1e-15)
-
-
-def test_qn_counts_more_pairs_than_32_bits_hold():
-    n = 300_000
-    pairs_within = np.cumsum(n - np.arange(1, n, dtype=np.int64))
-    distance = 1 + np.searchsorted(pairs_within, (n // 2 + 1) * (n // 2) // 2)
-    assert gh.qn(np.random.default_rng(0).permutation(n)) == pytest.approx(
-        QN_FACTOR * distance, 1e-15
-    )
-
-
-def test_qn_follows_the_rules_of_a_lane():
-    x = noisy((4, 50, 3))
-    expected = np.apply_along_axis(qn_from_all_pairs, 1, x)[:, None]
-    assert_allclose(gh.qn(x, axis=1, keepdims=True), expected, rtol=1e-15)
-    assert gh.qn(x.astype(np.float32)).dtype == np.float32
-    assert np.isnan(gh.qn([1, 2, np.nan]))
-    assert gh.qn([1, 2, 3, 4, np.inf, np.nan], nan_policy="omit") == gh.qn([1, 2, 3, 4, 100])
-    assert (gh.qn([7]), gh.qn([1, np.inf, np.inf])) == (0, np.inf)
-    with pytest.warns(RuntimeWarning, match="1 lane"):
-        assert np.isnan(gh.qn([]))

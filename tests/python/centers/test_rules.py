@@ -31,8 +31,9 @@ def test_translation_and_scale_equivariance(loss, n):
 @every_length
 def test_integer_weights_are_repeats(loss, n):
     x, weights = samples(n), np.arange(n) % 4
-    weighted, repeated = gh.estimate(x, loss, weights=weights), gh.estimate(x.repeat(weights), loss)
-    assert weighted.scale == repeated.scale
+    weighted = gh.estimate(x, loss, weights=weights, weight_kind="counts")
+    repeated = gh.estimate(x.repeat(weights), loss)
+    assert (weighted.scale, weighted.df) == pytest.approx((repeated.scale, repeated.df), rel=1e-15)
     np.testing.assert_allclose(weighted[:3], repeated[:3], rtol=1e-11, atol=1e-12)
     assert weighted.count == np.count_nonzero(weights)
 
@@ -150,7 +151,6 @@ def test_estimate_gives_the_center_and_its_scale(n):
     assert (center, count) == (gh.center(x), n)
     assert scale == pytest.approx(scipy.stats.median_abs_deviation(x, scale="normal"), rel=1e-15)
     assert gh.estimate(x, gh.Squared()).stderr == pytest.approx(scipy.stats.sem(x))
-    assert np.isnan(gh.estimate(x, gh.Absolute()).stderr)
 
 
 @pytest.mark.parametrize(
@@ -159,9 +159,9 @@ def test_estimate_gives_the_center_and_its_scale(n):
         ({"loss": "huber"}, TypeError, "loss must be a residual loss"),
         ({"loss": gh.Huber}, TypeError, "loss must be a residual loss"),
         ({"axis": 2}, np.exceptions.AxisError, "axis 2 is out of bounds"),
-        ({"axis": (0, -2)}, ValueError, "axis must not repeat"),
+        ({"axis": (0, -2)}, ValueError, "repeated axis"),
         ({"axis": 0.5}, TypeError, "axis must be"),
-        ({"scale": "std"}, ValueError, "scale must be 'mad' or positive"),
+        ({"scale": "std"}, ValueError, "scale must be positive numbers, 'auto', 'mad'"),
         ({"scale": 0}, ValueError, "scale must be positive"),
         ({"scale": np.nan}, ValueError, "scale must be positive"),
         ({"scale": [1, -1, 1], "axis": 0}, ValueError, "scale must be positive"),

@@ -383,3 +383,14 @@ def test_whitening_is_equivariant_only_with_principal_axes_and_distinct_variance
     equal_variances = scipy.linalg.orth(X - X.mean(axis=0))
     assert miss(gh.whitened_center, equal_variances) > 1e-4
     assert miss(gh.spatial_center, equal_variances) < 1e-14
+
+
+@pytest.mark.parametrize("loss", [gh.Tukey(), gh.Barron(-2), gh.Barron(-np.inf)], ids=repr)
+@pytest.mark.parametrize(("count", "scale"), [(2, 0.3), (4, 0.3), (4, 0.1), (6, 0.2), (1000, 0.03)])
+def test_points_on_a_ring_give_a_minimum(loss, count, scale):
+    points = np.exp(2j * np.pi * np.arange(count) / count)
+    found = complex(*gh.spatial_center(np.c_[points.real, points.imag], loss, scale=scale))
+    around = found + 0.01 * scale * np.exp(1j * np.arange(20))
+    here, middle, *nearby = (loss.rho(abs(at - points) / scale).sum() for at in (found, 0, *around))
+    assert here < middle
+    assert here <= min(nearby) * (1 + 1e-12)

@@ -32,7 +32,7 @@ def test_each_window_is_that_of_pandas(unit, zone, window, centered):
     x = readings(9000, unit, zone)
     # In nanoseconds, pandas need not round a window.
     rolling = x.set_axis(x.index.as_unit("ns")).rolling(window, center=centered)
-    found = gh.rolling_estimate(x, pd.Timedelta(window), MEDIAN, times=x.index, centered=centered)
+    found = gh.rolling_estimate(x, window, MEDIAN, centered=centered)
     assert_array_equal(found.count, rolling.count())
     assert_allclose(found.center, rolling.median(), rtol=1e-15)
 
@@ -55,6 +55,8 @@ def test_every_form_of_time_gives_the_same_windows(centered):
     for times, window in [
         (pl.from_pandas(x.index), dt.timedelta(hours=2)),
         (list(x.index.to_pydatetime()), 2 * HOUR),
+        (x.index, pd.Timedelta("2h")),
+        (x.index, "1h60m"),
         (spans.astype(">m8[ms]"), np.timedelta64(120, "m")),
         (np.repeat(seconds, 2)[::2] + 2**62, 7200),
         (seconds.astype(np.uint32), 7200.0),
@@ -85,10 +87,11 @@ DAYS = np.array([0, 1, 2, 3], "M8[D]")
         (HOUR, np.ma.array(DAYS, mask=[0, 0, 1, 0]), ValueError, "at position 2 is not"),
         (1, pl.Series([0, 1, None, 3]), ValueError, "at position 2 is not"),
         (HOUR, DAYS[:3], ValueError, r"times must have shape \(4,\), not \(3,\)"),
-        (HOUR, None, TypeError, "For a duration, pass times="),
+        (HOUR, None, TypeError, "window is a duration, so pass times="),
         (2, DAYS, TypeError, "window must be a duration"),
-        ("2h", DAYS, TypeError, "window must be a duration"),
-        (HOUR, range(4), TypeError, "window must be a real number"),
+        ("1mo", DAYS, ValueError, "window must be a fixed duration"),
+        ("5", DAYS, ValueError, "window must be a fixed duration"),
+        (HOUR, range(4), TypeError, "window must be a number"),
         (-HOUR, DAYS, ValueError, "window must be positive"),
         (0, range(4), ValueError, "window must be positive"),
         (np.timedelta64(1, "M"), DAYS, ValueError, "window is in .* does not convert"),

@@ -1,9 +1,8 @@
-"""Likely mistakes get a warning or an error that names the cure."""
+"""Likely mistakes get an error that names the cure."""
 
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
 import xarray as xr
 
@@ -15,11 +14,6 @@ FRAME = pd.DataFrame(np.arange(9.0).reshape(3, 3) ** 2, X.index, list("uvw"))
 CUBE = xr.DataArray(FRAME, dims=["row", "column"])
 
 
-def test_weights_in_another_order_pair_by_position_and_warn():
-    with pytest.warns(UserWarning, match="x and weights have the same labels in another order"):
-        assert gh.center(X, weights=pd.Series([1, 1, 5], list("cba"))) == 30
-
-
 @pytest.mark.parametrize(
     ("call", "first", "second"),
     [
@@ -29,6 +23,8 @@ def test_weights_in_another_order_pair_by_position_and_warn():
         (lambda x, s: gh.center(x, axis=0, scale=s), FRAME, FRAME.iloc[1, ::-1]),
         (lambda x, w: gh.center(x, weights=w), FRAME, FRAME[list("wvu")]),
         (lambda x, w: gh.center(x, weights=w), FRAME, FRAME.T),
+        (gh.difference, FRAME, FRAME[list("wvu")]),
+        (lambda x, by: gh.hampel(x, 2, by=by), X, OTHER),
         (lambda x, w: gh.center(x, weights=w), CUBE, CUBE.T),
         (lambda x, w: gh.center(x, axis=0, weights=w), CUBE, CUBE[::-1, 1]),
         (lambda x, labels: gh.group_center(x, labels)[1], X, OTHER),
@@ -47,30 +43,18 @@ def test_weights_in_another_order_pair_by_position_and_warn():
         (lambda y, w: gh.impurity.gini(y, weights=w), X, OTHER),
     ],
 )
-def test_every_function_warns_once_at_the_callers_line(call, first, second):
-    with pytest.warns(UserWarning, match="in another order") as caught:
-        found = call(first, second)
-    assert [warning.filename for warning in caught] == [__file__]
-    np.testing.assert_array_equal(found, call(first.to_numpy(), second.to_numpy()))
+def test_labels_in_another_order_are_refused(call, first, second):
+    with pytest.raises(ValueError, match=r"pair up by position.*to_numpy"):
+        call(first, second)
+    assert call(first.to_numpy(), second.to_numpy()) is not None
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    "index", [list("abc"), list("abz"), range(3), pd.MultiIndex.from_tuples([(1, 2)] * 3)]
-)
-def test_the_same_order_and_other_labels_pass_quietly(index):
-    assert gh.center(X, weights=pd.Series([1, 1, 5], index)) == 30
-
-
-@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_rolling_across_the_columns_of_a_frame_warns_unless_it_is_asked_for(make):
-    frame = make({"u": [1.0, 2, 3], "v": [3.0, 6, 9]})
-    with pytest.warns(UserWarning, match="axis=0") as caught:
-        found = gh.rolling_center(frame, 2)
-    assert [warning.filename for warning in caught] == [__file__]
-    np.testing.assert_array_equal(found, gh.rolling_center(frame, 2, axis=1))
-    np.testing.assert_array_equal(found[:, 1], [2, 4, 6])
-    np.testing.assert_array_equal(gh.rolling_center(frame, 2, axis=0)[2], [2.5, 7.5])
+@pytest.mark.parametrize("index", [list("abz"), range(3), pd.MultiIndex.from_tuples([(1, 2)] * 3)])
+def test_other_labels_are_refused_except_for_predictions(index):
+    with pytest.raises(ValueError, match="x and weights pair up by position"):
+        gh.center(X, weights=pd.Series([1, 1, 5], index))
+    assert gh.metrics.mae(X, pd.Series([1, 2, 27], index)) == 1
+    assert gh.center(X, gh.Absolute(), weights=pd.Series([1, 1, 5], X.index)) == 30
 
 
 @pytest.mark.parametrize(

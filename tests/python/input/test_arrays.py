@@ -73,8 +73,10 @@ def test_every_form_gives_the_same_result(form, axis):
     ids=lambda column: type(column).__name__,
 )
 def test_a_missing_value_is_nan(column):
-    assert np.isnan(gh.center(column))
-    assert gh.center(column, nan_policy="omit") == pytest.approx(gh.center([1, 2, 7]), rel=1e-14)
+    assert np.isnan(gh.center(column, axis=None, nan_policy="propagate"))
+    assert gh.center(column, axis=None, nan_policy="omit") == pytest.approx(
+        gh.center([1, 2, 7]), rel=1e-14
+    )
 
 
 def test_a_list_of_masked_arrays_keeps_its_masks():
@@ -258,3 +260,30 @@ def test_the_two_outs_must_differ():
     out = np.zeros(3)
     with pytest.raises(ValueError, match="do not overlap"):
         gh.Huber().gradient_hessian(np.ones(3), 0.0, out=(out, out))
+
+
+def test_a_list_of_memory_mapped_frames_is_read_in_place(tmp_path):
+    stack = np.random.default_rng(4).normal(size=(25, 100, 100)).astype(np.float32)
+    for at, frame in enumerate(stack):
+        np.save(tmp_path / f"{at}.npy", frame)
+    frames = [np.load(tmp_path / f"{at}.npy", "r") for at in range(25)]
+    found, peak = peak_memory(lambda: gh.center(frames, axis=0))
+    np.testing.assert_array_equal(found, gh.center(stack, axis=0), strict=True)
+    assert peak < stack.nbytes / 10
+
+
+@pytest.mark.parametrize(
+    "make",
+    [np.array, list, np.uint64, pd.Series, pl.Series, pa.array, lambda x: pd.array([*x, None])],
+)
+def test_integers_too_wide_for_a_float_keep_their_digits(make):
+    offsets = np.array([0, 10, 20, 30, 40])
+    x = make((1_760_000_000_000_000_000 + offsets).tolist())
+    assert gh.mad(x, nan_policy="omit") == pytest.approx(14.826, abs=1e-3)
+    np.testing.assert_allclose(np.asarray(gh.zscore(x))[:5], gh.zscore(offsets), atol=1e-12)
+
+
+def test_wide_integers_are_subtracted_before_they_round():
+    x = 1_760_000_000_000_000_000 + np.array([0, 10, 20, 30, 40])
+    assert gh.metrics.mae(x, x + 5) == gh.metrics.rmse(x, x + 5) == gh.Absolute()(x, x - 5) == 5
+    assert gh.difference(x + 5, x).difference == 5

@@ -77,6 +77,13 @@ MASKED = {
 }
 
 
+def bare(found):
+    if isinstance(found, tuple):
+        return np.array([bare(each) for each in found])
+    found = found.data if isinstance(found, xr.DataArray) else found
+    return np.asarray(getattr(found, "magnitude", found))
+
+
 def zero_where_masked(terms):
     full = np.zeros((len(KEPT), *terms.shape[1:]))
     full[KEPT] = terms
@@ -87,11 +94,13 @@ def zero_where_masked(terms):
 REDUCTIONS = {
     "center": lambda x, rows: gh.center(x),
     "center, weighted": lambda x, rows: gh.center(x, axis=0, weights=rows(LABELS + 1)),
-    "estimate": lambda x, rows: np.array(gh.estimate(x, axis=0, nan_policy="raise")),
+    "estimate": lambda x, rows: gh.estimate(x, axis=0, nan_policy="raise"),
     "mad": lambda x, rows: gh.mad(x, axis=0),
     "group_center": lambda x, rows: gh.group_center(x, rows(LABELS))[1],
-    "group_estimate": lambda x, rows: np.array(gh.group_estimate(x, rows(LABELS))[1]),
+    "group_estimate": lambda x, rows: gh.group_estimate(x, rows(LABELS))[1],
     "qn": lambda x, rows: gh.qn(x, axis=0),
+    "sn": lambda x, rows: gh.estimate(x, axis=0, scale="sn"),
+    "difference": lambda x, rows: gh.difference(x, OTHER, axis=0),
     "spatial_center": lambda x, rows: gh.spatial_center(x),
     "whitened_center": lambda x, rows: gh.whitened_center(x),
     "centralizing_pair": lambda x, rows: gh.centralizing_pair(x, gh.Huber()),
@@ -143,9 +152,9 @@ def test_every_function_leaves_out_what_every_container_masks(container):
     for name, call in (REDUCTIONS | TERMS).items():
         expected = call(CLEAN[KEPT], lambda other: other[KEPT])
         expected = zero_where_masked(expected) if name in TERMS else expected
-        assert_allclose(call(held, np.asarray), expected, rtol=1e-11, err_msg=name)
+        assert_allclose(bare(call(held, np.asarray)), expected, rtol=1e-11, err_msg=name)
     for name, call in IN_PLACE.items():
-        assert_array_equal(call(held), call(np.where(MASK, np.nan, CLEAN)), err_msg=name)
+        assert_array_equal(bare(call(held)), call(np.where(MASK, np.nan, CLEAN)), err_msg=name)
     assert_array_equal(x, FILLED)
     assert_array_equal(given, MASK)
 
@@ -228,16 +237,33 @@ WITH_UNITS = {
 @pytest.mark.parametrize("quantity", QUANTITIES.values(), ids=QUANTITIES)
 def test_every_function_converts_to_the_unit_of_the_samples(quantity):
     for name, call in WITH_UNITS.items():
-        found = call(quantity(CLEAN, "km"), lambda km: quantity(np.multiply(km, 1000), "m"))
-        assert_allclose(found, call(CLEAN, lambda km: km), rtol=1e-12, atol=1e-15, err_msg=name)
-        assert type(found) in (np.ndarray, np.float64, float, gh.Estimate)
+        other = UNITS.Quantity if quantity is QUANTITIES["xarray around pint"] else quantity
+        found = call(quantity(CLEAN, "km"), lambda km, make=other: make(np.multiply(km, 1000), "m"))
+        expected = call(CLEAN, lambda km: km)
+        assert_allclose(bare(found), expected, rtol=1e-12, atol=1e-15, err_msg=name)
+
+
+@pytest.mark.parametrize("quantity", [u.Quantity, UNITS.Quantity])
+def test_quantities_give_quantities(quantity):
+    x, km = quantity(CLEAN, "km"), quantity(1, "km")
+    found, apart = gh.estimate(x, axis=0), gh.difference(x, quantity(OTHER * 500, "m"))
+    lengths = [*found[:3], *found.interval(), *apart[:2], *apart.interval(), gh.center(x)]
+    lengths += [gh.mad(x), gh.qn(x), gh.sn(x), gh.rolling_center(x, 1), gh.hampel(x, 3).values]
+    lengths += [gh.group_center(x, LABELS)[1], gh.center([km, quantity(1, "m")])]
+    assert {
+        (type(each), str(each / np.ones(np.shape(each)) * 0).split()[-1]) for each in lengths
+    } == {(type(km), str(km).split()[-1])}
+    plain = found.count, found.df, found.pvalue, apart.pvalue, gh.zscore(x), gh.hampel(x, 3)[1]
+    assert {type(each) for each in plain} == {np.ndarray, np.float64}
+    assert float(apart.difference / km) == pytest.approx(0.25)
+    assert float(np.sin(gh.center(quantity([29, 30, 31], "deg")))) == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize("quantity", [u.Quantity, UNITS.Quantity])
 def test_kilometers_and_meters(quantity):
     x = quantity([1, 2, 3, 4, 100], "km")
-    assert gh.center(x, scale=quantity(500, "m")) == pytest.approx(3.0012339, abs=5e-8)
-    assert gh.center(x, scale=0.5) == pytest.approx(3.0012339, abs=5e-8)
+    assert bare(gh.center(x, scale=quantity(500, "m"))) == pytest.approx(3.0012339, abs=5e-8)
+    assert bare(gh.center(x, scale=0.5)) == pytest.approx(3.0012339, abs=5e-8)
     assert gh.metrics.mae(quantity([1], "km"), quantity([1000], "m")) == 0
     assert gh.metrics.mae(quantity([0], "m"), quantity(np.float16([200]), "km")) == 200_000
     assert gh.metrics.mae(0, quantity([2], "km")) == 2
@@ -247,7 +273,8 @@ def test_kilometers_and_meters(quantity):
 def test_a_temperature_is_converted_as_a_level_and_its_scale_as_a_difference():
     celsius = UNITS.Quantity([1, 2, 3, 4, 100], "degC")
     for scale in (0.5, "K"), (0.5, "degC"), (0.9, "delta_degF"):
-        assert gh.center(celsius, scale=UNITS.Quantity(*scale)) == pytest.approx(3.0012339)
+        assert gh.center(celsius, scale=UNITS.Quantity(*scale)).m == pytest.approx(3.0012339)
+    assert gh.mad(celsius).m_as("K") == pytest.approx(1.4826, abs=1e-4)
     assert gh.metrics.mae(celsius, celsius.to("K")) == pytest.approx(0, abs=1e-12)
     assert gh.metrics.mae([1] * u.deg_C, [274.15] * u.K) == pytest.approx(0, abs=1e-12)
 
@@ -264,7 +291,16 @@ def test_a_temperature_is_converted_as_a_level_and_its_scale_as_a_difference():
     ids=str,
 )
 def test_a_scale_ignores_where_an_astropy_unit_has_its_zero(unit, scale):
-    assert gh.center([1, 2, 3, 4, 100] * unit, scale=scale) == pytest.approx(3.0012339, abs=5e-8)
+    found = gh.center([1, 2, 3, 4, 100] * unit, scale=scale)
+    assert (found.value, found.unit) == (pytest.approx(3.0012339, abs=5e-8), unit)
+
+
+def test_a_logarithmic_scale_is_a_difference_or_is_refused():
+    x = np.array([1.0, 2, 3, 40, 100])
+    assert gh.center(x * u.dB, scale=20 * u.dB).value == gh.center(x, scale=20)
+    for scale in 20 * u.dB(u.one), UNITS.Quantity(20, "dB"):
+        with pytest.raises(ValueError, match="scale is in"):
+            gh.center(x, scale=scale)
 
 
 @pytest.mark.parametrize(

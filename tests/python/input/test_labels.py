@@ -1,4 +1,4 @@
-"""Labels are numbered in short steps, so that Ctrl-C is heard."""
+"""Labels of any type make the groups that pandas makes."""
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,10 @@ FORMS = {
 @pytest.mark.parametrize("distinct", [3, 3000])
 @pytest.mark.parametrize("masked", [False, True])
 def test_labels_in_many_blocks_group_as_in_pandas(form, distinct, masked, monkeypatch):
-    monkeypatch.setattr("genhuber._input.ranks._BLOCK", 256)
-    monkeypatch.setattr("genhuber._input.ranks._SAMPLING", 8)
+    monkeypatch.setattr(
+        "genhuber._input.codes.blocks",
+        lambda length: [slice(at, at + 256) for at in range(0, length, 256)],
+    )
     rng = np.random.default_rng(distinct)
     x, labels = rng.normal(size=5000), form(rng.integers(distinct, size=5000))
     # Whole blocks are masked too.
@@ -33,6 +35,12 @@ def test_labels_in_many_blocks_group_as_in_pandas(form, distinct, masked, monkey
     assert keys.dtype == labels.dtype
     np.testing.assert_array_equal(keys, expected.index)
     np.testing.assert_allclose(centers, expected, rtol=1e-15)
+
+
+def test_a_key_with_a_missing_part_is_dropped():
+    index = pd.MultiIndex.from_tuples([("a", 1.0), ("a", np.nan), ("a", np.nan), ("a", 1.0)])
+    keys, centers = gh.group_center([1, 50, 60, 3], index)
+    assert (keys.tolist(), centers.tolist()) == ([("a", 1)], [2])
 
 
 # Python runs a signal's handler only between steps. This one acts as Ctrl-C once the codes have

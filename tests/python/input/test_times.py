@@ -2,6 +2,7 @@
 
 import datetime as dt
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -11,6 +12,7 @@ import xarray as xr
 from numpy.testing import assert_array_equal
 
 import genhuber as gh
+from genhuber._input.foreign import unwrap
 
 SECONDS = np.array([60.0, 120, np.nan, 180, 240, 6000, 90])
 GROUPS = [0, 0, 0, 1, 1, 0, 1]
@@ -47,6 +49,9 @@ CASES = {
 
 def assert_seconds(found, origin, seconds):
     """`found` has the type of `origin`, and lies so many `seconds` after it."""
+    found = unwrap(found.to_datetime64() if isinstance(found, pd.Timestamp) else found, "").values[
+        ()
+    ]
     assert found.dtype == origin.dtype
     assert np.ndim(found) or np.isscalar(found)
     ticks = (found - origin) / np.timedelta64(1, "us")
@@ -74,16 +79,25 @@ def test_every_form_of_time_gives_the_result_of_its_seconds(x, origin, scale, in
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_a_frame_of_times_is_a_matrix_of_times(make):
-    found = gh.center(make({"a": SPANS, "b": 2 * SPANS}), gh.Absolute(), axis=0, nan_policy="omit")
-    assert_array_equal(found, np.array([150, 300], "m8[s]").astype("m8[us]"), strict=True)
-    with pytest.raises(TypeError, match="x mixes times with"):
-        gh.center(make({"a": SPANS, "b": GROUPS}), axis=0)
+def test_each_column_of_a_frame_keeps_its_type(make):
+    frame = make({"a": SPANS, "b": START + SPANS, "c": SECONDS})
+    found = gh.center(frame, gh.Absolute())
+    row = found.tolist() if make is pd.DataFrame else list(nw.from_native(found).row(0))
+    assert row == [dt.timedelta(seconds=150), START.item() + dt.timedelta(seconds=150), 150]
+    with pytest.raises(TypeError, match="x mixes"):
+        gh.center(frame, axis=None)
+
+
+def test_dates_in_mixed_units_do_not_wrap_around():
+    last = np.datetime64("9999-12-31")
+    assert gh.center([last, last, np.datetime64("2026-01-01T00:00:00")], gh.Absolute()) == last
+    with pytest.raises(ValueError, match="no one of them holds all of its times"):
+        gh.center([last, last, np.datetime64("2026-01-01", "ns")])
 
 
 def test_not_a_time_is_nan():
     assert np.isnat(gh.center(SPANS))
-    assert np.isnat(gh.estimate(SPANS[:2], gh.Absolute()).stderr)
+    assert np.isnat(gh.estimate(SPANS[:1]).stderr)
     with pytest.raises(ValueError, match="x contains NaN"):
         gh.center(SPANS, nan_policy="raise")
     for nothing in (SPANS[:0], SPANS[2:3]):
@@ -165,7 +179,7 @@ def test_the_median_of_scattered_dates_is_one_of_them():
         (lambda: gh.spatial_center(FAR_APART), TypeError, "X must hold real numbers"),
         (lambda: gh.metrics.mae(SPANS, SPANS), TypeError, "y_true must hold real numbers"),
         (lambda: gh.Huber(np.timedelta64(3, "ns")), TypeError, "delta must be a real number"),
-        (lambda: gh.rolling_center(SECONDS, np.timedelta64(3, "ns")), TypeError, "window must be"),
+        (lambda: gh.rolling_center(SECONDS, np.timedelta64(3, "ns")), TypeError, "window is a"),
     ],
 )
 def test_times_in_the_wrong_place_are_refused_by_name(call, error, message):

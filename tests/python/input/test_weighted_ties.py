@@ -30,7 +30,7 @@ def medians(x, weights):
 @pytest.mark.parametrize("unit", UNITS)
 def test_the_unit_of_the_weights_does_not_matter(unit):
     x, counts = [1.0, 2, 30], np.array([1, 2, 3])
-    expected, resolution = solve(np.repeat(x, counts), gh.LogExp())
+    expected, resolution = solve(np.repeat(x, counts), gh.LogExp(), "mad")
     assert expected == pytest.approx(15.8356, abs=5e-5)
     assert_accurate(in_every_shape(x, gh.LogExp(), counts * unit), expected, resolution)
     assert_array_equal(medians(x, counts * unit), 16)

@@ -1,5 +1,6 @@
 """Centers in mpmath, from the definitions alone."""
 
+import collections
 import itertools
 from fractions import Fraction
 
@@ -25,6 +26,35 @@ def weighted_median(values, weights):
     lower = next(value for value, excess in excesses if excess >= -slack)
     upper = next(value for value, excess in excesses if excess > slack)
     return (lower + upper) / 2
+
+
+def has_grid_around(value, others):
+    distances = [abs(other - value) for other in others]
+    steps = [distance / min(distances) for distance in distances]
+    neighbors = sum(abs(each - 1) <= 1e-3 or abs(each - 2) <= 2e-3 for each in steps)
+    return neighbors >= 2 or (min(distances) == 1 and value.denominator == 1)
+
+
+def spread_mad(x, weights=None):
+    """The scale "auto" of finite samples, in exact fractions. The weights are not counts."""
+    runs = collections.defaultdict(list)
+    for value, weight in zip(x, np.ones(len(x)) if weights is None else weights, strict=True):
+        runs[Fraction(float(value))] += [Fraction(float(weight))] * bool(weight)
+    values, points, shares = sorted(value for value in runs if runs[value]), [], []
+    total = sum(map(sum, runs.values()))
+    for at, value in enumerate(values):
+        run, others = runs[value], values[:at] + values[at + 1 :]
+        gaps = [abs(other - value) for other in others[max(at - 1, 0) : at + 1]]
+        if not gaps or (2 * sum(run) > total and not has_grid_around(value, others)):
+            gaps = [0]
+        for place in range(len(run)):
+            offset = Fraction(2 * place + 1 - len(run), 2 * len(run))
+            points.append(value + offset * min(gaps[0 if offset < 0 else -1], 2 * min(gaps)))
+        shares += [sum(run) / len(run)] * len(run)
+    median = weighted_median(points, shares)
+    return float(weighted_median([abs(point - median) for point in points], shares)) / float(
+        GAUSSIAN_MAD
+    )
 
 
 def slope_parts(loss, u):
@@ -88,15 +118,15 @@ def assert_accurate(found, expected, resolution):
     assert np.all(error <= allowed), f"{found} is not {expected}: off by {error.max()}"
 
 
-def in_every_shape(x, loss, weights=None, **options):
-    """The center of `x` from each way of sharing out the work. Tiling does not move a center."""
+def in_every_shape(x, loss, weights=None, scale="mad", **options):
+    """The center of `x` from each way of sharing out the work. Tiling does not move a MAD."""
     x = np.asarray(x)
 
     def center(repeats, columns=None):
         lane = np.tile(x, repeats)
         data = lane if columns is None else np.repeat(lane[:, None], columns, axis=1)
         tiled = None if weights is None else np.tile(weights, repeats)
-        return gh.center(data, loss, axis=0, weights=tiled, **options)
+        return gh.center(data, loss, axis=0, weights=tiled, scale=scale, **options)
 
     medium, long = 300 // len(x) + 1, 140_000 // len(x) + 1
     return np.hstack([center(1), center(1, 19), center(medium), center(medium, 3), center(long)])

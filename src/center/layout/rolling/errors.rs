@@ -1,223 +1,182 @@
-//! The standard error of a moving window, in time that does not grow with it.
+//! The standard error of a moving window, from its summary.
 //!
-//! The MAD's influence function steps at three points, and its kernel has a box around each. So the
-//! sums that it needs are counts and sums of ψ below a few cuts, which move little from one window to
-//! the next.
+//! The MAD's scores are constant between their steps, and its boxes between their edges. So the
+//! sums of the influence function come from counts, from Σψ below three cuts, and from the few
+//! values that lie on a ramp.
 
-use super::moments::{CUTS, Moments, PsiTotals, Trial};
-use crate::center::solver::{Plan, WeightKind, has_standard_error, is_in_range};
-use crate::center::stderr::{InfluenceSums, SampleSize, TIE};
-use crate::loss::Form;
-use crate::scale::{GAUSSIAN_MAD, Scale};
-use crate::select::SlidingOrder;
-use crate::simd::{Vector, dispatch};
+use super::summary::Summary;
+use crate::center::stderr::{InfluenceSums, MadSteps, Psi, SampleSize, Scores};
+use crate::scale::Spread;
+use crate::select::{Sorted, SortedWindow, gallop};
+use crate::simd::Scalar;
 
-/// In units of s from the median.
-const STEPS: [f64; 3] = [-GAUSSIAN_MAD, 0.0, GAUSSIAN_MAD];
-/// A shorter window is as fast to sum directly.
-const LEAST_WINDOW: usize = 160;
-/// The sums' errors are shares of the knee, so that must not be too many MADs wide.
-const MAX_KNEE: f64 = 8.0;
-/// Laying the moments out costs about as much as this many direct sums.
-const LEAST_LIFETIME: usize = 8;
+/// The scores a and b below each step, and above the last.
+const ZONES: [[f64; 2]; 4] = [[1.0, -1.0], [-1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]];
+/// The summary's cuts at the steps, and at the ends of the straight part of a ψ that clips.
+const STEP_CUTS: usize = 2;
+const STRAIGHT_CUTS: [usize; 2] = [5, 6];
 
-/// Counts the window's samples below a point, from the word of 64 ranks that the point is in.
-#[derive(Clone, Copy, Default)]
-struct Counter {
-    word: usize,
-    before: usize,
-}
-
-/// For each of the `reaches` past `origin`, the first rank that is not short of it, and how many lower
-/// ones the window has.
-#[inline(always)]
-fn seek<const N: usize>(
-    counters: &mut [Counter],
-    order: &SlidingOrder,
-    origin: f64,
-    reaches: [f64; N],
-) -> [(usize, usize); N] {
-    let (sorted, present, mut found) = (order.sorted(), order.present(), [(0, 0); N]);
-    for ((Counter { word, before }, reach), found) in
-        counters.iter_mut().zip(reaches).zip(&mut found)
-    {
-        while sorted.get(64 * *word + 63).is_some_and(|x| x - origin < reach) {
-            *before += present[*word].count_ones() as usize;
-            *word += 1;
-        }
-        while *word > 0 && sorted[64 * *word - 1] - origin >= reach {
-            *word -= 1;
-            *before -= present[*word].count_ones() as usize;
-        }
-        *found = (64 * *word, *before);
-    }
-    // The binary searches take turns, so that none waits for its own last step.
-    let last = sorted.len() - 1;
-    for step in [32, 16, 8, 4, 2, 1] {
-        for ((rank, _), reach) in found.iter_mut().zip(reaches) {
-            let is_short = sorted[last.min(*rank + step - 1)] - origin < reach;
-            *rank = std::hint::select_unpredictable(is_short, *rank + step, *rank);
-        }
-    }
-    for (rank, count) in &mut found {
-        *count += (present[*rank / 64] & ((1 << (*rank % 64)) - 1)).count_ones() as usize;
-        *rank = sorted.len().min(*rank);
-    }
-    found
-}
-
+#[derive(Default)]
 pub(super) struct RunningError {
-    /// In units of s.
-    knee: f64,
-    /// For each step: the ends of its box, and the ends of its ties. Then the two knees.
-    counters: [Counter; 4 * STEPS.len() + 2],
-    moments: Moments,
-    /// The ranks that `moments` is cut at.
-    cuts: [usize; CUTS],
-    /// The center and the knee that `moments` is laid out for.
-    anchor: Option<[f64; 2]>,
-    /// Windows to go before it may be laid out again.
-    rest: usize,
-    /// The last window's length, size and bandwidth.
-    size: Option<(usize, SampleSize<f64>, f64)>,
+    /// Where each edge of each box was in the last window.
+    edges: [[usize; 2]; 3],
+    /// The last window's length and its bandwidth.
+    bandwidth: (usize, Scalar),
 }
 
 impl RunningError {
-    /// `None` unless the plan wants standard errors, of a loss whose sums can be kept up.
-    pub(super) fn new(plan: &Plan<'_>) -> Option<Self> {
-        let (knee, moments) = match plan.goal.weight_kind().map(|_| plan.form)? {
-            Form::Tanh { rate } => (rate.recip(), Moments::tanh()),
-            Form::Clipped { threshold } => (threshold, Moments::clipped()),
-            _ => return None,
-        };
-        let (counters, cuts) = Default::default();
-        Some(Self { knee, counters, moments, cuts, anchor: None, rest: 0, size: None })
-    }
-
-    /// Takes note that the sample of this `rank` has come or gone.
-    pub(super) fn update(&mut self, rank: usize, value: f64, is_present: bool) {
-        let change = if is_present { 1 } else { -1 };
-        for Counter { word, before } in &mut self.counters {
-            *before = before.wrapping_add_signed(change * isize::from(rank / 64 < *word));
-        }
-        if let Some([center, knee]) = self.anchor {
-            let below = self.cuts.map(|cut| if rank < cut { change as f64 } else { 0.0 });
-            dispatch!(f64, zero => self.moments.add(zero, (value - center) / knee, below, change as f64));
-        }
-    }
-
-    /// The window's standard error, unless it takes a pass. `is_mad` tells whether the `scale` is.
-    pub(super) fn standard_error(
+    /// `None` where that takes a pass. The `scale` is a MAD if the window's `spread` is given.
+    pub(super) fn of(
         &mut self,
-        plan: &Plan<'_>,
-        order: &SlidingOrder,
-        [center, median, deviation]: [f64; 3],
-        (scale, is_mad): (Scale, bool),
+        summary: &mut Summary,
+        order: &SortedWindow,
+        (center, scale): (f64, f64),
+        spread: Option<Spread>,
     ) -> Option<f64> {
-        let (len, knee) = (order.len(), scale.length(self.knee));
-        let trial = move |[anchor, unit]: [f64; 2]| Trial {
-            shift: (center - anchor) / unit,
-            stretch: knee / unit,
-        };
-        self.rest = self.rest.saturating_sub(1);
-        self.anchor.take_if(|&mut anchor| !trial(anchor).is_near());
-        let is_served = has_standard_error(plan, center, scale)
-            && is_in_range(center, knee)
-            && knee <= MAX_KNEE * deviation
-            // With a far narrower knee, few samples have any curvature.
-            && MAX_KNEE * knee >= deviation;
-        if len < LEAST_WINDOW || !is_served || (self.anchor.is_none() && self.rest > 0) {
-            return None;
+        let (len, threshold) = (order.len() as f64, summary.threshold * scale);
+        let size = SampleSize::unweighted(Scalar(len));
+        if self.bandwidth.0 != order.len() {
+            self.bandwidth = (order.len(), size.bandwidth());
         }
-        self.size.take_if(|(last, ..)| *last != len);
-        let (_, size, bandwidth) = *self.size.get_or_insert_with(|| {
-            let (size, bandwidth) = SampleSize::of_lane(WeightKind::Counts, [len as f64; 3], 1.0);
-            (len, size, bandwidth)
+        let scores = spread.map_or(Scores::None, |Spread { median, cells, .. }| {
+            Scores::Mad(MadSteps::new(
+                Scalar((center - median) / scale),
+                cells.map(|cell| Scalar(cell / scale)),
+                self.bandwidth.1,
+            ))
         });
-        let sums = dispatch!(f64, zero => {
-            let (counts, cuts) = self.count(order, [center, median], scale.value(), bandwidth);
-            let anchor = self.move_cuts(zero, order, cuts, [center, knee]);
-            let totals = self.moments.totals(zero, trial(anchor), len as f64);
-            let steps = STEPS.map(|step| (center - median) / knee - step / self.knee);
-            let at_steps = self.moments.psi(zero, steps);
-            influence_sums(totals, counts, at_steps, len as f64)
-        });
-        // The sums take ψ as a function of knees, so the error is in those too.
-        Some(knee * sums.lane_error(size, bandwidth, is_mad))
+        let [curvature, moment, squares] = if summary.clips() {
+            let reach = Psi::straight_part(summary.threshold, size, &scores).0 * scale;
+            summary.cut_at(order, STRAIGHT_CUTS[0], (center - reach).next_down());
+            summary.cut_at(order, STRAIGHT_CUTS[1], center + reach);
+            let ([straight, lead, _], [inside, _, squares]) = (
+                summary.moments(STRAIGHT_CUTS, center, threshold),
+                summary.moments([0, 1], center, threshold),
+            );
+            [straight, lead, squares + len - inside]
+        } else {
+            // Σvψ′ is how fast Σψ falls with the logarithm of the threshold.
+            let [[narrow, _], [_, curvature], [wide, _]] = [0.9999, 1.0, 1.0001]
+                .map(|stretch| summary.tanh_sums(0, center, threshold * stretch));
+            [curvature, (narrow - wide) / 2e-4, len - curvature]
+        };
+        let mut sums = InfluenceSums::from_array([Scalar(0.0); 11]);
+        [sums.curvature, sums.moment, sums.squares] = [
+            curvature,
+            moment * summary.threshold,
+            squares * summary.threshold * summary.threshold,
+        ]
+        .map(Scalar);
+        if let Scores::Mad(steps) = scores {
+            self.add_scores(&mut sums, summary, order, (center, scale), steps);
+        }
+        // The sums lose digits where nearly all samples are at the center.
+        let is_known = !sums.is_saturated(size) && squares > 1e-4 * len;
+        is_known.then(|| sums.standard_error(size, &scores, false).0 * scale)
     }
 
-    /// For each step, how many samples are below its box, below it, not above it, and not above its
-    /// box. Then the ranks to cut the moments at.
-    #[inline(always)]
-    fn count(
+    fn add_scores(
         &mut self,
-        order: &SlidingOrder,
-        [center, median]: [f64; 2],
-        scale: f64,
-        bandwidth: f64,
-    ) -> ([[f64; 4]; 3], [usize; CUTS]) {
-        let (of_steps, of_knees) = self.counters.split_at_mut(12);
-        let offsets = [-bandwidth, -TIE, TIE, bandwidth];
-        let reaches = std::array::from_fn(|at| (STEPS[at / 4] + offsets[at % 4]) * scale);
-        let found = seek::<12>(of_steps, order, median, reaches);
-        let [low, high] = match (&self.moments, self.knee * scale) {
-            (Moments::Clipped(_), knee) => seek(of_knees, order, center, [-knee, knee.next_up()]),
-            _ => [(0, 0); 2],
+        sums: &mut InfluenceSums<Scalar>,
+        summary: &mut Summary,
+        order: &SortedWindow,
+        (center, scale): (f64, f64),
+        steps: MadSteps<Scalar>,
+    ) {
+        let (score, u_of, width) =
+            (steps.scorer(), |x: f64| Scalar((center - x) / scale), summary.threshold);
+        // The values within half of a `width` of a u, and any that rounding may have moved there.
+        let around = |u: Scalar, width: Scalar| {
+            let (middle, reach) = (center - u.0 * scale, width.0 * scale / 2.0);
+            let reach = reach + 4.0 * f64::EPSILON * (center.abs() + scale);
+            [middle - reach, middle + reach]
         };
-        let counts =
-            [0, 4, 8].map(|first| [0, 1, 2, 3].map(|at| found[first + at].1 as isize as f64));
-        (counts, [found[1].0, found[5].0, found[9].0, low.0, high.0])
-    }
-
-    /// Returns the anchor, which becomes `fresh` if there is none.
-    #[inline(always)]
-    fn move_cuts<V: Vector<Real = f64>>(
-        &mut self,
-        zero: V,
-        order: &SlidingOrder,
-        cuts: [usize; CUTS],
-        fresh: [f64; 2],
-    ) -> [f64; 2] {
-        let anchor @ [center, knee] = self.anchor.unwrap_or(fresh);
-        let place = |rank: usize| (order.sorted()[rank] - center) / knee;
-        let last = std::mem::replace(&mut self.cuts, cuts);
-        if self.anchor.replace(anchor).is_none() {
-            self.moments.clear();
-            self.rest = LEAST_LIFETIME;
-            for rank in order.ranks_within(0..order.sorted().len()) {
-                let below = cuts.map(|cut| f64::from(rank < cut));
-                self.moments.add(zero, place(rank), below, 1.0);
+        let ramps = steps.steps.map(|[u, width]| around(u, width));
+        let (mut last, mut visited) = ((0, 0.0), 0);
+        for (zone, scores) in ZONES.into_iter().enumerate() {
+            // Σψ over all samples is 0.
+            let next = ramps.get(zone).map_or((order.len(), 0.0), |ramp| {
+                let count = summary.cut_at(order, STEP_CUTS + zone, ramp[0]);
+                (
+                    count,
+                    width * pull_below(summary, (STEP_CUTS + zone, count), (center, width * scale)),
+                )
+            });
+            let count = next.0 as f64 - last.0 as f64;
+            if count != 0.0 {
+                sums.add_scores(
+                    Scalar((next.1 - last.1) / count),
+                    scores.map(Scalar),
+                    Scalar(count),
+                );
             }
-            return anchor;
+            last = next;
+            visited = for_each_run(
+                order,
+                visited.max(next.0),
+                ramps.get(zone).map_or(f64::NAN, |ramp| ramp[1]),
+                |x, count| {
+                    let (v, zone) =
+                        (u_of(x).0 / width, ramps.iter().filter(|ramp| ramp[0] < x).count());
+                    let slope =
+                        Scalar(width * if summary.clips() { v.clamp(-1.0, 1.0) } else { v.tanh() });
+                    sums.add_scores(slope, ZONES[zone].map(Scalar), Scalar(-count));
+                    sums.add_scores(slope, score(u_of(x)).0, Scalar(count));
+                },
+            );
         }
-        for (cut, (from, to)) in last.into_iter().zip(cuts).enumerate() {
-            let mut below = [0.0; CUTS];
-            below[cut] = if from < to { 1.0 } else { -1.0 };
-            for rank in order.ranks_within(from.min(to)..from.max(to)) {
-                self.moments.add(zero, place(rank), below, 0.0);
+        for (index, ([middle, width], edges)) in
+            steps.boxes.into_iter().zip(&mut self.edges).enumerate()
+        {
+            let (mut reached, mut total) = (None, 0.0);
+            for (edge, u) in
+                edges.iter_mut().zip([middle + steps.bandwidth, middle - steps.bandwidth])
+            {
+                let [low, high] = around(u, width);
+                *edge =
+                    gallop(reached.unwrap_or(0)..order.len(), *edge, |at| order.value(at) < low);
+                total += reached
+                    .map_or(0.0, |reached| (*edge - reached) as f64 * score(middle).1[index].0);
+                reached = Some(for_each_run(order, *edge, high, |x, count| {
+                    total += count * score(u_of(x)).1[index].0
+                }));
             }
+            sums.boxes[index] = Scalar(total);
         }
-        anchor
     }
 }
 
-/// With σᵢ the sign of the distance past step i, a = 1 − σ₀ + σ₂, b = σ₁ and ab = σ₀ − σ₁ + σ₂.
-#[inline(always)]
-fn influence_sums(
-    PsiTotals { curvatures, squares, below }: PsiTotals,
-    counts: [[f64; 4]; 3],
-    at_steps: [f64; 3],
-    len: f64,
-) -> InfluenceSums<f64> {
-    let signs = counts.map(|[_, below, through, _]| len - below - through);
-    let boxes = counts.map(|[start, .., end]| end - start);
-    // Σψσ, given that Σψ is 0 at the center.
-    let pulls =
-        [0, 1, 2].map(|at| -2.0 * below[at] - (counts[at][2] - counts[at][1]) * at_steps[at]);
-    InfluenceSums {
-        curvatures,
-        squares,
-        products: [pulls[2] - pulls[0], pulls[1], signs[0] - signs[1] + signs[2]],
-        boxes: [boxes[1], boxes[0] + boxes[2], boxes[2] - boxes[0]],
+/// Visits each value from the sample at `start` up to `bound`, with its count. Returns where that
+/// ends.
+fn for_each_run(
+    order: &SortedWindow,
+    mut start: usize,
+    bound: f64,
+    mut visit: impl FnMut(f64, f64),
+) -> usize {
+    while start < order.len() && order.value(start) <= bound {
+        let end = order.run(start).end;
+        visit(order.value(start), (end - start) as f64);
+        start = end;
+    }
+    start
+}
+
+/// Σψ in thresholds, of the `count` samples below a `cut`.
+fn pull_below(
+    summary: &Summary,
+    (cut, count): (usize, usize),
+    (center, threshold): (f64, f64),
+) -> f64 {
+    if !summary.clips() {
+        return summary.tanh_sums(cut, center, threshold)[0];
+    }
+    let [low, high] = summary.clipped_counts();
+    match count {
+        _ if count <= low => count as f64,
+        _ if count >= high => {
+            low as f64 + summary.moments([0, 1], center, threshold)[1] - (count - high) as f64
+        }
+        _ => low as f64 + summary.moments([0, cut], center, threshold)[1],
     }
 }

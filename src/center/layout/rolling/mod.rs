@@ -1,18 +1,20 @@
 //! The centers of moving windows.
 
-mod any;
-mod clipped;
+#[cfg(feature = "python")]
+mod boxes;
 mod errors;
 mod hampel;
-mod moments;
-mod nodes;
-mod panels;
 mod segment;
 mod slide;
+mod summary;
 mod times;
 mod window;
+mod windows;
 
-pub use any::AnyWindow;
+#[cfg(feature = "python")]
+pub(crate) use boxes::Boxes;
 pub(crate) use hampel::Hampel;
 pub use times::TimeWindow;
 pub use window::Window;
+pub use windows::AnyWindow;
+pub(crate) use windows::Windows;

@@ -4,187 +4,169 @@
 use std::ops::Range;
 
 use super::slide::Slide;
+use super::windows::Windows;
 use crate::Result;
-use crate::center::layout::axes::{Fits, Lanes};
-use crate::center::layout::tile::{Tiles, strip_lanes};
-use crate::center::solver::{Fit, Plan};
+use crate::center::batch::{LaneOptions, ShortLanes, fit_in_batches};
+use crate::center::fits::Fits;
+use crate::center::lane::{Known, fit_resident};
+use crate::center::layout::axes::Lanes;
+use crate::center::solver::{Method, Plan};
+use crate::data::{Buffer, Table};
 use crate::error::try_filled;
+use crate::kernel::Precision;
 use crate::loss::Form;
-use crate::pass::pieces;
-use crate::scale::read_scales;
-use crate::select::MAX_DEPTH;
-use crate::simd::Real;
+use crate::scale::Batch;
+use crate::select::{MAX_DEPTH, Workspace};
 
-/// How many windows of this length make a segment: enough to pay for sorting the first, and few
-/// enough that a window's ranks lie close together.
-fn segment_len(window: usize) -> usize {
-    window.saturating_mul(8).clamp(1024, 8192).max(window)
-}
-
-/// The most windows whose results are held at a time.
-const BATCH: usize = 2048;
-
-/// A window for each position of a lane. Neither end ever moves back.
-pub(crate) trait Windows: Sync {
-    fn at(&self, position: usize, samples: usize) -> Range<usize>;
-    /// The same, given the `last` window, or any other that has neither end after this one's.
-    fn after(&self, _last: Range<usize>, position: usize, samples: usize) -> Range<usize> {
-        self.at(position, samples)
+impl Windows<'_> {
+    /// `out` has a run for each lane, and so do the scales.
+    pub(crate) fn fit_into(
+        &self,
+        plan: &Plan<'_>,
+        lanes: Lanes<'_>,
+        mut out: Fits<'_>,
+    ) -> Result<()> {
+        let samples = lanes.values.samples();
+        // Enough windows to pay for sorting the first.
+        let segment_from = |start: usize| {
+            (start < samples)
+                .then(|| start..samples.min(start + (4 * self.at(start).len()).max(4096)))
+        };
+        let segments = (0..lanes.values.lanes()).take_while(|_| samples > 0).flat_map(|lane| {
+            std::iter::successors(segment_from(0), |last| segment_from(last.end))
+                .map(move |positions| (lane, positions))
+        });
+        let tasks =
+            segments.map(|(lane, positions)| (out.split_off(positions.len()), lane, positions));
+        plan.runner.for_each(tasks, |(out, lane, positions)| {
+            let scales = lanes
+                .read_scales(lane * samples + positions.start..lane * samples + positions.end)?;
+            Segment::read(self, lanes, lane, positions)?.fit(plan, scales.as_deref(), out)
+        })
     }
-    /// The fewest numbers that give a center.
-    fn least_count(&self) -> usize;
-}
-
-/// `out` has a run for each lane, and so do the scales.
-pub(crate) fn fit_windows<T: Real>(
-    windows: &impl Windows,
-    plan: &Plan<'_>,
-    lanes: Lanes<'_>,
-    mut out: Fits<'_, T>,
-) -> Result<()> {
-    let samples = lanes.values.samples();
-    let segment_from = |start: usize| {
-        (start < samples)
-            .then(|| start..samples.min(start + segment_len(windows.at(start, samples).len())))
-    };
-    let segments = (0..lanes.values.lanes()).take_while(|_| samples > 0).flat_map(|lane| {
-        std::iter::successors(segment_from(0), |last| segment_from(last.end))
-            .map(move |positions| (lane, positions))
-    });
-    let tasks = segments.map(|(lane, positions)| (out.split_off(positions.len()), lane, positions));
-    plan.runner.for_each(tasks, |(out, lane, positions)| {
-        Segment::read(windows, lanes, lane, positions)?.fit(plan, out)
-    })
 }
 
 struct Segment {
-    /// The samples that its windows reach, without NaN.
-    numbers: Vec<f64>,
-    /// The part of `numbers` that each window holds.
+    /// The samples that its windows reach, between margins of [`MAX_DEPTH`].
+    samples: Buffer,
+    /// The part of those that each window holds.
     windows: Vec<Range<usize>>,
-    scales: Option<Vec<f64>>,
-    least_count: usize,
+    /// Where the first window's own position is.
+    first: usize,
 }
 
 impl Segment {
     fn read(
-        given: &impl Windows,
+        given: &Windows<'_>,
         lanes: Lanes<'_>,
         lane: usize,
         positions: Range<usize>,
     ) -> Result<Self> {
-        let samples = lanes.values.samples();
-        let scales = read_scales(
-            lanes.scales,
-            lane * samples + positions.start..lane * samples + positions.end,
-        )?;
-        let reach =
-            given.at(positions.start, samples).start..given.at(positions.end - 1, samples).end;
-        let (mut numbers, mut places) =
-            (try_filled(0.0, reach.len())?, try_filled(0, reach.len() + 1)?);
-        if !reach.is_empty() {
-            lanes.values.read_lane(lane, reach.clone(), &mut numbers);
-        }
-        let mut kept = 0;
-        for index in 0..numbers.len() {
-            numbers[kept] = numbers[index];
-            kept += usize::from(!numbers[index].is_nan());
-            places[index + 1] = kept;
-        }
-        numbers.truncate(kept);
-        let mut windows = Vec::new();
+        let reach = given.at(positions.start).start..given.at(positions.end - 1).end;
+        let read = |table: &dyn Table| -> Result<_> {
+            let mut column = try_filled(0.0, reach.len() + 2 * MAX_DEPTH)?;
+            table.read_lane(lane, reach.clone(), &mut column[MAX_DEPTH..]);
+            Ok(column)
+        };
+        let samples = Buffer {
+            values: read(lanes.values)?,
+            weights: lanes.weights.map_or(Ok(Vec::new()), read)?,
+        };
+        let (mut windows, place) =
+            (Vec::new(), |position: usize| position - reach.start + MAX_DEPTH);
         windows.try_reserve_exact(positions.len())?;
-        let mut window = given.at(positions.start, samples);
-        windows.extend(positions.map(|position| {
-            window = given.after(window.clone(), position, samples);
-            places[window.start - reach.start]..places[window.end - reach.start]
-        }));
-        Ok(Self { numbers, windows, scales, least_count: given.least_count().max(1) })
+        given.for_each(positions.clone(), |window| {
+            windows.push(place(window.start)..place(window.end))
+        });
+        Ok(Self { samples, windows, first: place(positions.start) })
     }
 
-    fn fit<T: Real>(&self, plan: &Plan<'_>, mut out: Fits<'_, T>) -> Result<()> {
-        let depth = self.windows.iter().map(Range::len).max().unwrap_or(0);
-        let is_tiled = depth <= deepest_tile(plan.form) && plan.suits_tiles();
-        let mut slide = (!is_tiled).then(|| Slide::new(plan, &self.numbers)).transpose()?;
-        let (mut tiles, mut fits) = (Tiles::default(), Vec::new());
-        for part in pieces(0..self.windows.len(), BATCH) {
-            let windows = &self.windows[part.clone()];
-            let scales = self.scales.as_ref().map(|scales| &scales[part]);
-            fits.clear();
-            fits.extend(windows.iter().map(|window| Fit { count: window.len(), ..Fit::EMPTY }));
-            match &mut slide {
-                None => self.fit_tiled(plan, (&mut tiles, depth), windows, scales, &mut fits)?,
-                Some(slide) => {
-                    for index in (0..fits.len()).filter(|&at| self.has_enough(&windows[at])) {
-                        let scale = scales.map(|scales| scales[index]);
-                        fits[index] = slide.fit(windows[index].clone(), scale)?;
-                    }
-                }
+    fn fit(mut self, plan: &Plan<'_>, scales: Option<&[f64]>, mut out: Fits<'_>) -> Result<()> {
+        // Up to this length, solving each window anew, many at a time, beats sliding.
+        let deepest = match (plan.method, plan.form) {
+            _ if self.is_weighted() => MAX_DEPTH,
+            (Method::Quantile(_), _) => 48,
+            (_, Form::Tanh { .. } | Form::Clipped { .. }) => 112,
+            _ => MAX_DEPTH,
+        };
+        let longest = self.windows.iter().map(Range::len).max().unwrap_or(0);
+        if longest <= deepest {
+            return fit_in_batches(
+                plan,
+                &self,
+                0..self.windows.len(),
+                LaneOptions { lens: None, scales },
+                out,
+            );
+        }
+        let scale_of = |index: usize| scales.map(|scales| scales[index]);
+        if self.is_weighted() {
+            let mut workspace = Workspace::default();
+            for (index, window) in self.windows.iter().enumerate() {
+                let samples = self.samples.samples().part(window.clone());
+                out.set(
+                    index,
+                    fit_resident(plan, &mut workspace, samples, Known::at(scale_of(index)))?,
+                );
             }
-            plan.runner.check_stop()?;
-            out.split_off(fits.len()).store(&fits);
+            return Ok(());
+        }
+        self.drop_nan()?;
+        let mut slide = Slide::new(plan, &self.samples.values, longest)?;
+        for (index, window) in self.windows.iter().enumerate() {
+            plan.runner.check_stop_at(index)?;
+            out.set(index, slide.fit(window.clone(), scale_of(index))?);
         }
         Ok(())
     }
 
-    fn has_enough(&self, window: &Range<usize>) -> bool {
-        window.len() >= self.least_count
-    }
-
-    /// Windows of like length share a strip, so that little of it is padding.
-    fn fit_tiled(
-        &self,
-        plan: &Plan<'_>,
-        (tiles, depth): (&mut Tiles, usize),
-        windows: &[Range<usize>],
-        scales: Option<&[f64]>,
-        fits: &mut [Fit],
-    ) -> Result<()> {
-        let order = by_length(windows);
-        let order = &order[order.partition_point(|&index| !self.has_enough(&windows[index]))..];
-        let mut found = vec![Fit::EMPTY; strip_lanes(depth).min(order.len())];
-        for indices in order.chunks(strip_lanes(depth)) {
-            plan.runner.check_stop()?;
-            let len = |lane: usize| windows[indices[lane]].len();
-            let depth = len(indices.len() - 1);
-            let (strip, width) = tiles.layout(indices.len(), depth, false);
-            for (lane, &index) in indices.iter().enumerate() {
-                let numbers = &self.numbers[windows[index].clone()];
-                for row in 0..depth {
-                    strip.values[row * width + lane] =
-                        numbers.get(row).copied().unwrap_or(f64::NAN);
-                }
-            }
-            let scales =
-                scales.map(|scales| indices.iter().map(|&index| scales[index]).collect::<Vec<_>>());
-            tiles.fit(plan, len, scales.as_deref(), &mut found[..indices.len()])?;
-            indices.iter().zip(&found).for_each(|(&index, &fit)| fits[index] = fit);
+    fn drop_nan(&mut self) -> Result<()> {
+        let values = &mut self.samples.values;
+        let mut places = try_filled(0, values.len() + 1)?;
+        for index in 0..values.len() {
+            values[places[index]] = values[index];
+            places[index + 1] = places[index] + usize::from(!values[index].is_nan());
         }
+        self.windows
+            .iter_mut()
+            .for_each(|window| *window = places[window.start]..places[window.end]);
         Ok(())
     }
+
+    /// How far each of some windows reaches back from its position, and ahead.
+    fn reaches(&self, lanes: Range<usize>) -> impl Iterator<Item = [usize; 2]> {
+        let windows = self.windows[lanes.clone()].iter().zip(self.first + lanes.start..);
+        windows.map(|(window, position)| [position - window.start, window.end - position])
+    }
+
+    fn widest(&self, lanes: Range<usize>) -> [usize; 2] {
+        self.reaches(lanes)
+            .fold([0; 2], |widest, reach| [widest[0].max(reach[0]), widest[1].max(reach[1])])
+    }
 }
 
-/// The indices of some short `windows`, shortest first, by a counting sort.
-fn by_length(windows: &[Range<usize>]) -> Vec<usize> {
-    let mut order: Vec<_> = (0..windows.len()).collect();
-    if windows.is_sorted_by_key(Range::len) {
-        return order;
+/// A row holds the samples at one distance from each window's position, so it is a plain copy.
+impl ShortLanes for Segment {
+    fn is_weighted(&self) -> bool {
+        !self.samples.weights.is_empty()
     }
-    let mut starts = [0; MAX_DEPTH + 2];
-    windows.iter().for_each(|window| starts[window.len() + 1] += 1);
-    (1..starts.len()).for_each(|len| starts[len] += starts[len - 1]);
-    for (index, window) in windows.iter().enumerate() {
-        order[starts[window.len()]] = index;
-        starts[window.len()] += 1;
-    }
-    order
-}
 
-/// Up to this length, solving each window anew, many at a time, beats sliding.
-fn deepest_tile(form: Form) -> usize {
-    match form {
-        Form::Tanh { .. } => 48,
-        Form::Clipped { .. } | Form::Quantile(_) => 32,
-        _ => MAX_DEPTH,
+    fn depth(&self, lanes: Range<usize>) -> usize {
+        self.widest(lanes).iter().sum()
+    }
+
+    fn fill<T: Precision>(&self, lanes: Range<usize>, batch: &mut Batch<T>) {
+        let [back, ahead] = self.widest(lanes.clone());
+        batch.copy_rows(
+            self.samples.samples(),
+            (self.first + lanes.start - back..).take(back + ahead),
+        );
+        for (lane, reach) in
+            self.reaches(lanes).enumerate().filter(|(_, reach)| *reach != [back, ahead])
+        {
+            for row in (0..back - reach[0]).chain(back + reach[1]..batch.depth) {
+                batch.values[row * batch.width + lane] = T::from_f64(f64::NAN);
+            }
+        }
     }
 }

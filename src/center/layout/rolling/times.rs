@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::segment::Windows;
 use crate::error::{require_positive, require_shape};
+use crate::select::gallop;
 use crate::{Error, Result};
 
 /// A moving window of time, with the edges of pandas' `rolling("2h")`.
@@ -21,7 +21,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TimeWindow<'a> {
     clock: Clock<'a>,
-    min_count: usize,
+    pub(super) min_count: usize,
     centered: bool,
 }
 
@@ -54,16 +54,42 @@ impl<'a> TimeWindow<'a> {
         Self { centered, ..self }
     }
 
-    pub(super) fn check(&self, samples: usize) -> Result<()> {
+    /// The times need only ascend between the edges of `groups`.
+    pub(super) fn check(&self, groups: (&[usize], Option<&[usize]>)) -> Result<()> {
         match self.clock {
             Clock::Real(times, span) => {
                 require_positive("window", span)?;
-                check_times(times, samples, |time| !time.is_finite())
+                check_times(times, groups, |time| !time.is_finite())
             }
             Clock::Ticks(times, span) => {
                 require_positive("window", span as f64)?;
-                check_times(times, samples, |time| time == i64::MIN)
+                check_times(times, groups, |time| time == i64::MIN)
             }
+        }
+    }
+
+    /// Visits the windows of some `positions` in one `group`.
+    #[inline]
+    pub(super) fn for_each(
+        &self,
+        positions: Range<usize>,
+        group: &Range<usize>,
+        mut visit: impl FnMut(Range<usize>),
+    ) {
+        let (first, last_of) =
+            (
+                positions.start,
+                |position: usize| if self.centered { group.end } else { position + 1 },
+            );
+        let mut window =
+            gallop(group.start..first, first, |earlier| self.has_passed(earlier, first))
+                ..gallop(first + 1..last_of(first), first, |later| self.reaches(later, first));
+        for position in positions {
+            window = walk(window.start..position, |earlier| self.has_passed(earlier, position))
+                ..walk(window.end.max(position + 1)..last_of(position), |later| {
+                    self.reaches(later, position)
+                });
+            visit(window.clone());
         }
     }
 
@@ -93,32 +119,26 @@ impl<'a> TimeWindow<'a> {
 
 fn check_times<T: Copy + PartialOrd>(
     times: &[T],
-    samples: usize,
+    (edges, order): (&[usize], Option<&[usize]>),
     is_missing: impl Fn(T) -> bool,
 ) -> Result<()> {
+    let samples = edges[edges.len() - 1];
     require_shape("times", &[times.len()], &[samples])?;
-    let is_bad = |&at: &usize| is_missing(times[at]) || times[at] < times[at.saturating_sub(1)];
+    let is_bad = |&at: &usize| {
+        is_missing(times[at])
+            || times[at] < times[at.saturating_sub(1)] && edges.binary_search(&at).is_err()
+    };
     let Some(at) = (0..samples).find(is_bad) else { return Ok(()) };
-    let reason = match is_missing(times[at]) {
+    let (is_missing, at) = (is_missing(times[at]), order.map_or(at, |order| order[at]));
+    let reason = match is_missing {
         true => format!("must all be known and finite, but the one at position {at} is not"),
         false => format!("must be in ascending order, but go back at position {at}"),
     };
     Err(Error::invalid("times", reason))
 }
 
-/// The first of `range` for which `holds` is false, if it is true only of those before.
-fn partition_point(mut range: Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
-    while !range.is_empty() {
-        match range.start.midpoint(range.end) {
-            middle if holds(middle) => range.start = middle + 1,
-            middle => range.end = middle,
-        }
-    }
-    range.start
-}
-
-/// As [`partition_point`], where the point is likely at the start or a step or two past it.
-#[inline(always)]
+/// As [`gallop`], where the point is likely at the start or a step or two past it.
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn walk(mut range: Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
     // Counting a few at a time spares a branch on each, which uneven times would mispredict.
     while range.len() >= 4 {
@@ -128,23 +148,4 @@ fn walk(mut range: Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
         }
     }
     range.start + range.filter(|&at| holds(at)).count()
-}
-
-impl Windows for TimeWindow<'_> {
-    fn at(&self, position: usize, samples: usize) -> Range<usize> {
-        let ahead = position + 1..if self.centered { samples } else { position + 1 };
-        partition_point(0..position, |earlier| self.has_passed(earlier, position))
-            ..partition_point(ahead, |later| self.reaches(later, position))
-    }
-
-    #[inline]
-    fn after(&self, last: Range<usize>, position: usize, samples: usize) -> Range<usize> {
-        let ahead = last.end.max(position + 1)..if self.centered { samples } else { position + 1 };
-        walk(last.start..position, |earlier| self.has_passed(earlier, position))
-            ..walk(ahead, |later| self.reaches(later, position))
-    }
-
-    fn least_count(&self) -> usize {
-        self.min_count
-    }
 }

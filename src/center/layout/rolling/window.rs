@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::segment::Windows;
 use crate::{Error, Result};
 
 /// A moving window, with the edges of pandas' `rolling`.
@@ -18,7 +17,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
     len: usize,
-    min_count: usize,
+    pub(super) min_count: usize,
     centered: bool,
 }
 
@@ -49,15 +48,18 @@ impl Window {
         }
         Ok(())
     }
-}
 
-impl Windows for Window {
-    fn at(&self, position: usize, samples: usize) -> Range<usize> {
-        let end = (position + 1).saturating_add(if self.centered { (self.len - 1) / 2 } else { 0 });
-        end.saturating_sub(self.len).min(samples)..end.min(samples)
+    /// How far it reaches back from a position, and ahead from just before that, in so many
+    /// samples.
+    #[inline]
+    pub(super) fn reach_within(self, samples: usize) -> [usize; 2] {
+        let ahead = 1 + if self.centered { (self.len - 1) / 2 } else { 0 };
+        [(self.len - ahead).min(samples), ahead.min(samples)]
     }
 
-    fn least_count(&self) -> usize {
-        self.min_count
+    #[inline]
+    pub(super) fn at(self, position: usize, group: &Range<usize>) -> Range<usize> {
+        let [back, ahead] = self.reach_within(group.end);
+        position.saturating_sub(back).max(group.start)..(position + ahead).min(group.end)
     }
 }

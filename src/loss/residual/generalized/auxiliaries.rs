@@ -39,14 +39,14 @@ impl ExponentialAuxiliary {
 }
 
 impl Auxiliary for ExponentialAuxiliary {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, x: V) -> Terms<V> {
         let LogExp { a, b, .. } = self.loss;
         let power = (x * a).exp();
         Terms { value: power + b, slope: power * a, curvature: power * a * a }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn inverse<V: Vector>(&self, y: V) -> V {
         (y - self.loss.b).ln() / self.loss.a
     }
@@ -55,7 +55,7 @@ impl Auxiliary for ExponentialAuxiliary {
         self.loss.is_convex()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn closed_form(&self) -> Option<impl ResidualLoss> {
         Some(self.loss)
     }
@@ -89,7 +89,7 @@ impl QuadraticAuxiliary {
 }
 
 impl Auxiliary for QuadraticAuxiliary {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, x: V) -> Terms<V> {
         let u = x.max(0.0) / self.delta;
         // f″ jumps at 0, where it gets the mean of its two sides.
@@ -101,7 +101,7 @@ impl Auxiliary for QuadraticAuxiliary {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn inverse<V: Vector>(&self, y: V) -> V {
         (y - 1.0).sqrt() * self.delta
     }
@@ -110,7 +110,7 @@ impl Auxiliary for QuadraticAuxiliary {
         true
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn closed_form(&self) -> Option<impl ResidualLoss> {
         Some(Hyperbola { delta: self.delta })
     }

@@ -4,8 +4,8 @@ use crate::loss::residual::Squared;
 use crate::loss::{ResidualLoss, Terms};
 use crate::simd::Vector;
 
-/// The auxiliary function f of a [`GeneralizedHuber`](crate::GeneralizedHuber) loss. It rises without bound toward +∞ and
-/// levels off toward −∞. It may overflow, and f″ may jump.
+/// The auxiliary function f of a [`GeneralizedHuber`](crate::GeneralizedHuber) loss. It rises
+/// without bound toward +∞ and levels off toward −∞. It may overflow, and f″ may jump.
 ///
 /// ```
 /// use genhuber::{Auxiliary, GeneralizedHuber, ResidualLoss, Terms, Vector};
@@ -44,7 +44,7 @@ pub trait Auxiliary: Sync {
 
     /// The same loss in closed form, which keeps its digits in the tails too.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn closed_form(&self) -> Option<impl ResidualLoss> {
         None::<Squared>
     }

@@ -56,12 +56,12 @@ fn padded(values: &[f64]) -> Vec<f64> {
 }
 
 /// Where each vector of a slice starts.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn starts<V: Vector>(_: V, len: usize) -> impl Iterator<Item = usize> {
     (0..len).step_by(V::WIDTH)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn load_terms<V: Vector<Real = f64>>(zero: V, terms: &Terms<Vec<f64>>, at: usize) -> Terms<V> {
     Terms {
         value: zero.load(&terms.value[at..]),

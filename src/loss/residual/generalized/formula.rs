@@ -72,13 +72,13 @@ struct Subtraction<V> {
 }
 
 impl<V: Vector> Subtraction<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn cancels(self) -> V::Mask {
         (self.value * CANCELLATION).lt(self.operands)
     }
 
     /// Takes `integral` where that is the better of the two.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn refined(self, integral: V) -> V {
         let agrees = (integral - self.value).abs().le(self.operands * AGREEMENT);
         (self.cancels() & agrees).select(integral, self.value)
@@ -101,7 +101,7 @@ pub(super) struct Direct<V> {
 
 impl<V: Vector> Direct<V> {
     /// Where the [`Integrals`] are needed.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn cancels(&self) -> V::Mask {
         self.value.cancels() | self.pull.cancels()
     }
@@ -119,14 +119,14 @@ pub(super) struct Integrals<V> {
 }
 
 impl<V: Vector> Integrals<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(like: V) -> Self {
         let zero = like.splat(0.0);
         Self { pull: zero, rise: zero, rate: zero }
     }
 
     /// Takes in f″(x) + f″(−x) and f′ at the two points of [`Construction::nodes`].
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add(&mut self, (t, weight): Node, curvatures: V, slope: V) {
         self.pull = curvatures.mul_add(weight, self.pull);
         self.rise = curvatures.mul_add(weight * (1.0 - t), self.rise);
@@ -141,18 +141,18 @@ impl Construction {
     }
 
     /// Where to sample f for a residual. It is positive and finite, even for a NaN.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn size<V: Vector>(&self, r: V) -> V {
         r.abs().gt(SMALLEST_SIZE).select(r.abs().min(self.reach), SMALLEST_SIZE)
     }
 
     /// A node's place between 0 and `size`, and between the offset and `level`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn nodes<V: Vector>(&self, (t, _): Node, size: V, level: V) -> (V, V) {
         (size * t, (level - self.offset).mul_add(t, self.offset))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn direct<V: Vector>(&self, samples: AuxiliaryTerms<V>) -> Direct<V> {
         let AuxiliaryTerms { ahead, behind, level, at_level } = samples;
         // A Newton step undoes the rounding of L, which a steep f would magnify in f′(L).
@@ -174,7 +174,7 @@ impl Construction {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn terms<V: Vector>(
         &self,
         r: V,

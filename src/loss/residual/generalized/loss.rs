@@ -45,7 +45,7 @@ impl<A: Auxiliary> GeneralizedHuber<A> {
 }
 
 impl<A: Auxiliary> ResidualLoss for GeneralizedHuber<A> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn terms<V: Vector>(&self, r: V) -> Terms<V> {
         let Self { auxiliary: f, construction } = self;
         if let Some(loss) = f.closed_form() {
@@ -80,7 +80,7 @@ impl<A: Auxiliary> ResidualLoss for GeneralizedHuber<A> {
         self.auxiliary.closed_form().map_or(Form::General, |loss| loss.form())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<V: Vector>(&self, r: V) -> Option<Tail<V>> {
         self.auxiliary.closed_form()?.tail(r)
     }

@@ -6,11 +6,11 @@ use super::runner::{Runner, pieces};
 use super::traits::{LaneResult, Pass, Summary};
 use super::weights::largest_in_lane;
 use crate::Result;
-use crate::data::{Buffer, Samples, Table, Tally, weight_unit};
-use crate::simd::{Bits, Vector, dispatch};
+use crate::data::{Borrowed, Buffer, Samples, Table, Tally, weight_unit};
+use crate::simd::{Bits, Real, Vector, dispatch};
 
-/// Samples per parallel task.
-const TASK: usize = 1 << 16;
+/// The fewest samples in a parallel task, and the most.
+const TASKS: [usize; 2] = [1 << 16, 1 << 20];
 
 /// A lane that is too long to copy.
 pub(crate) trait Source {
@@ -21,19 +21,29 @@ pub(crate) trait Source {
     fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<(Tally, P::Summary)>;
     /// The factor that the weights in a pass have been multiplied by.
     fn weight_unit(&self) -> f64;
+    /// Whether the samples are on other machines.
+    fn is_remote(&self) -> bool {
+        false
+    }
+    /// Whether passes may get the samples as `f32`.
+    fn is_single(&self) -> bool {
+        false
+    }
 }
 
 /// One lane of a table.
 #[derive(Clone, Copy)]
-pub(crate) struct Stream<'a> {
+pub(crate) struct BlockReader<'a> {
     pub(crate) values: &'a dyn Table,
     pub(crate) weights: Option<&'a dyn Table>,
     pub(crate) lane: usize,
     pub(crate) weight_unit: f64,
     pub(crate) runner: Runner<'a>,
+    /// Whether a pass has found no sample to leave out.
+    pub(crate) is_clean: bool,
 }
 
-impl<'a> Stream<'a> {
+impl<'a> BlockReader<'a> {
     /// Checks the lane's weights.
     pub(crate) fn new(
         values: &'a dyn Table,
@@ -45,13 +55,14 @@ impl<'a> Stream<'a> {
         // Moderate weights stay as they are, so that passes can read them in place.
         let weight_unit =
             largest.filter(|largest| !(1e-9..1e9).contains(largest)).map_or(1.0, weight_unit);
-        Ok(Self { values, weights, lane, weight_unit, runner })
+        Ok(Self { values, weights, lane, weight_unit, runner, is_clean: false })
     }
 
     pub(crate) fn summarize<P: Pass>(&self, pass: &P) -> Result<(Tally, P::Summary)> {
         let mut total = <(Tally, P::Summary)>::default();
         let work = |task| self.run_task(pass, task);
-        self.runner.try_run(pieces(0..self.len(), TASK), work, |part| total.try_merge(part))?;
+        let step = (self.len() / 64).next_power_of_two().clamp(TASKS[0], TASKS[1]);
+        self.runner.try_run(pieces(0..self.len(), step), work, |part| total.try_merge(part))?;
         Ok(total)
     }
 
@@ -67,18 +78,31 @@ impl<'a> Stream<'a> {
         let (mut values, mut weights, mut clean) = (Vec::new(), Vec::new(), Buffer::default());
         let mut total = <(Tally, P::Summary)>::default();
         let mut is_clean = true;
+        let single = match (self.values.borrow(self.lane), self.weights) {
+            (Borrowed::Single(values), None) => Some(values),
+            _ => None,
+        };
         for block in pieces(task, P::BLOCK) {
+            if let Some(values) = single.filter(|_| is_clean).map(|values| &values[block.clone()])
+                && let Some(summary) = pass.summarize_single(values)
+            {
+                is_clean = self.is_clean || summary.rules_out_nan() || has_no_nan(values);
+                if is_clean {
+                    total.merge((Tally { numbers: values.len(), nans: 0 }, summary));
+                    continue;
+                }
+            }
             let raw = Samples {
                 values: self.values.fetch(self.lane, block.clone(), &mut values),
                 weights: self.weights.map(|table| table.fetch(self.lane, block, &mut weights)),
             };
-            // Most data has no NaN or zero weight. Looking afterwards, when the block is in cache, lets
-            // the wait for memory overlap with the pass's own arithmetic.
+            // Most data has no NaN or zero weight. Looking afterwards, when the block is in cache,
+            // lets the wait for memory overlap with the pass's own arithmetic.
             if self.weight_unit == 1.0 && is_clean {
                 let summary = pass.summarize(raw);
-                let has_numbers = summary.as_ref().is_ok_and(Summary::rules_out_nan)
-                    || dispatch!(f64, zero => all(zero, raw.values, #[inline(always)] |x| !x.is_nan()));
-                is_clean = has_numbers && raw.weights.is_none_or(|weights| {
+                let has_numbers =
+                    || summary.as_ref().is_ok_and(Summary::rules_out_nan) || has_no_nan(raw.values);
+                is_clean = self.is_clean || has_numbers() && raw.weights.is_none_or(|weights| {
                     dispatch!(f64, zero => all(zero, weights, #[inline(always)] |weight| weight.ge(f64::MIN_POSITIVE)))
                 });
                 if is_clean {
@@ -111,7 +135,7 @@ impl<'a> Stream<'a> {
     }
 }
 
-impl Source for Stream<'_> {
+impl Source for BlockReader<'_> {
     fn len(&self) -> usize {
         self.values.samples()
     }
@@ -121,11 +145,17 @@ impl Source for Stream<'_> {
     }
 
     fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<(Tally, P::Summary)> {
-        Ok(self.summarize(pass)?)
+        let (tally, summary) = self.summarize(pass)?;
+        self.is_clean = tally.numbers == self.len() && self.weights.is_none();
+        Ok((tally, summary))
     }
 
     fn weight_unit(&self) -> f64 {
         self.weight_unit
+    }
+
+    fn is_single(&self) -> bool {
+        matches!(self.values.borrow(self.lane), Borrowed::Single(_)) && self.weights.is_none()
     }
 }
 
@@ -137,9 +167,13 @@ pub(crate) fn jitter(seed: usize) -> f64 {
     f64::from((mixed >> 32) as u32) / 2f64.powi(32)
 }
 
+pub(crate) fn has_no_nan<T: Real>(values: &[T]) -> bool {
+    dispatch!(T, zero => all(zero, values, #[inline(always)] |x| !x.is_nan()))
+}
+
 /// Whether `holds` is true of all `values`. It must be true of 1.
-#[inline(always)]
-fn all<V: Vector<Real = f64>>(zero: V, values: &[f64], holds: impl Fn(V) -> V::Mask) -> bool {
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn all<V: Vector>(zero: V, values: &[V::Real], holds: impl Fn(V) -> V::Mask) -> bool {
     let vectors = values.chunks_exact(V::WIDTH);
     let mut held = holds(zero.load_padded(vectors.remainder(), 1.0));
     for vector in vectors {

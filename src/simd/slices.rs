@@ -1,12 +1,13 @@
 //! Arithmetic on whole slices.
 
-use crate::simd::{Vector, dispatch};
+use super::dispatch::dispatch;
+use super::vector::Vector;
 
-pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     dispatch!(f64, zero => dot_in_vectors(zero, left, right))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn dot_in_vectors<V: Vector<Real = f64>>(zero: V, mut left: &[f64], mut right: &[f64]) -> f64 {
     // Zipped chunks are not always inlined, which would keep the sums in memory.
     let (step, mut sums) = (4 * V::WIDTH, [zero; 4]);
@@ -22,7 +23,7 @@ fn dot_in_vectors<V: Vector<Real = f64>>(zero: V, mut left: &[f64], mut right: &
 }
 
 /// Replaces each value of `target` by `change(value, other)`.
-pub(super) fn zip_update(target: &mut [f64], others: &[f64], change: impl Fn(f64, f64) -> f64) {
+pub(crate) fn zip_update(target: &mut [f64], others: &[f64], change: impl Fn(f64, f64) -> f64) {
     dispatch!(f64, _zero => {
         for (value, &other) in target.iter_mut().zip(others) {
             *value = change(*value, other);
@@ -30,12 +31,12 @@ pub(super) fn zip_update(target: &mut [f64], others: &[f64], change: impl Fn(f64
     });
 }
 
-pub(super) fn add_multiple(target: &mut [f64], factor: f64, vector: &[f64]) {
+pub(crate) fn add_multiple(target: &mut [f64], factor: f64, vector: &[f64]) {
     zip_update(target, vector, move |sum, value| sum + factor * value);
 }
 
 /// The Euclidean length, where the squares themselves may be out of range.
-pub(super) fn norm(vector: &[f64]) -> f64 {
+pub(crate) fn norm(vector: &[f64]) -> f64 {
     let square = dot(vector, vector);
     if (1e-280..1e280).contains(&square) {
         return square.sqrt();
@@ -44,13 +45,13 @@ pub(super) fn norm(vector: &[f64]) -> f64 {
 }
 
 /// Orders magnitudes as integers, which a compiler can vectorize. NaN ranks above infinity.
-#[inline(always)]
-pub(super) fn magnitude_rank(value: f64) -> i64 {
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn magnitude_rank(value: f64) -> i64 {
     value.abs().to_bits() as i64
 }
 
 /// The largest magnitude, or NaN if there is one.
-pub(super) fn largest(values: &[f64]) -> f64 {
+pub(crate) fn largest(values: &[f64]) -> f64 {
     let rank = dispatch!(f64, _zero => {
         values.iter().fold(0, |rank, &value| rank.max(magnitude_rank(value)))
     });
@@ -58,7 +59,7 @@ pub(super) fn largest(values: &[f64]) -> f64 {
 }
 
 /// The least magnitude.
-pub(super) fn least(values: &[f64]) -> f64 {
+pub(crate) fn least(values: &[f64]) -> f64 {
     let rank = dispatch!(f64, _zero => {
         values.iter().fold(i64::MAX, |rank, &value| rank.min(magnitude_rank(value)))
     });
@@ -66,7 +67,7 @@ pub(super) fn least(values: &[f64]) -> f64 {
 }
 
 /// The first index of a `magnitude` that `values` has.
-pub(super) fn index_of(values: &[f64], magnitude: f64) -> usize {
+pub(crate) fn index_of(values: &[f64], magnitude: f64) -> usize {
     let is_match = |&value| magnitude_rank(value) == magnitude_rank(magnitude);
     values.iter().position(is_match).expect("the magnitude is that of a value")
 }

@@ -1,0 +1,89 @@
+//! A window of either kind, within each of some groups.
+
+use std::ops::Range;
+
+use super::times::TimeWindow;
+use super::window::Window;
+use crate::Result;
+use crate::select::gallop;
+
+/// What the rolling functions take. A [`Window`] and a [`TimeWindow`] both convert to it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum AnyWindow<'a> {
+    /// A number of samples.
+    Rows(Window),
+    /// A span of time.
+    Time(TimeWindow<'a>),
+}
+
+impl From<Window> for AnyWindow<'_> {
+    fn from(window: Window) -> Self {
+        Self::Rows(window)
+    }
+}
+
+impl<'a> From<TimeWindow<'a>> for AnyWindow<'a> {
+    fn from(window: TimeWindow<'a>) -> Self {
+        Self::Time(window)
+    }
+}
+
+/// A window for each position of a lane. Neither end ever moves back.
+#[derive(Clone, Copy)]
+pub(crate) struct Windows<'a> {
+    window: AnyWindow<'a>,
+    /// Where each group of positions starts, and where the last one ends. No window crosses these.
+    edges: &'a [usize],
+}
+
+impl<'a> Windows<'a> {
+    /// An error names a position by its entry in `order`, if there is one.
+    pub(crate) fn new(
+        window: AnyWindow<'a>,
+        edges: &'a [usize],
+        order: Option<&[usize]>,
+    ) -> Result<Self> {
+        match window {
+            AnyWindow::Rows(window) => window.check()?,
+            AnyWindow::Time(window) => window.check((edges, order))?,
+        }
+        Ok(Self { window, edges })
+    }
+
+    /// The fewest numbers that give a center.
+    pub(crate) fn min_count(&self) -> usize {
+        match self.window {
+            AnyWindow::Rows(window) => window.min_count,
+            AnyWindow::Time(window) => window.min_count,
+        }
+    }
+
+    pub(super) fn at(&self, position: usize) -> Range<usize> {
+        let mut found = 0..0;
+        self.for_each(position..position + 1, |window| found = window);
+        found
+    }
+
+    /// Visits the window of each of these `positions`.
+    #[inline]
+    pub(crate) fn for_each(
+        &self,
+        mut positions: Range<usize>,
+        mut visit: impl FnMut(Range<usize>),
+    ) {
+        let mut next = 0;
+        while !positions.is_empty() {
+            next = gallop(next..self.edges.len(), next, |at| self.edges[at] <= positions.start);
+            let group = self.edges[next - 1]..self.edges[next];
+            let part = positions.start..positions.end.min(group.end);
+            positions.start = part.end;
+            match self.window {
+                AnyWindow::Rows(window) => {
+                    part.for_each(|position| visit(window.at(position, &group)))
+                }
+                AnyWindow::Time(window) => window.for_each(part, &group, &mut visit),
+            }
+        }
+    }
+}
