@@ -27,7 +27,7 @@ pub use center::solver::{Search, WeightKind};
 pub use error::{Error, Result};
 pub use evaluate::{Classes, Loss, SoftmaxLoss};
 pub use kernel::Float;
-pub use loss::multiclass::{CrossEntropy, SoftmaxFocal};
+pub use loss::multiclass::{CrossEntropy, GeneralizedCrossEntropy, SoftmaxFocal};
 pub use loss::pointwise::{AbsolutePercentage, Exponential, Focal, Hinge, Logistic, SquaredLog};
 pub use loss::residual::*;
 pub use loss::{ResidualLoss, Terms};

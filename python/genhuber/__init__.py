@@ -14,7 +14,7 @@ from ._centers.spatial import spatial_center, whitened_center
 from ._config import get_num_threads, set_num_threads, show_config
 from ._losses.base import Loss, ResidualLoss
 from ._losses.generalized import GeneralizedHuber
-from ._losses.multiclass import CrossEntropy, SoftmaxFocal
+from ._losses.multiclass import CrossEntropy, GeneralizedCrossEntropy, SoftmaxFocal
 from ._losses.pointwise import AbsolutePercentage, Exponential, Focal, Hinge, Logistic, SquaredLog
 from ._losses.residual import (
     Absolute,
@@ -46,6 +46,7 @@ __all__ = [
     "Exponential",
     "Filtered",
     "Focal",
+    "GeneralizedCrossEntropy",
     "GeneralizedHuber",
     "Hinge",
     "Huber",

@@ -5,8 +5,9 @@ use super::totals::class_totals;
 use crate::Result;
 use crate::data::{BLOCK, Table};
 use crate::error::require_shape;
-use crate::kernel::{Targets, require_classes};
-use crate::loss::multiclass::SoftmaxFocal;
+use crate::kernel::{RowLoss, Targets, require_classes};
+use crate::loss::multiclass::AnySoftmax;
+use crate::loss::pointwise::Gamma;
 use crate::pass::{Runner, pieces};
 
 /// The most classes that indices alone may imply. A stray huge label then gets an error, and not
@@ -15,26 +16,34 @@ const MOST_IMPLIED_CLASSES: usize = 1 << 24;
 
 /// A class of no weight gets −∞, and the other logits sum to 0.
 pub(crate) fn best_logits(
-    loss: &SoftmaxFocal,
+    loss: &AnySoftmax,
     targets: Targets<'_>,
     weights: Option<&dyn Table>,
     runner: Runner<'_>,
 ) -> Result<Vec<f64>> {
     let rows = targets.rows();
     require_shape("weights", &[weights.map_or(rows, Table::samples)], &[rows])?;
-    let classes = match (targets, &loss.alpha) {
+    let classes = match (targets, loss.alpha()) {
         (Targets::Probabilities(table), _) => table.samples(),
         (Targets::Indices(_), Some(alpha)) => alpha.len(),
         (Targets::Indices(table), None) => implied_classes(table, runner)?,
     };
     require_classes("y_true", classes)?;
-    loss.require_alpha_for(classes)?;
+    loss.accept_classes(classes)?;
     let mut masses = class_totals(targets, classes, weights, runner)?;
     // Dividing by the count first keeps a huge α from overflowing.
     for (class, mass) in masses.iter_mut().enumerate() {
-        *mass = *mass / (4 * rows) as f64 * loss.class_weight(class);
+        *mass = *mass / (4 * rows) as f64 * loss.alpha().map_or(1.0, |alpha| alpha[class]);
     }
-    let mut logits = best_log_probabilities(loss.gamma, &masses, runner)?;
+    let mut logits = match loss {
+        AnySoftmax::Focal(loss) => best_log_probabilities(loss.gamma, &masses, runner)?,
+        AnySoftmax::Generalized(loss) => {
+            // pⱼ goes as its mass to the power 1/(1 − q). At q = 1 the heaviest classes take all.
+            let mut logs = best_log_probabilities(Gamma::ZERO, &masses, runner)?;
+            logs.iter_mut().filter(|log| **log < 0.0).for_each(|log| *log /= 1.0 - loss.q());
+            logs
+        }
+    };
     let finite = || logits.iter().filter(|logit| logit.is_finite());
     let mean = finite().sum::<f64>() / finite().count() as f64;
     logits.iter_mut().for_each(|logit| *logit -= mean);

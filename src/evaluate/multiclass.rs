@@ -7,7 +7,7 @@ use crate::best_constant::best_logits;
 use crate::data::{Grid, Table};
 use crate::error::require_shape;
 use crate::kernel::{Float, RowLoss, RowOutputs, Rows, Targets};
-use crate::loss::multiclass::{CrossEntropy, SoftmaxFocal};
+use crate::loss::multiclass::{AnySoftmax, CrossEntropy, GeneralizedCrossEntropy, SoftmaxFocal};
 use crate::pass::Runner;
 
 /// The true classes of n samples.
@@ -36,10 +36,10 @@ pub enum Classes<'a, T> {
 /// ```
 ///
 /// The trait is sealed: only this crate implements it.
-pub trait SoftmaxLoss: AsFocal {
+pub trait SoftmaxLoss: ToAnySoftmax {
     /// Whether the loss is convex in the logits.
     fn is_convex(&self) -> bool {
-        self.as_focal().gamma.is_zero()
+        self.to_any().is_convex()
     }
 
     /// The constant row of logits with the least loss. A class of no weight gets −∞, and the other
@@ -50,7 +50,7 @@ pub trait SoftmaxLoss: AsFocal {
         weights: Option<&[T]>,
     ) -> Result<Vec<T>> {
         let logits = with_targets(y_true, weights, |targets, weights| {
-            best_logits(self.as_focal(), targets, weights, Runner::default())
+            best_logits(&self.to_any(), targets, weights, Runner::default())
         })?;
         Ok(logits.into_iter().map(T::from_f64).collect())
     }
@@ -62,7 +62,7 @@ pub trait SoftmaxLoss: AsFocal {
         y_pred: ArrayView2<'_, T>,
         weights: Option<&[T]>,
     ) -> Result<f64> {
-        with_rows(self.as_focal(), y_true, y_pred, weights, |rows| rows.mean())
+        with_rows(&self.to_any(), y_true, y_pred, weights, |rows| rows.mean())
     }
 
     /// Writes each row's loss, times its weight.
@@ -75,7 +75,7 @@ pub trait SoftmaxLoss: AsFocal {
     ) -> Result<()> {
         require_shape("out", &[out.len()], &[y_pred.nrows()])?;
         let column = aview_mut1(out).insert_axis(Axis(1));
-        write(self.as_focal(), y_true, y_pred, weights, [Some(column), None, None])
+        write(&self.to_any(), y_true, y_pred, weights, [Some(column), None, None])
     }
 
     /// Writes the first derivative in each logit, times the row's weight.
@@ -86,7 +86,7 @@ pub trait SoftmaxLoss: AsFocal {
         weights: Option<&[T]>,
         out: ArrayViewMut2<'_, T>,
     ) -> Result<()> {
-        write(self.as_focal(), y_true, y_pred, weights, [None, Some(out), None])
+        write(&self.to_any(), y_true, y_pred, weights, [None, Some(out), None])
     }
 
     /// Writes the diagonal of each row's Hessian, times the row's weight.
@@ -97,7 +97,7 @@ pub trait SoftmaxLoss: AsFocal {
         weights: Option<&[T]>,
         out: ArrayViewMut2<'_, T>,
     ) -> Result<()> {
-        write(self.as_focal(), y_true, y_pred, weights, [None, None, Some(out)])
+        write(&self.to_any(), y_true, y_pred, weights, [None, None, Some(out)])
     }
 
     /// Writes both derivatives in one pass.
@@ -110,30 +110,37 @@ pub trait SoftmaxLoss: AsFocal {
         hessian: ArrayViewMut2<'_, T>,
     ) -> Result<()> {
         let outputs = [None, Some(gradient.reborrow()), Some(hessian.reborrow())];
-        write(self.as_focal(), y_true, y_pred, weights, outputs)
+        write(&self.to_any(), y_true, y_pred, weights, outputs)
     }
 }
 
-/// Every softmax loss is a focal loss. The cross-entropy has γ = 0.
-pub trait AsFocal {
+/// Seals [`SoftmaxLoss`].
+pub trait ToAnySoftmax {
     #[doc(hidden)]
-    fn as_focal(&self) -> &SoftmaxFocal;
+    fn to_any(&self) -> AnySoftmax;
 }
 
-impl AsFocal for CrossEntropy {
-    fn as_focal(&self) -> &SoftmaxFocal {
-        SoftmaxFocal::CROSS_ENTROPY
+impl ToAnySoftmax for CrossEntropy {
+    fn to_any(&self) -> AnySoftmax {
+        SoftmaxFocal::CROSS_ENTROPY.to_any()
     }
 }
 
-impl AsFocal for SoftmaxFocal {
-    fn as_focal(&self) -> &SoftmaxFocal {
-        self
+impl ToAnySoftmax for SoftmaxFocal {
+    fn to_any(&self) -> AnySoftmax {
+        AnySoftmax::Focal(self.clone())
+    }
+}
+
+impl ToAnySoftmax for GeneralizedCrossEntropy {
+    fn to_any(&self) -> AnySoftmax {
+        AnySoftmax::Generalized(*self)
     }
 }
 
 impl SoftmaxLoss for CrossEntropy {}
 impl SoftmaxLoss for SoftmaxFocal {}
+impl SoftmaxLoss for GeneralizedCrossEntropy {}
 
 fn write<T: Float>(
     loss: &dyn RowLoss,

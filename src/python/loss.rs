@@ -11,17 +11,16 @@ use super::callables::CallableLoss;
 use super::pairs::{Operands, with_pairs};
 use super::pool::{Load, run};
 use crate::best_constant::{FitConstant, Truths};
-use crate::evaluate::SoftmaxLoss;
 use crate::kernel::{BlockLoss, DynResidualLoss, Precision, ResidualWeight};
 use crate::loss::efficiency::gaussian_efficiency;
-use crate::loss::multiclass::SoftmaxFocal;
+use crate::loss::multiclass::AnySoftmax;
 use crate::{Error, Result};
 
 enum Kind {
     Residual(Box<dyn DynResidualLoss + Send>),
     Callable(CallableLoss),
     Pointwise { loss: Box<dyn FitConstant + Send>, is_convex: bool },
-    Softmax(SoftmaxFocal),
+    Softmax(AnySoftmax),
 }
 
 #[pyclass(frozen, module = "genhuber._genhuber")]
@@ -42,7 +41,7 @@ impl NativeLoss {
         Self { kind: Kind::Pointwise { loss, is_convex } }
     }
 
-    pub(super) fn softmax(loss: SoftmaxFocal) -> Self {
+    pub(super) fn softmax(loss: AnySoftmax) -> Self {
         Self { kind: Kind::Softmax(loss) }
     }
 

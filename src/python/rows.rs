@@ -11,7 +11,7 @@ use crate::Result;
 use crate::best_constant::best_logits;
 use crate::data::Table;
 use crate::kernel::{RowLoss, Rows, Targets};
-use crate::loss::multiclass::SoftmaxFocal;
+use crate::loss::multiclass::AnySoftmax;
 
 /// Hands `work` the targets of a vector of indices or a matrix of probabilities, and the weights.
 fn with_targets<R>(
@@ -42,7 +42,7 @@ pub(super) fn with_rows<R: Send>(
 
 pub(super) fn write(
     py: Python<'_>,
-    loss: &SoftmaxFocal,
+    loss: &AnySoftmax,
     operands: Operands<'_>,
     out: Results<'_, 3>,
 ) -> PyResult<()> {
@@ -71,7 +71,7 @@ pub(super) fn matrices<'a, T: numpy::Element, const N: usize>(
 
 pub(super) fn best_constant(
     py: Python<'_>,
-    loss: &SoftmaxFocal,
+    loss: &AnySoftmax,
     y_true: &Input<'_>,
     weights: Option<&Input<'_>>,
 ) -> PyResult<Vec<f64>> {

@@ -4,8 +4,8 @@ use std::f64::consts::LN_2;
 
 use genhuber::impurity::{self, Criterion};
 use genhuber::{
-    AbsolutePercentage, Classes, CrossEntropy, Error, Focal, Hinge, Logistic, Loss, Result,
-    SoftmaxFocal, SoftmaxLoss, metrics,
+    AbsolutePercentage, Classes, CrossEntropy, Error, Focal, GeneralizedCrossEntropy, Hinge,
+    Logistic, Loss, Result, SoftmaxFocal, SoftmaxLoss, metrics,
 };
 use ndarray::{Array2, ShapeBuilder, array};
 
@@ -44,6 +44,22 @@ fn softmax_derivatives_go_to_any_layout() -> Result<()> {
     )?;
     assert_eq!(gradient, array![[-0.5, 0.5], [1.0, -1.0]]);
     assert_eq!(hessian, array![[0.25, 0.25], [1.0, 1.0]]);
+    Ok(())
+}
+
+#[test]
+fn the_generalized_cross_entropy_has_its_closed_forms() -> Result<()> {
+    let (loss, label) = (GeneralizedCrossEntropy::new(0.5)?, Classes::Indices(&[0]));
+    let (logits, mut gradient) = (Array2::zeros((1, 4)), Array2::zeros((1, 4)));
+    assert_close(loss.mean(label, logits.view(), None)?, 1.0);
+    loss.gradient(label, logits.view(), None, gradient.view_mut())?;
+    assert_close(gradient[[0, 0]], -0.375);
+    assert_close(gradient[[0, 1]], 0.125);
+    let best: Vec<f64> = loss.best_constant(Classes::Indices(&[0, 1, 1]), None)?;
+    assert_close(best[1] - best[0], 2.0 * LN_2);
+    assert!(!loss.is_convex());
+    assert_eq!(GeneralizedCrossEntropy::default().q(), 0.7);
+    assert!(GeneralizedCrossEntropy::new(0.0).is_err());
     Ok(())
 }
 

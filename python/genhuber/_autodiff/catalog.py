@@ -35,6 +35,7 @@ _FORMULAS: dict[type[Loss], Callable[[Namespace, Any], Formula[Loss]]] = {
     pointwise.Logistic: pointwise_formulas.Logistic,
     pointwise.SquaredLog: pointwise_formulas.SquaredLog,
     multiclass.CrossEntropy: pointwise_formulas.Focal,
+    multiclass.GeneralizedCrossEntropy: pointwise_formulas.GeneralizedCrossEntropy,
     multiclass.SoftmaxFocal: pointwise_formulas.Focal,
 }
 _BY_NAME = {kind.__name__: kind for kind in _FORMULAS}

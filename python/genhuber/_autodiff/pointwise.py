@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .._losses import multiclass
 from .._losses import pointwise as losses
-from .formula import Formula, Tensor
+from .formula import NEGLIGIBLE, Formula, Namespace, Tensor
 
 # e⁻ˣ is 0 beyond this. Capping x here keeps ∞·0 out of the formulas.
 _VANISHED = 800.0
@@ -99,8 +99,15 @@ class _Chance(NamedTuple):
     q: Tensor
     # −log p, less its linear part max(−margin, 0).
     log_total: Tensor
-    # q^γ.
-    focus: Tensor
+
+    @classmethod
+    def at(cls, xp: Namespace, half: Tensor) -> "_Chance":
+        """From half of the margin log(p/q)."""
+        odds, is_wrong = xp.exp(-2 * abs(half)), half < 0
+        larger = 1 / (odds + 1)
+        smaller = odds * larger
+        p, q = xp.where(is_wrong, smaller, larger), xp.where(is_wrong, larger, smaller)
+        return cls(p, q, xp.log1p(odds))
 
 
 class Focal(Formula[losses.Focal | multiclass.CrossEntropy | multiclass.SoftmaxFocal]):
@@ -114,16 +121,13 @@ class Focal(Formula[losses.Focal | multiclass.CrossEntropy | multiclass.SoftmaxF
     def _gamma(self) -> float:
         return 0.0 if isinstance(self.loss, multiclass.CrossEntropy) else self.loss.gamma
 
-    def _chance(self, half: Tensor) -> _Chance:
-        xp, gamma, is_wrong = self.xp, self._gamma, half < 0
-        odds = xp.exp(-2 * abs(half))
-        log_total, larger = xp.log1p(odds), 1 / (odds + 1)
-        smaller = odds * larger
-        p, q = xp.where(is_wrong, smaller, larger), xp.where(is_wrong, larger, smaller)
+    def _chance(self, half: Tensor) -> tuple[_Chance, Tensor]:
+        """With q^γ."""
+        xp, gamma, chance = self.xp, self._gamma, _Chance.at(self.xp, half)
         if gamma in (0, 1, 2):
-            return _Chance(p, q, log_total, q ** int(gamma))
+            return chance, chance.q ** int(gamma)
         # For γ < 1, q underflows before its power does.
-        return _Chance(p, q, log_total, xp.exp(-gamma * (2 * xp.clip(half, 0.0, None) + log_total)))
+        return chance, xp.exp(-gamma * (2 * xp.clip(half, 0.0, None) + chance.log_total))
 
     def _log_over_gap(self, half: Tensor, chance: _Chance) -> Tensor:
         """−log(p)/q, which tends to 1. It replaces the factor q^(γ − 1), which may be infinite."""
@@ -131,16 +135,41 @@ class Focal(Formula[losses.Focal | multiclass.CrossEntropy | multiclass.SoftmaxF
         return self.xp.where(chance.q < 1e-30, 1.0, surprise / chance.q)
 
     def value(self, half: Tensor, share: Tensor) -> Tensor:
-        chance = self._chance(half)
-        focused = share * chance.focus
+        chance, focus = self._chance(half)
+        focused = share * focus
         linear = self.weighted(focused, self.xp.clip(-half, 0.0, None))
         return linear + linear + focused * chance.log_total
 
     def slope(self, half: Tensor, share: Tensor) -> Tensor:
-        p, q, _, focus = chance = self._chance(half)
+        chance, focus = self._chance(half)
+        p, q, _ = chance
         return -2 * share * focus * (self._gamma * p * self._log_over_gap(half, chance) + 1) * q
 
     def curvature(self, half: Tensor, share: Tensor) -> Tensor:
-        p, q, _, focus = chance = self._chance(half)
+        chance, focus = self._chance(half)
+        p, q, _ = chance
         gamma, ratio = self._gamma, self._log_over_gap(half, chance)
         return 4 * share * focus * (1 + gamma * (2 + ratio * (gamma * p - q))) * p * q
+
+
+class GeneralizedCrossEntropy(Formula[multiclass.GeneralizedCrossEntropy]):
+    """share·(1 − p^q)/q for one class, of half of its margin as in `Focal`."""
+
+    def _chance(self, half: Tensor) -> tuple[_Chance, Tensor]:
+        """With half of −log p. p itself underflows long before its power."""
+        chance = _Chance.at(self.xp, half)
+        return chance, self.xp.clip(-half, 0.0, None) + 0.5 * chance.log_total
+
+    def value(self, half: Tensor, share: Tensor) -> Tensor:
+        q, half_surprise = self.loss.q, self._chance(half)[1]
+        log_of_power = half_surprise * (-2 * q)
+        bounded = self.xp.expm1(log_of_power) / -q
+        return share * self.xp.where(log_of_power > -NEGLIGIBLE, 2 * half_surprise, bounded)
+
+    def slope(self, half: Tensor, share: Tensor) -> Tensor:
+        chance, half_surprise = self._chance(half)
+        return -2 * share * self.xp.exp(half_surprise * (-2 * self.loss.q)) * chance.q
+
+    def curvature(self, half: Tensor, share: Tensor) -> Tensor:
+        chance = self._chance(half)[0]
+        return 2 * self.slope(half, share) * (self.loss.q * chance.q - chance.p)

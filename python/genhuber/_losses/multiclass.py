@@ -8,13 +8,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._genhuber import NativeLoss, softmax_loss
+from .._genhuber import NativeLoss, generalized_cross_entropy, softmax_loss
 from .._input.arrays import Array, as_real, float_type
 from .._input.operands import Paired, as_class_weights, pair_rows, weigh_truths
 from .base import Loss
 
 
-class _SoftmaxLoss(Loss):
+class SoftmaxLoss(Loss):
     """A loss of a row of logits."""
 
     def _pair_up(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
@@ -30,7 +30,7 @@ class _SoftmaxLoss(Loss):
 
 
 @dataclass(frozen=True)
-class CrossEntropy(_SoftmaxLoss):
+class CrossEntropy(SoftmaxLoss):
     """−Σⱼ yⱼ·log pⱼ, where p is the softmax of a row of logits.
 
     `y_pred` has shape (n, k). `y_true` is n class indices, or (n, k) probabilities whose rows sum
@@ -52,7 +52,7 @@ class CrossEntropy(_SoftmaxLoss):
 
 
 @dataclass(frozen=True)
-class SoftmaxFocal(_SoftmaxLoss):
+class SoftmaxFocal(SoftmaxLoss):
     """−Σⱼ αⱼ·yⱼ·(1 − pⱼ)^γ·log pⱼ, where p is the softmax of a row of logits.
 
     The arguments and results are those of `CrossEntropy`.
@@ -77,3 +77,31 @@ class SoftmaxFocal(_SoftmaxLoss):
         alpha = as_class_weights(self.alpha)
         vars(self).update(gamma=as_real(self.gamma, "gamma"), alpha=alpha)
         return softmax_loss(self.gamma, alpha)
+
+
+@dataclass(frozen=True)
+class GeneralizedCrossEntropy(SoftmaxLoss):
+    """Σⱼ yⱼ·(1 − pⱼ^q)/q, where p is the softmax of a row of logits (Zhang and Sabuncu, 2018).
+
+    It is for wrong labels. A label pulls p^q times as hard as under `CrossEntropy`, so one that the
+    model finds unlikely counts for little. The arguments and results are those of `CrossEntropy`.
+
+    It is not convex, and it is least where p goes as each class's frequency to the power 1/(1 − q).
+    So the softmax of a fitted model is more confident than its labels.
+
+    Parameters
+    ----------
+    q : float
+        Above 0, where the limit is `CrossEntropy`, and at most 1. A larger q bears more wrong
+        labels, and learns more slowly.
+
+    Examples
+    --------
+    >>> gh.GeneralizedCrossEntropy(0.5).value([0, 0], [[0.0, 0.0, 0.0, 0.0], [0.0, 1e9, 0.0, 0.0]])
+    array([1., 2.])
+    """
+
+    q: float = 0.7
+
+    def _compile(self) -> NativeLoss:
+        return generalized_cross_entropy(*self._real_parameters())

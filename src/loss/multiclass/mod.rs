@@ -1,7 +1,13 @@
 //! Losses of a row of logits.
 
+mod any;
+mod focal;
+mod generalized;
 mod softmax;
 mod tile;
 
-pub use softmax::{CrossEntropy, SoftmaxFocal};
+pub(crate) use any::AnySoftmax;
+pub use focal::{CrossEntropy, SoftmaxFocal};
+pub use generalized::GeneralizedCrossEntropy;
+pub(crate) use softmax::ClassLoss;
 pub(crate) use tile::{Columns, Tile};

@@ -1,94 +1,40 @@
-//! Losses of one row of logits, with p = softmax(z).
+//! The sum over one row of logits z, and its derivatives, with p = softmax(z) and q = 1 − p.
 
 use super::tile::Tile;
-use crate::error::{require, require_shape};
-use crate::loss::pointwise::{Chance, Difference, Gamma, weighted};
+use crate::loss::pointwise::Difference;
 use crate::simd::{Compensated, Mask, Vector, ln_1p_finite};
-use crate::{Error, Result};
 
-/// −Σⱼ yⱼ·log pⱼ, where p is the softmax of a row of logits.
-///
-/// ```
-/// use genhuber::{Classes, CrossEntropy, SoftmaxLoss};
-/// use ndarray::array;
-///
-/// let logits = array![[5.0, 5.0, 5.0]];
-/// let loss = CrossEntropy.mean(Classes::Indices(&[2]), logits.view(), None)?;
-/// assert!((loss - 3f64.ln()).abs() < 1e-15);
-/// # Ok::<(), genhuber::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct CrossEntropy;
-
-/// −Σⱼ αⱼ·yⱼ·(1 − pⱼ)^γ·log pⱼ, where p is the softmax of a row of logits.
-///
-/// ```
-/// use genhuber::{Classes, SoftmaxFocal, SoftmaxLoss};
-/// use ndarray::array;
-///
-/// let loss = SoftmaxFocal::new(2.0, Some(&[1.0, 4.0]))?;
-/// let mean = loss.mean(Classes::Indices(&[1]), array![[0.0, 0.0]].view(), None)?;
-/// assert!((mean - 2f64.ln()).abs() < 1e-15);
-/// # Ok::<(), genhuber::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-pub struct SoftmaxFocal {
-    pub(crate) gamma: Gamma,
-    pub(crate) alpha: Option<Vec<f64>>,
+/// One class of each row.
+pub(crate) struct Class<V: Vector> {
+    /// Where it has the largest logit.
+    pub(super) is_top: V::Mask,
+    pub(super) logit: V,
+    pub(super) p: V,
+    pub(super) q: V,
 }
 
-impl Default for SoftmaxFocal {
-    /// γ = 2, without class weights.
-    fn default() -> Self {
-        Self { gamma: Gamma::USUAL, alpha: None }
-    }
+/// A class's weighted loss, with G and C such that, in log(p/q), its slope is −q·G and its
+/// curvature q·(p·G + C).
+pub(crate) struct ClassTerm<V> {
+    pub(super) value: V,
+    pub(super) pull: V,
+    pub(super) c_term: V,
 }
 
-impl SoftmaxFocal {
-    pub(crate) const CROSS_ENTROPY: &Self = &Self { gamma: Gamma::ZERO, alpha: None };
-
-    /// `gamma` is finite and at least 0. So is `alpha`, which has a weight for each class.
-    pub fn new(gamma: f64, alpha: Option<&[f64]>) -> Result<Self> {
-        if let Some(alpha) = alpha {
-            for &weight in alpha {
-                let allowed = (0.0..f64::INFINITY).contains(&weight);
-                require("alpha", weight, allowed, "finite and at least 0")?;
-            }
-            if alpha.len() < 2 || alpha.iter().all(|&weight| weight == 0.0) {
-                let reason = "must have a weight for each of 2 or more classes, not all of them 0";
-                return Err(Error::invalid("alpha", reason));
-            }
-        }
-        Ok(Self { gamma: Gamma::new(gamma)?, alpha: alpha.map(<[f64]>::to_vec) })
-    }
-
-    /// The focusing exponent γ.
-    pub fn gamma(&self) -> f64 {
-        self.gamma.0
-    }
-
-    /// The weight of each class, if the classes are weighted.
-    pub fn alpha(&self) -> Option<&[f64]> {
-        self.alpha.as_deref()
-    }
-
-    pub(crate) fn require_alpha_for(&self, classes: usize) -> Result<()> {
-        require_shape("alpha", &[self.alpha.as_ref().map_or(classes, Vec::len)], &[classes])
-    }
-
+/// A loss Σⱼ αⱼ·yⱼ·f(pⱼ).
+pub(crate) trait ClassLoss {
+    /// α.
     #[inline(always)]
-    pub(crate) fn class_weight(&self, class: usize) -> f64 {
-        self.alpha.as_ref().map_or(1.0, |alpha| alpha[class])
+    fn weight_of(&self, _class: usize) -> f64 {
+        1.0
     }
+
+    /// f, times `weight`.
+    fn term<V: Vector>(&self, softmax: &Softmax<V>, class: Class<V>, weight: V) -> ClassTerm<V>;
 
     /// Fills the tile's results for one vector of rows.
     #[inline(always)]
-    pub(crate) fn evaluate_rows<V: Vector<Real = f64>>(
-        &self,
-        zero: V,
-        tile: &mut Tile,
-        row: usize,
-    ) {
+    fn evaluate_rows<V: Vector<Real = f64>>(&self, zero: V, tile: &mut Tile, row: usize) {
         let softmax = Softmax::of(zero, tile, row);
         let mut sums = ClassSums { value: zero, pull: [zero; 2], c_term: [zero; 2] };
         if tile.has_indices {
@@ -99,7 +45,7 @@ impl SoftmaxFocal {
                 let is_true = label.eq(class as f64);
                 logit = is_true.select(tile.y_pred.get(zero, row, class), logit);
                 share = is_true.select(tile.scratch.get(zero, row, class), share);
-                weight = is_true.select(self.class_weight(class), weight);
+                weight = is_true.select(self.weight_of(class), weight);
             }
             let (pull, c_term) = self.add_class(&mut sums, &softmax, label, logit, share, weight);
             for class in (0..tile.classes).filter(|_| tile.wants_derivatives) {
@@ -115,7 +61,7 @@ impl SoftmaxFocal {
                     zero.splat(class as f64),
                     tile.y_pred.get(zero, row, class),
                     tile.scratch.get(zero, row, class),
-                    tile.y_true.get(zero, row, class) * self.class_weight(class),
+                    tile.y_true.get(zero, row, class) * self.weight_of(class),
                 );
                 if tile.wants_derivatives {
                     tile.slope.set(row, class, pull);
@@ -142,19 +88,9 @@ impl SoftmaxFocal {
     ) -> (V, V) {
         let is_top = class.eq(softmax.top);
         let (p, q) = softmax.probability(is_top, share);
-        // The whole distance between two logits can overflow where the weighted loss does not.
-        let half_distance = is_top.select(0.0, softmax.largest * 0.5 - logit * 0.5);
-        let chance = Chance { p, q, surprise: half_distance.mul_add(2.0, softmax.log_total) };
-        let focus = self.gamma.focus(
-            q,
-            is_top.select(-softmax.gap.rounded, 0.0),
-            is_top.select(softmax.log_total - softmax.gap.error, 0.0)
-                - ln_1p_finite(is_top.select(softmax.shares - 1.0, -p)),
-        );
-        let (pull, c_term) = self.gamma.derivative_factors(chance, focus);
-        let (pull, c_term) = (weight * pull, weight * c_term / is_top.select(1.0, q));
-        let focused = weight * focus;
-        let value = weighted(focused, half_distance).mul_add(2.0, focused * softmax.log_total);
+        let ClassTerm { value, pull, c_term } =
+            self.term(softmax, Class { is_top, logit, p, q }, weight);
+        let c_term = c_term / is_top.select(1.0, q);
         sums.value = sums.value + value;
         for ([top, others], term) in [(&mut sums.pull, pull), (&mut sums.c_term, c_term)] {
             *top = is_top.select(term, *top);
@@ -167,19 +103,19 @@ impl SoftmaxFocal {
 /// The softmax with its top class set apart, so that 1 − p keeps its digits as p nears 1.
 ///
 /// Each other class has a share e^(z − second largest z), which the tile's scratch holds.
-struct Softmax<V> {
+pub(crate) struct Softmax<V> {
     /// The index of the largest logit.
     top: V,
-    largest: V,
+    pub(super) largest: V,
     /// The second largest logit minus the largest.
-    gap: Difference<V>,
+    pub(super) gap: Difference<V>,
     /// The sum of the shares.
-    shares: V,
+    pub(super) shares: V,
     /// The probability of a share of 1.
     unit: V,
     top_p: V,
     /// −log of `top_p`.
-    log_total: V,
+    pub(super) log_total: V,
 }
 
 impl<V: Vector> Softmax<V> {
@@ -222,9 +158,9 @@ impl<V: Vector> Softmax<V> {
 }
 
 /// Sums of the classes' weighted terms: the top class's first, then all the others'.
-struct ClassSums<V> {
+pub(crate) struct ClassSums<V> {
     value: V,
-    /// G of [`Gamma::derivative_factors`].
+    /// G.
     pull: [V; 2],
     /// C for the top class, whose q may be 0, and C/q for the others.
     c_term: [V; 2],

@@ -7,8 +7,8 @@ import mpmath as mp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pointwise_and_multiclass_references import focal, softmax_focal
-from reference import TERMS
+from pointwise_and_multiclass_references import focal, generalized_case, softmax_focal
+from reference import TERMS, inaccuracies
 from scipy.special import log_softmax, softmax
 
 import genhuber as gh
@@ -86,7 +86,33 @@ def test_infinite_logits_give_the_limits(loss, soft):
     assert_array_equal(hessian, [[0, 0, 0], [0, 0, 0], [0, 0, 0], [0, 0.25, 0.25]])
 
 
-@softmax_losses
+@pytest.mark.parametrize("soft", [False, True])
+def test_a_hopeless_label_costs_1_over_q_and_does_not_pull(soft):
+    logits = [[INF, 0, 1], [0, -INF, -INF], [0, INF, 1], [-INF, 0, 0]]
+    loss = gh.GeneralizedCrossEntropy(0.25)
+    value, *derivatives = terms(loss, [[1, 0, 0]] * 4 if soft else 0, logits)
+    assert_array_equal(value, [0, 0, 4, 4])
+    assert_array_equal(derivatives, np.zeros((2, 4, 3)))
+
+
+@pytest.mark.parametrize("q", [1e-300, 1e-9, 1.0])
+def test_the_generalized_cross_entropy_is_accurate_at_the_ends_of_q(q):
+    case = generalized_case(gh.GeneralizedCrossEntropy(q), soft=False)
+    assert not inaccuracies(case, *case.extremes(np.float64))
+
+
+def test_the_generalized_best_constant_favors_the_frequent_classes():
+    labels = [0, 1, 1, 3, 3]
+    found = gh.GeneralizedCrossEntropy(0.5).best_constant(labels)
+    assert_allclose(softmax(found), np.array([1, 4, 0, 4]) / 9)
+    assert_array_equal(gh.GeneralizedCrossEntropy(1).best_constant(labels), [-INF, 0, -INF, 0])
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [gh.CrossEntropy(), gh.SoftmaxFocal(), gh.SoftmaxFocal(0.5), gh.GeneralizedCrossEntropy()],
+    ids=repr,
+)
 @pytest.mark.parametrize("column", range(3))
 def test_one_nan_logit_spoils_its_whole_row(loss, column):
     logits = np.where(np.arange(3) == column, np.nan, [[0, 1, -INF]] * 3)
@@ -179,6 +205,7 @@ def test_a_class_that_never_occurs_is_ruled_out():
         gh.Focal(),
         gh.CrossEntropy(),
         gh.SoftmaxFocal(),
+        gh.GeneralizedCrossEntropy(),
     ],
     ids=repr,
 )

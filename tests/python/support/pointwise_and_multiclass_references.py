@@ -1,6 +1,7 @@
 """The losses of ratios, labels and classes in mpmath, for the conformance suite."""
 
 import itertools
+from dataclasses import replace
 from functools import partial
 
 import mpmath as mp
@@ -62,7 +63,17 @@ def focal(loss, y, logit):
     return alpha * value, alpha * sign * first * q, alpha * (second * q * q - first * p * q)
 
 
+def generalized_in_log_p(exponent, p, q, log_p):
+    """(1 − p^exponent)/exponent, and its first two derivatives in log p."""
+    power = exp(exponent * log_p)
+    return -mp.expm1(max(exponent * log_p, -VANISHED)) / exponent, -power, -exponent * power
+
+
 def softmax_focal(gamma, alpha, y, logits):
+    return sum_over_classes(partial(focal_in_log_p, gamma), alpha, y, logits)
+
+
+def sum_over_classes(in_log_p, alpha, y, logits):
     classes, top = range(len(logits)), max(logits)
     shares = [exp(logit - top) for logit in logits]
     rests = [mp.fsum(shares[:j] + shares[j + 1 :]) for j in classes]
@@ -71,7 +82,7 @@ def softmax_focal(gamma, alpha, y, logits):
     value, gradient, hessian = 0, [0] * len(logits), [0] * len(logits)
     for j in classes:
         weight = mp.mpf(y[j] if isinstance(y, list) else int(y == j)) * (alpha[j] if alpha else 1)
-        term, first, second = focal_in_log_p(gamma, p[j], q[j], logits[j] - top - log_total)
+        term, first, second = in_log_p(p[j], q[j], logits[j] - top - log_total)
         value += weight * term
         for i in classes:
             slope = q[i] if i == j else -p[i]
@@ -154,6 +165,12 @@ def row_case(loss, soft):
     return Case(loss, exact, extremes, probability_sample if soft else index_sample, input_ulps)
 
 
+def generalized_case(loss, soft):
+    exact = partial(sum_over_classes, partial(generalized_in_log_p, loss.q), None)
+    # The Hessian crosses 0, and so does the gradient when the truths are probabilities.
+    return replace(row_case(loss, soft), exact=exact, input_ulps=(0, 4 if soft else 0, 4))
+
+
 CASES = [
     # The Hessian crosses 0.
     Case(
@@ -186,6 +203,8 @@ CASES = [
     row_case(gh.SoftmaxFocal(), soft=False),
     row_case(gh.SoftmaxFocal(0.3, (0.5, 3.0, 1.0)), soft=False),
     row_case(gh.SoftmaxFocal(1.7, (0.5, 3.0, 1.0)), soft=True),
+    generalized_case(gh.GeneralizedCrossEntropy(), soft=False),
+    generalized_case(gh.GeneralizedCrossEntropy(0.013), soft=True),
 ]
 
 BAD_PARAMETERS = [
@@ -201,6 +220,7 @@ BAD_PARAMETERS = [
         for alpha in (0.25, (1,), (0, 0), (1, -1), (1, np.inf), (1, np.nan))
     ),
     BadParameter(gh.SoftmaxFocal, "alpha", "balanced", TypeError),
+    *(BadParameter(gh.GeneralizedCrossEntropy, "q", q) for q in (0, 1e-310, 1.1, np.nan)),
 ]
 
 LOGITS = np.zeros((2, 3))
@@ -218,4 +238,5 @@ BAD_INPUTS = [
     BadInput(gh.CrossEntropy(), [[1, 0, 0], [0.5, 0.4, 0]], LOGITS, "y_true", 1),
     BadInput(gh.SoftmaxFocal(), [0, 1.5], LOGITS, "y_true", 1),
     BadInput(gh.SoftmaxFocal(), [[1, 0, 0], [0.5, 0.7, -0.2]], LOGITS, "y_true", 5),
+    BadInput(gh.GeneralizedCrossEntropy(), [0, 3], LOGITS, "y_true", 1),
 ]
