@@ -15,6 +15,8 @@ import genhuber.jax
 import genhuber.torch
 
 SAMPLES = 10**6
+# The least share of its speed that we aim for, where PyTorch has the loss.
+PARITY = 0.9
 
 
 def floats(shape, seed=0):
@@ -48,6 +50,10 @@ def ours(loss):
     return functools.partial(genhuber.torch.loss, loss)
 
 
+def built_in(function):
+    return f"`F.{function.__name__}`", function, PARITY
+
+
 def eager_log_cosh(prediction, target):
     r = prediction - target
     return (r + F.softplus(-2 * r) - math.log(2)).mean()
@@ -67,7 +73,11 @@ def losses(report):
     for work, loss, target, peer, function, least in [
         ("Log-cosh", gh.LogCosh(), y, "eager operations", eager_log_cosh, 3),
         ("Focal", gh.Focal(), labels, "eager operations", eager_focal, 2),
-        ("Huber", gh.Huber(1.0), y, "`F.huber_loss`", F.huber_loss, 1 / 1.5),
+        ("Squared", gh.Squared(), y, *built_in(F.mse_loss)),
+        ("Absolute", gh.Absolute(), y, *built_in(F.l1_loss)),
+        ("Huber", gh.Huber(1.0), y, *built_in(F.huber_loss)),
+        ("Smooth L1", gh.SmoothL1(), y, *built_in(F.smooth_l1_loss)),
+        ("Logistic", gh.Logistic(), labels, *built_in(F.binary_cross_entropy_with_logits)),
     ]:
         own, theirs = training_steps(ours(loss), function, x, target)
         report.race(work, own, {peer: (theirs, least)})
@@ -78,9 +88,15 @@ def classes(report):
     for shape in [(100_000, 10), (1000, 1000), (5, 20, 100, 100)]:
         logits = torch.from_numpy(floats(shape))
         labels = torch.randint(shape[1], shape[:1] + shape[2:])
-        own, theirs = training_steps(ours(gh.CrossEntropy()), F.cross_entropy, logits, labels)
-        work = " × ".join(f"{length:,}" for length in shape)
-        report.race(work, own, {"`F.cross_entropy`": theirs})
+        targets = {
+            "indices": labels,
+            "a tenth ignored": labels.where(torch.rand(labels.shape) > 0.1, -100),
+            "probabilities": torch.randn(shape).softmax(1),
+        }
+        size = " × ".join(f"{length:,}" for length in shape)
+        for kind, target in targets.items():
+            own, theirs = training_steps(ours(gh.CrossEntropy()), F.cross_entropy, logits, target)
+            report.race(f"{size}, {kind}", own, {"`F.cross_entropy`": (theirs, PARITY)})
 
 
 def jit(report):

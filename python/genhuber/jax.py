@@ -1,18 +1,21 @@
-"""The losses and the center in JAX, with exact derivatives."""
+"""The losses, the center and the aggregation of models in JAX, with exact derivatives."""
 
 from __future__ import annotations
 
 import functools
+import numbers
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from ._autodiff import catalog, shapes
+from ._autodiff.adaptive import negative_log_likelihood
+from ._autodiff.aggregate import aggregate_layers, as_updates
 from ._autodiff.center import NO_SECOND_DERIVATIVE, Solver, check_options, lay_out, partial_shapes
-from ._autodiff.formula import Formula
+from ._autodiff.formula import Formula, with_rank
 from ._autodiff.losses import Task, constant_truth, reduced_loss
-from ._autodiff.shapes import Reduction
+from ._autodiff.shapes import Operands, Reduction
 from ._centers.options import DEFAULT_LOSS, NanPolicy, Search, refuse_axis_as_loss
 from ._extras import needs_extra
 from ._input.arrays import DOUBLE, SINGLE
@@ -27,7 +30,9 @@ with needs_extra("jax"):
     from jax.custom_derivatives import SymbolicZero
     from jax.typing import ArrayLike
 
-__all__ = ["center", "loss"]
+__all__ = ["adaptive_loss", "aggregate", "center", "loss"]
+
+_Tree = TypeVar("_Tree")
 
 
 def loss(
@@ -35,36 +40,47 @@ def loss(
     predictions: ArrayLike,
     targets: ArrayLike,
     *,
+    scale: Literal["auto"] | ArrayLike = 1.0,
     weights: ArrayLike | None = None,
     reduction: Reduction = "none",
     ignore_index: int | None = None,
 ) -> Array:
     """A loss of arrays, with exact first and second derivatives.
 
-    It is differentiable in `predictions`, in `weights` and, for a residual loss, in `targets`. A
-    value outside the loss's domain gives NaN.
+    It is differentiable in `predictions`, in `weights` and, for a residual loss, in `targets` and
+    `scale`. For logits that is the whole Hessian. A third derivative raises, and so does one in
+    another loss's targets. A label, weight or array scale outside its domain gives NaN, because a
+    check would have to wait for the device.
+
+    An operand is whatever `jnp.asarray` takes. One with masked entries or a unit, which that would
+    lose, raises `TypeError`.
 
     Parameters
     ----------
     loss : genhuber.Loss
-        Any built-in loss, which `GeneralizedHuber` is not. It can be a static argument of `jit`.
+        Any built-in loss, which `GeneralizedHuber` is not. It can be a static argument of `jit`. A
+        parameter beyond 1e-12 to 1e12 in size needs `jax_enable_x64`.
     predictions : array_like
         Floats. Logits have their classes on the last axis.
     targets : array_like
-        The truths, which broadcast with `predictions`. For logits they are class indices, without
-        the class axis, or probabilities, with it.
+        The truths, in the shape of `predictions` unless one of the two is a scalar. For logits they
+        are class indices, without the class axis, or probabilities whose rows sum to 1 within 0.01.
+    scale : "auto" or array_like
+        For a residual loss, the s of s²·ρ(r/s): positive, and broadcast to the unreduced losses.
+        "auto" is the weighted median of this call's non-zero |r| over Φ⁻¹(¾), with no gradient.
     weights : array_like, optional
         Finite and at least 0. They broadcast to the unreduced losses. A sample of weight 0 counts
         for nothing, whatever it holds.
     reduction : {"none", "mean", "sum"}
         "mean" is Σwℓ/Σw, and 0 where no sample is left.
     ignore_index : int, optional
-        A sample whose target is this has weight 0.
+        A sample whose target is this has weight 0. It serves no rows of probabilities.
 
     Returns
     -------
     jax.Array
-        In the type of `predictions`. Half precision is computed in float32.
+        In the type of `predictions`. Half precision is computed in float32, and all is computed in
+        float64 if `targets` or `weights` are.
 
     Examples
     --------
@@ -73,10 +89,12 @@ def loss(
     >>> jax.grad(lambda p: loss(gh.Huber(2.0), p, 0.0))(5.0).item()
     2.0
     """
-    shapes.check_options(loss, reduction, ignore_index)
+    shapes.check_options(loss, reduction, ignore_index, scale)
     prediction, truth = _as_real(predictions, "predictions"), _as_real(targets, "targets")
     weights = None if weights is None else _as_real(weights, "weights")
-    shape = shapes.sample_shape(_JAX, loss, (prediction, truth, weights), ignore_index)
+    scales = None if isinstance(scale, str) or shapes.is_unit(scale) else _as_real(scale, "scale")
+    operands = Operands(prediction, constant_truth(_JAX, loss, truth), weights, scales)
+    shape = shapes.sample_shape(_JAX, loss, operands, ignore_index)
     dtype = _working_type(prediction, truth, weights)
     if catalog.needs_double(loss):
         dtype = jax.dtypes.canonicalize_dtype(np.float64)
@@ -84,8 +102,50 @@ def loss(
             raise ValueError(
                 f"loss {loss!r} has a parameter that needs float64: set jax_enable_x64"
             )
-    task = Task(loss, reduction, ignore_index, shape, dtype)
-    result: Array = reduced_loss(_JAX, task, prediction, constant_truth(_JAX, loss, truth), weights)
+    task = Task(loss, reduction, ignore_index, isinstance(scale, str), shape, dtype)
+    result: Array = reduced_loss(_JAX, task, operands)
+    return result.astype(prediction.dtype)
+
+
+def adaptive_loss(
+    predictions: ArrayLike, targets: ArrayLike, alpha: ArrayLike, scale: ArrayLike
+) -> Array:
+    """`Barron`'s loss as a negative log-likelihood, so that its shape and scale can be learned.
+
+    It is ρ(r/c) + log c + log Z(α) for each sample, where Z is the integral of exp(−ρ), found
+    within 2e-6. It is differentiable in all four arguments.
+
+    Parameters
+    ----------
+    predictions, targets : array_like
+        As in `loss`.
+    alpha : array_like
+        From 0, for Cauchy noise, to 2, for Gaussian noise. Learn it as ``2 * jax.nn.sigmoid(a)``.
+        It broadcasts to the samples, and each entry costs as much as 48 of them.
+    scale : array_like
+        The c, which is positive and broadcasts to the samples. Learn it as ``jnp.exp(b)``.
+
+    Returns
+    -------
+    jax.Array
+        In the type of `predictions`. It is NaN where an array `alpha` or `scale` is out of range.
+
+    Examples
+    --------
+    >>> round(adaptive_loss(3.0, 0.0, 2.0, 1.0).item(), 3)  # 3²/2 + log √(2π)
+    5.419
+    """
+    if isinstance(alpha, numbers.Real) and not 0 <= float(alpha) <= 2:
+        raise ValueError(f"alpha must be from 0 to 2, not {alpha!r}")
+    shapes.check_scale(scale)
+    prediction, truth = _as_real(predictions, "predictions"), _as_real(targets, "targets")
+    shape, dtype = shapes.pair_shape(_JAX, prediction, truth), _working_type(prediction, truth)
+    parameters = []
+    for name, value in [("alpha", alpha), ("scale", scale)]:
+        shapes.require_broadcast(parameter := _as_real(value, name), name, shape)
+        parameters.append(with_rank(parameter.astype(dtype), len(shape)))
+    r = prediction.astype(dtype) - truth.astype(dtype)
+    result: Array = negative_log_likelihood(_JAX, r, *parameters)
     return result.astype(prediction.dtype)
 
 
@@ -134,14 +194,73 @@ def center(
     return centers.reshape(layout.shape).astype(samples.dtype)
 
 
+def aggregate(
+    updates: Sequence[_Tree],
+    loss: ResidualLoss = DEFAULT_LOSS,
+    *,
+    weights: ArrayLike | None = None,
+    spatial: bool = False,
+) -> _Tree:
+    """One pytree from a list of them, by the rules of `genhuber.torch.aggregate`.
+
+    It runs on the host, so call it outside `jit` and the other transforms. A JAX array keeps the
+    sharding that it has in the first update, and any other leaf gives a NumPy array.
+
+    Examples
+    --------
+    >>> updates = [{"w": jnp.array([value])} for value in (1.0, 2.0, 3.0, jnp.nan)]
+    >>> aggregate(updates)["w"].tolist()
+    [2.0]
+    """
+    first, structure = jax.tree.flatten_with_path(as_updates(updates)[0])
+    layers: dict[str, list[Any]] = {jax.tree_util.keystr(path): [] for path, _ in first}
+    for index, update in enumerate(updates):
+        leaves, found = jax.tree.flatten(update)
+        if found != structure:
+            raise ValueError(f"updates[{index}] is a {found}, but updates[0] is a {structure}")
+        for (path, layer), leaf in zip(layers.items(), leaves, strict=True):
+            layer.append(_as_leaf(leaf, f"updates[{index}]{path}"))
+    results = aggregate_layers(layers, len(updates), _host_copy, loss, weights, spatial)
+    pairs = zip(results, layers.values(), strict=True)
+    tree: _Tree = jax.tree.unflatten(structure, [_like(each, layer[0]) for each, layer in pairs])
+    return tree
+
+
+def _as_leaf(value: Any, name: str) -> Any:
+    if isinstance(value, jax.core.Tracer):
+        raise TypeError(f"{name} is being traced: call aggregate outside jit, vmap and grad")
+    _require_plain(value, name)
+    leaf = value if isinstance(value, Array) else np.asarray(value)
+    if not any(jnp.issubdtype(leaf.dtype, kind) for kind in (jnp.floating, jnp.integer, jnp.bool)):
+        raise TypeError(f"{name} must hold real numbers, not {leaf.dtype}")
+    return leaf
+
+
+def _host_copy(leaf: Any) -> Any:
+    # An array on an accelerator would keep its host copy for as long as it lives.
+    host = np.asarray(leaf.copy())
+    return host.astype(_working_type(leaf), copy=False) if _JAX.is_float(leaf) else host
+
+
+def _like(result: Any, leaf: Any) -> Any:
+    result = result.astype(leaf.dtype, copy=False)
+    if isinstance(leaf, Array):
+        return jax.device_put(result, leaf.sharding if leaf.committed else None)
+    return result
+
+
+def _require_plain(value: Any, name: str) -> None:
+    if not isinstance(value, Array | float | int):
+        _, mask, unit = unwrap(value, name)
+        if mask is not None:
+            raise TypeError(f"{name} must not be a masked array: give its mask as weights")
+        if unit is not None:
+            raise TypeError(f"{name} must hold plain numbers, not '{unit}'")
+
+
 def _as_real(value: ArrayLike, name: str) -> Array:
     for part in jax.tree.leaves(value):
-        if not isinstance(part, Array | float | int):
-            _, mask, unit = unwrap(part, name)
-            if mask is not None:
-                raise TypeError(f"{name} must not be a masked array: give its mask as weights")
-            if unit is not None:
-                raise TypeError(f"{name} must hold plain numbers, not '{unit}'")
+        _require_plain(part, name)
     try:
         array = jnp.asarray(value)
     except (TypeError, ValueError) as error:
@@ -222,11 +341,15 @@ class _Jax:
 _JAX = _Jax()
 
 
-def _on_host(function: Any, results: Any, *operands: Array | None) -> Any:
+def _on_host(function: Any, results: Any, *operands: Any) -> Any:
     def call(*arrays: Array | None) -> Any:
         return function(*(None if array is None else np.asarray(array) for array in arrays))
 
-    return jax.pure_callback(call, results, *operands, vmap_method="broadcast_all")
+    found = jax.pure_callback(call, results, *operands, vmap_method="broadcast_all")
+    # `shard_map` takes a callback's results to be the same on every shard. This 0 varies as the
+    # operands do, and passes that on.
+    zero = sum(jnp.zeros_like(each, operands[0].dtype, ()) for each in operands if each is not None)
+    return jax.tree.map(lambda each: each + zero, found)
 
 
 # Without `jit`, each eager call would compile its callback anew.

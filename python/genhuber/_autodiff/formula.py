@@ -17,6 +17,11 @@ L = TypeVar("L", bound=Loss, covariant=True)
 NEGLIGIBLE = 1e-18
 
 
+def with_rank(x: Tensor, ndim: int) -> Tensor:
+    """Adds the leading axes that broadcasting would, which JAX can be set to refuse."""
+    return x[(None,) * (ndim - x.ndim)]
+
+
 @dataclass(frozen=True)
 class Formula(abc.ABC, Generic[L]):
     """A function of one argument and its first two derivatives, for each element.

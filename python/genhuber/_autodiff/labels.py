@@ -41,7 +41,7 @@ class Softmax:
 
     def per_class(self, values: Tensor) -> Tensor:
         """Lays one value for each class along the class axis."""
-        return values.reshape(-1, *[1] * (self._halves.ndim - self._axis - 1))
+        return values.reshape([-1 if at == self._axis else 1 for at in range(self._halves.ndim)])
 
     def per_sample(self, values: Tensor) -> Tensor:
         """Adds the class axis to values in the shape of the samples."""

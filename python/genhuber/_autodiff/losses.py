@@ -7,10 +7,11 @@ from .._input.lanes import Shape
 from .._losses.base import Loss, ResidualLoss
 from .._losses.pointwise import Exponential, Focal, Hinge, Logistic
 from .catalog import formula_of
-from .formula import Tensor
+from .formula import Tensor, with_rank
 from .labels import Softmax, as_probability, binary_margin
 from .library import Library
-from .shapes import Reduction, has_probabilities, is_multiclass
+from .scales import Scaled, at_given_scale, batch_scale
+from .shapes import Operands, Reduction, has_probabilities, is_multiclass
 
 
 class Task(NamedTuple):
@@ -19,6 +20,7 @@ class Task(NamedTuple):
     loss: Loss
     reduction: Reduction
     ignore_index: int | None
+    sets_own_scale: bool
     # Of the unreduced losses.
     shape: Shape
     # The float type to compute in, which is also the result's.
@@ -33,27 +35,29 @@ def constant_truth(library: Library, loss: Loss, truth: Tensor) -> Tensor:
     return library.require_constant(truth, complaint)
 
 
-def reduced_loss(
-    library: Library, task: Task, prediction: Tensor, truth: Tensor, weights: Tensor | None
-) -> Tensor:
-    xp, prediction = library.xp, library.cast(prediction, task.dtype)
-    weights = _sample_weights(library, task, truth, weights)
-    is_weightless = None if weights is None else weights == 0
-    each = _class_losses if is_multiclass(task.loss) else _pair_losses
-    losses = each(library, task, prediction, truth, is_weightless)
+def reduced_loss(library: Library, task: Task, operands: Operands) -> Tensor:
+    xp, prediction = library.xp, library.cast(operands.prediction, task.dtype)
+    truth = operands.truth
+    weights = sample_weights(library, task, truth, operands.weights)
+    if isinstance(task.loss, ResidualLoss):
+        r = prediction - library.cast(truth, task.dtype)
+        losses = _residual_losses(library, task, r, operands.scale, weights)
+    else:
+        each = _class_losses if is_multiclass(task.loss) else _pair_losses
+        losses = each(library, task, prediction, truth, None if weights is None else weights == 0)
 
     # Dividing before the sum keeps it from overflowing where the mean does not.
     count = math.prod(task.shape)
     if task.reduction == "mean" and count > 0:
         if weights is None:
             return xp.sum(losses / count)
-        weights = _normalized(library, weights)
+        weights = normalized(library, weights)
     if weights is not None:
         losses = losses * weights
     return losses if task.reduction == "none" else xp.sum(losses)
 
 
-def _sample_weights(
+def sample_weights(
     library: Library, task: Task, truth: Tensor, weights: Tensor | None
 ) -> Tensor | None:
     """A weight for each sample: 0 where it is ignored, and NaN where the given one is bad."""
@@ -69,7 +73,7 @@ def _sample_weights(
     return None if weights is None else xp.broadcast_to(weights, task.shape)
 
 
-def _normalized(library: Library, weights: Tensor) -> Tensor:
+def normalized(library: Library, weights: Tensor) -> Tensor:
     """w/Σw, or zeros if all of them are."""
     xp = library.xp
     # The quotient does not depend on this unit, which keeps Σw and its square in range.
@@ -79,14 +83,25 @@ def _normalized(library: Library, weights: Tensor) -> Tensor:
     return relative * (1 / xp.where(largest == 0, 1.0, xp.sum(relative)))
 
 
+def _residual_losses(
+    library: Library, task: Task, r: Tensor, scale: Tensor | None, weights: Tensor | None
+) -> Tensor:
+    xp, formula = library.xp, formula_of(library.xp, task.loss)
+    is_weightless = None if weights is None else weights == 0
+    if scale is None and not task.sets_own_scale:
+        return library.evaluate(formula, r, None, is_weightless)
+    scaled = Scaled(xp, task.loss, formula)
+    if scale is None:
+        return library.evaluate(scaled, r, batch_scale(library, r, weights), is_weightless)
+    scale = with_rank(library.cast(scale, task.dtype), r.ndim)
+    return at_given_scale(library, scaled, r, scale, is_weightless)
+
+
 def _pair_losses(
     library: Library, task: Task, prediction: Tensor, truth: Tensor, is_weightless: Tensor | None
 ) -> Tensor:
     xp, loss, formula = library.xp, task.loss, formula_of(library.xp, task.loss)
     truth = library.cast(truth, task.dtype)
-    if isinstance(loss, ResidualLoss):
-        return library.evaluate(formula, prediction - truth, None, is_weightless)
-
     prediction = xp.broadcast_to(prediction, task.shape)
     if isinstance(loss, Logistic | Exponential | Hinge | Focal):
         truth = as_probability(xp, truth, is_weightless, is_soft=isinstance(loss, Logistic))

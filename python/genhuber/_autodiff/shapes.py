@@ -1,12 +1,12 @@
 """Checks the options and the shapes of a call. None of this looks at the data."""
 
+import math
 import numbers
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-from .._input.alerts import warn
 from .._input.lanes import Shape, broadcasts_to
-from .._losses.base import Loss
-from .._losses.multiclass import CrossEntropy, SoftmaxFocal
+from .._losses.base import Loss, ResidualLoss
+from .._losses.multiclass import SoftmaxFocal, SoftmaxLoss
 from .catalog import require_built_in
 from .formula import Tensor
 from .library import Library
@@ -15,17 +15,45 @@ from .library import Library
 Reduction: TypeAlias = Literal["mean", "sum"] | Literal["none"]
 
 
-def check_options(loss: Loss, reduction: Reduction, ignore_index: int | None) -> None:
+class Operands(NamedTuple):
+    prediction: Tensor
+    truth: Tensor
+    weights: Tensor | None
+    # None for a scale of 1, and for the batch's own.
+    scale: Tensor | None
+
+
+def check_options(
+    loss: Loss, reduction: Reduction, ignore_index: int | None, scale: object
+) -> None:
     require_built_in(loss)
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-    is_integer = isinstance(ignore_index, numbers.Integral) and not isinstance(ignore_index, bool)
-    if ignore_index is not None and not is_integer:
+    if ignore_index is not None and (
+        not isinstance(ignore_index, numbers.Integral) or isinstance(ignore_index, bool)
+    ):
         raise TypeError(f"ignore_index must be an integer, not {type(ignore_index).__name__}")
+    if is_unit(scale):
+        return
+    if not isinstance(loss, ResidualLoss):
+        raise ValueError(f"scale is for residual losses, and {type(loss).__name__} is not one")
+    if scale is None or (isinstance(scale, str) and scale != "auto"):
+        raise ValueError(f"scale must be 'auto' or positive numbers, not {scale!r}")
+    check_scale(scale)
+
+
+def check_scale(scale: object) -> None:
+    """Only a plain number can be checked without waiting for the device."""
+    if isinstance(scale, (float, int, numbers.Real)) and not 0 < float(scale) < math.inf:
+        raise ValueError(f"scale must be positive and finite, not {scale!r}")
+
+
+def is_unit(scale: object) -> bool:
+    return isinstance(scale, (float, int, numbers.Real)) and scale == 1
 
 
 def is_multiclass(loss: Loss) -> bool:
-    return isinstance(loss, CrossEntropy | SoftmaxFocal)
+    return isinstance(loss, SoftmaxLoss)
 
 
 def has_probabilities(loss: Loss, prediction: Tensor, truth: Tensor) -> bool:
@@ -34,37 +62,42 @@ def has_probabilities(loss: Loss, prediction: Tensor, truth: Tensor) -> bool:
 
 
 def sample_shape(
-    library: Library,
-    loss: Loss,
-    operands: tuple[Tensor, Tensor, Tensor | None],
-    ignore_index: int | None,
+    library: Library, loss: Loss, operands: Operands, ignore_index: int | None
 ) -> Shape:
     """The shape of the unreduced losses."""
-    prediction, truth, weights = operands
-    if not library.is_float(prediction):
-        raise TypeError(f"{library.prediction_name} must hold floats, not {prediction.dtype}")
+    prediction, truth, weights, scale = operands
     if has_probabilities(loss, prediction, truth) and ignore_index is not None:
         raise ValueError("ignore_index needs class indices: with probabilities, use weights")
-    shapes = tuple(prediction.shape), tuple(truth.shape)
-    shape = _rows(library, loss, *shapes) if is_multiclass(loss) else _pairs(library, *shapes)
-    if weights is not None and not broadcasts_to(tuple(weights.shape), shape):
-        raise ValueError(f"weights must broadcast to shape {shape}, not {tuple(weights.shape)}")
+    if is_multiclass(loss):
+        _require_floats(library, prediction)
+        shape = _rows(library, loss, tuple(prediction.shape), tuple(truth.shape))
+    else:
+        shape = pair_shape(library, prediction, truth)
+    require_broadcast(weights, "weights", shape)
+    require_broadcast(scale, "scale", shape)
     return shape
 
 
-def _pairs(library: Library, prediction: Shape, truth: Shape) -> Shape:
-    if broadcasts_to(truth, prediction):
-        return prediction
-    if broadcasts_to(prediction, truth):
-        return truth
-    both = f"{library.prediction_name} of shape {prediction} and {library.truth_name} of {truth}"
-    try:
-        shape = tuple(library.xp.broadcast_shapes(prediction, truth))
-    except (RuntimeError, ValueError):
-        raise ValueError(f"{both} do not broadcast") from None
-    message = f"{both} broadcast to {shape}, which pairs every prediction with every target"
-    warn(message, UserWarning)
-    return shape
+def require_broadcast(x: Tensor | None, name: str, shape: Shape) -> None:
+    if x is not None and not broadcasts_to(tuple(x.shape), shape):
+        raise ValueError(f"{name} must broadcast to shape {shape}, not {tuple(x.shape)}")
+
+
+def _require_floats(library: Library, prediction: Tensor) -> None:
+    if not library.is_float(prediction):
+        raise TypeError(f"{library.prediction_name} must hold floats, not {prediction.dtype}")
+
+
+def pair_shape(library: Library, prediction: Tensor, truth: Tensor) -> Shape:
+    """Broadcasting (n, 1) with (n,) would pair every prediction with every target."""
+    _require_floats(library, prediction)
+    first, second = tuple(prediction.shape), tuple(truth.shape)
+    if first and second and first != second:
+        raise ValueError(
+            f"{library.prediction_name} and {library.truth_name} must have equal shapes, or one "
+            f"must be a scalar, not {first} and {second}"
+        )
+    return first or second
 
 
 def _rows(library: Library, loss: Loss, logits: Shape, truth: Shape) -> Shape:
@@ -75,8 +108,7 @@ def _rows(library: Library, loss: Loss, logits: Shape, truth: Shape) -> Shape:
     if isinstance(loss, SoftmaxFocal) and loss.alpha and len(loss.alpha) != logits[axis]:
         raise ValueError(f"alpha must have {logits[axis]} weights, not {len(loss.alpha)}")
     shape = logits[:axis] + logits[axis + 1 :]
-    is_rows = len(truth) == len(logits) and truth[axis] == logits[axis]
-    if not broadcasts_to(truth, logits if is_rows else shape):
+    if truth and truth != shape and truth != logits:
         raise ValueError(
             f"{library.truth_name} must have shape {shape} for class indices or {logits} for "
             f"probabilities, not {truth}"

@@ -81,6 +81,8 @@ class Options:
 
 def centers_of(options: Options, *operands: Tensor | None) -> Any:
     """Takes the samples, the weights and the scale, as `lay_out` leaves them."""
+    if torch.compiler.is_exporting():
+        return _centers(*operands, *options.values)
     wanted = [each is not None and each.requires_grad for each in operands]
     is_trained = any(wanted) and torch.is_grad_enabled()
     if not is_trained or is_transformed(*operands):
@@ -88,6 +90,35 @@ def centers_of(options: Options, *operands: Tensor | None) -> Any:
     # A backward pass is to come, and its derivatives cost least while the lanes are being solved.
     constants = (None if each is None else each.detach() for each in operands)
     return _Center.apply(options, *operands, *_partials(*constants, wanted[1], *options.values))
+
+
+def _gradients(ctx: Any, wanted: Any, cotangent: Tensor) -> tuple[Tensor | None, ...]:
+    """In the three operands."""
+    saved, (of_x, of_weights, of_scale) = ctx.saved_tensors, wanted
+    # Known partials are constants, and would make a second derivative 0 with no error.
+    known = () if torch.is_grad_enabled() else saved[3:]
+    _, by_sample, by_scale, *by_weight = known or _Partials.apply(
+        ctx.options, of_weights, *saved[:3]
+    )
+    return (
+        by_sample * cotangent if of_x else None,
+        by_weight[0] * cotangent if of_weights else None,
+        by_scale * cotangent if of_scale else None,
+    )
+
+
+def _save_operands(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.options = Options(*inputs[3:])
+    ctx.save_for_backward(*inputs[:3])
+
+
+def _backward(ctx: Any, cotangent: Tensor) -> Any:
+    wanted = [each is not None and each.requires_grad for each in ctx.saved_tensors]
+    return *_gradients(ctx, wanted, cotangent), *[None] * len(ctx.options.values)
+
+
+# An exported graph holds the bare operator, without the rules of `_Center`.
+_centers.register_autograd(_backward, setup_context=_save_operands)
 
 
 class _Center(torch.autograd.Function):
@@ -106,19 +137,9 @@ class _Center(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, cotangent: Tensor | None) -> Any:
-        saved, (of_x, of_weights, of_scale) = ctx.saved_tensors, ctx.needs_input_grad[1:4]
-        gradients: list[Tensor | None] = [None] * len(saved)
+        gradients: list[Tensor | None] = [None] * len(ctx.needs_input_grad[1:])
         if cotangent is not None:
-            # Known partials are constants, and would make a second derivative 0 with no error.
-            known = () if torch.is_grad_enabled() else saved[3:]
-            _, by_sample, by_scale, *by_weight = known or _Partials.apply(
-                ctx.options, of_weights, *saved[:3]
-            )
-            gradients[:3] = (
-                by_sample * cotangent if of_x else None,
-                by_weight[0] * cotangent if of_weights else None,
-                by_scale * cotangent if of_scale else None,
-            )
+            gradients[:3] = _gradients(ctx, ctx.needs_input_grad[1:4], cotangent)
         return None, *gradients
 
     @staticmethod

@@ -1,5 +1,6 @@
 """The losses of eager CPU tensors, from the Rust kernels through NumPy views."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -8,33 +9,30 @@ import torch
 from torch import Tensor
 
 from .._input.arrays import Array
+from .._losses.residual import Absolute
 from .losses import Task, reduced_loss
-from .shapes import has_probabilities, is_multiclass
-from .torch_operations import TORCH, is_transformed
+from .scales import GAUSSIAN_QUARTILE
+from .shapes import Operands, has_probabilities, is_multiclass
+from .torch_operations import TORCH, are_plain
+from .torch_softmax import cross_entropy
 
 # One over a smaller total of the weights could overflow.
 _LEAST_TOTAL = 1e-300
+_ABSOLUTE = Absolute()
 
 
-def suits_kernels(task: Task, prediction: Tensor, truth: Tensor, weights: Tensor | None) -> bool:
+def suits_kernels(task: Task, operands: Operands) -> bool:
+    prediction, truth = operands[:2]
     # Rows of half-precision probabilities miss the sum that the kernels demand.
     is_coarse = has_probabilities(task.loss, prediction, truth) and truth.itemsize == 2
-    return _are_plain(prediction, truth, weights) and not is_coarse and 0 not in task.shape
+    is_on_host = all(x.is_cpu for x in operands if x is not None)
+    return is_on_host and are_plain(*operands) and not is_coarse
 
 
-def _are_plain(*tensors: Tensor | None) -> bool:
-    """Whether the tensors are memory on the host, and nothing is recording the operations."""
-    is_recorded = (
-        torch.compiler.is_compiling()
-        or torch._C._get_tracing_state() is not None
-        or is_transformed(*tensors)
-        or torch._C._len_torch_dispatch_stack() > 0
-    )
-    return not is_recorded and all(
-        type(x) in (Tensor, torch.nn.Parameter) and x.is_cpu and torch._C._has_storage(x)
-        for x in tensors
-        if x is not None
-    )
+def kernel_loss(task: Task, operands: Operands) -> Any:
+    wanted = [x is not None and x.requires_grad and torch.is_grad_enabled() for x in operands]
+    call = _Call(task, wants_slopes=any(wanted[:2]) and not any(wanted[2:]))
+    return _KernelLoss.apply(call, operands.prediction.to(task.dtype), *operands[1:])
 
 
 class _Samples:
@@ -44,9 +42,8 @@ class _Samples:
     the kernels need next.
     """
 
-    def __init__(
-        self, task: Task, prediction: Tensor, truth: Tensor, weights: Tensor | None
-    ) -> None:
+    def __init__(self, task: Task, operands: Operands) -> None:
+        prediction, truth, weights, scale = operands
         self._task, self._logits_shape = task, tuple(prediction.shape)
         self._has_rows = is_multiclass(task.loss)
         is_soft = has_probabilities(task.loss, prediction, truth)
@@ -60,6 +57,33 @@ class _Samples:
             is_kept = self._y_true != task.ignore_index
             given = y_pred.dtype.type(1) if self._weights is None else self._weights
             self._weights = np.where(is_kept, given, 0)
+        self._scale = None
+        if scale is not None or task.sets_own_scale:
+            r = np.asarray(self._y_pred - self._y_true)
+            self._scale = self._batch_scale(r) if scale is None else self._checked(scale)
+            self._y_pred, self._y_true = np.divide(r, self._scale, out=r), self._zeros()
+
+    def _zeros(self) -> Array:
+        return self._per_sample(np.zeros((), self._y_pred.dtype))
+
+    def _batch_scale(self, r: Array) -> Array:
+        """As `batch_scale`, by selection."""
+        sizes = np.abs(r)
+        counts = sizes > 0 if self._weights is None else np.where(sizes > 0, self._weights, 0)
+        # Selection is faster without weights.
+        weights = None if self._weights is None and counts.all() else counts
+        median = _ABSOLUTE.best_constant(sizes, weights=weights) if counts.any() else np.nan
+        scale = np.array(median / GAUSSIAN_QUARTILE, r.dtype)
+        return scale if np.isfinite(scale) else np.ones_like(scale)
+
+    def _checked(self, given: Tensor) -> Array:
+        scale = self._as_floats(given)
+        is_bad = ~((scale > 0) & (scale < np.inf))
+        if not is_bad.any():
+            return scale
+        if (is_bad if self._weights is None else is_bad & (self._weights != 0)).any():
+            raise ValueError(f"scale must be positive and finite, not {scale[is_bad].flat[0]}")
+        return np.where(is_bad, 1, scale)
 
     def _as_floats(self, x: Tensor) -> Array:
         return x.to(self._task.dtype).numpy(force=True)
@@ -82,74 +106,108 @@ class _Samples:
         """The result and, if it is wanted and the same pass can give it, its gradient."""
         loss, reduction, weights = self._task.loss, self._task.reduction, self._weights
         if reduction == "none":
-            values = loss.value(self._y_true, self._y_pred, weights=weights)
-            return np.asarray(values).reshape(self._task.shape), None
+            return self._values(weights).reshape(self._task.shape), None
         total = math.prod(self._task.shape) if weights is None else weights.sum(dtype=float)
         mean, slopes = 0.0, None
-        if wants_gradient and _LEAST_TOTAL < total < 1 / _LEAST_TOTAL:
+        if weights is not None and not weights.any():
+            pass
+        elif self._scale is not None:
+            mean = _ABSOLUTE(self._y_true, self._values(None), weights=weights)
+        elif wants_gradient and _LEAST_TOTAL < total < 1 / _LEAST_TOTAL:
             operands, dtype = loss._pair_up(self._y_true, self._y_pred, weights)
             slopes = np.empty(self._y_pred.shape, dtype)
             factor = 1 / total if reduction == "mean" else 1
             mean = loss._native.mean_with_gradient(operands, slopes, factor)
             slopes = self._as_logits(slopes) if self._has_rows else slopes
-        elif weights is None or weights.any():
+        else:
             mean = loss(self._y_true, self._y_pred, weights=weights)
         return np.array(mean * total if reduction == "sum" else mean, self._y_pred.dtype), slopes
 
-    def gradient(self, cotangent: Array) -> Array:
-        """In the predictions, after broadcasting."""
-        weights, total = self._weights, 1.0
+    def _values(self, weights: Array | None) -> Array:
+        values = np.asarray(self._task.loss.value(self._y_true, self._y_pred, weights=weights))
+        if self._scale is not None:
+            # s² itself could leave the type.
+            values *= self._scale
+            values *= self._scale
+        return values
+
+    def gradient(self) -> Array:
+        """Of the result's sum in the predictions, after broadcasting."""
+        weights, factor = self._weights, 1.0
         if self._task.reduction == "mean" and weights is None:
-            total = math.prod(self._task.shape)
+            factor = 1 / math.prod(self._task.shape)
         elif self._task.reduction == "mean" and weights is not None and weights.any():
             weights = weights / weights.max()
-            total = float(weights.sum())
+            factor = 1 / float(weights.sum())
         slopes = np.asarray(self._task.loss.gradient(self._y_true, self._y_pred, weights=weights))
-        factor = cotangent if total == 1 else cotangent / total
-        slopes *= factor.reshape(-1, 1) if self._has_rows else factor
+        if self._scale is not None or factor != 1:
+            slopes *= factor if self._scale is None else self._scale * factor
         return self._as_logits(slopes) if self._has_rows else slopes
 
 
-class KernelLoss(torch.autograd.Function):
-    """Takes the task, the predictions in the task's type, the truths and the weights."""
+@dataclasses.dataclass
+class _Call:
+    """What the forward pass leaves for the backward one."""
+
+    task: Task
+    wants_slopes: bool
+    slopes: Array | None = None
+
+
+class _KernelLoss(torch.autograd.Function):
+    """Takes a `_Call` and its operands, with the predictions in the task's type."""
+
+    # The operands are never batched, but PyTorch asks for a rule whenever a `vmap` is running.
+    generate_vmap_rule = True
 
     @staticmethod
-    def forward(ctx: Any, task: Task, *operands: Any) -> Tensor:
-        ctx.task = task
-        ctx.save_for_backward(*operands)
+    def forward(call: _Call, *tensors: Any) -> Tensor:
+        operands = Operands(*tensors)
+        if found := cross_entropy(call.task, operands):
+            call.slopes = found[1].numpy() if call.wants_slopes else None
+            return found[0]
         try:
             with np.errstate(all="ignore"):
-                wants_gradient = any(ctx.needs_input_grad[1:3]) and not ctx.needs_input_grad[3]
-                result, ctx.slopes = _Samples(task, *operands).losses(wants_gradient)
+                samples = _Samples(call.task, operands)
+                result, call.slopes = samples.losses(call.wants_slopes)
+                if call.wants_slopes and call.slopes is None:
+                    call.slopes = samples.gradient()
         except ValueError as error:
             message = str(error).replace("y_pred", "input").replace("y_true", "target")
             raise ValueError(message) from None
         return torch.from_numpy(result)
 
     @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.call, *operands = inputs
+        ctx.save_for_backward(*operands)
+
+    @staticmethod
     def backward(ctx: Any, cotangent: Tensor) -> Any:
-        operands, wanted = ctx.saved_tensors, ctx.needs_input_grad[1:]
-        if torch.is_grad_enabled() or wanted[2] or not _are_plain(cotangent):
-            return None, *_by_operations(ctx.task, operands, wanted, cotangent)
+        call, operands, wanted = ctx.call, Operands(*ctx.saved_tensors), ctx.needs_input_grad[1:]
+        if torch.is_grad_enabled() or not call.wants_slopes or not are_plain(cotangent):
+            return None, *_by_operations(call.task, operands, wanted, cotangent)
         # The caller will own these slopes, so a second backward pass has to make its own.
-        factor, slopes, ctx.slopes = cotangent.numpy(force=True), ctx.slopes, None
+        factor, slopes, call.slopes = cotangent.numpy(force=True), call.slopes, None
         with np.errstate(all="ignore"):
             if slopes is None:
-                slopes = _Samples(ctx.task, *operands).gradient(factor)
-            elif factor != 1:
+                slopes = _Samples(call.task, operands).gradient()
+            if factor.ndim and is_multiclass(call.task.loss):
+                factor = np.expand_dims(factor, TORCH.class_axis(slopes.ndim))
+            if factor.ndim or factor != 1:
                 slopes *= factor
         # PyTorch sums each gradient down to its operand's shape.
         gradient = torch.from_numpy(slopes)
-        return None, gradient if wanted[0] else None, -gradient if wanted[1] else None, None
+        return None, gradient if wanted[0] else None, -gradient if wanted[1] else None, None, None
 
 
-def _by_operations(task: Task, operands: Any, wanted: Any, cotangent: Tensor) -> list[Any]:
-    """The gradients that the kernels lack: the weights', and any that is differentiated again."""
+def _by_operations(task: Task, operands: Operands, wanted: Any, cotangent: Tensor) -> list[Any]:
+    """What the kernels lack: the gradients in weights and scale, and any that has a graph."""
     has_graph = torch.is_grad_enabled()
     with torch.enable_grad():
         # Fresh views keep the partial derivatives apart where one operand was made from another.
         views: list[Any] = [x if x is None else x.view_as(x) for x in operands]
-        result = reduced_loss(TORCH, task, *views)
+        result = reduced_loss(TORCH, task, Operands(*views))
     chosen = [x for x, is_wanted in zip(views, wanted, strict=True) if is_wanted]
     gradients = iter(torch.autograd.grad(result, chosen, cotangent, create_graph=has_graph))
     return [next(gradients) if is_wanted else None for is_wanted in wanted]

@@ -1,14 +1,23 @@
 """PyTorch as a `Library`: the losses on any device, and under any transform."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from .._losses.base import Loss
 from .formula import Formula
+
+_PLAIN = (Tensor, torch.nn.Parameter)
+
+
+def working_type(*tensors: Tensor | None) -> torch.dtype:
+    has_double = any(x is not None and x.dtype == torch.float64 for x in tensors)
+    return torch.float64 if has_double else torch.float32
 
 
 def _has_tangent(x: Tensor) -> bool:
@@ -16,10 +25,26 @@ def _has_tangent(x: Tensor) -> bool:
 
 
 def is_transformed(*tensors: Tensor | None) -> bool:
-    """Whether `torch.func` or forward mode is at work."""
-    return torch._C._are_functorch_transforms_active() or any(
-        _has_tangent(x) for x in tensors if x is not None
+    """Whether `torch.func` or forward mode is at work on any of them."""
+    return any(
+        torch.func.debug_unwrap(x, recurse=False) is not x or _has_tangent(x)
+        for x in tensors
+        if x is not None
     )
+
+
+def are_plain(*tensors: Tensor | None) -> bool:
+    """Whether the tensors are memory, and nothing traces or transforms what is done to them."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or get_proxy_mode() is not None:
+        return False
+    try:
+        for x in tensors:
+            # A transform's wrapper has no address. An empty tensor and one on `meta` have 0.
+            if x is not None and (type(x) not in _PLAIN or not x.data_ptr() or _has_tangent(x)):
+                return False
+    except RuntimeError:
+        return False
+    return True
 
 
 def primal(x: Tensor | None) -> Tensor | None:
@@ -27,9 +52,13 @@ def primal(x: Tensor | None) -> Tensor | None:
     return None if x is None else forward_ad.unpack_dual(x, level=0).primal
 
 
-def tracking_outer_tangents() -> Any:
+@contextlib.contextmanager
+def tracking_outer_tangents() -> Iterator[None]:
     """PyTorch turns forward mode off in a `jvp` rule, which makes `jacfwd(jacfwd(f))` all zeros."""
-    return forward_ad._set_fwd_grad_enabled(True)
+    has_grad = torch.is_grad_enabled()
+    # Leaving inference mode is the public way to turn it on. It turns on reverse mode too.
+    with torch.inference_mode(False), torch.set_grad_enabled(has_grad):
+        yield
 
 
 def batch_first(
@@ -72,6 +101,22 @@ class _Derivative(torch.autograd.Function):
         return _Derivative.apply(formula, order, *batched), 0
 
 
+def _taylor_series(
+    formula: Formula[Loss], x: Tensor, constant: Tensor | None, is_weightless: Tensor | None
+) -> Any:
+    """The value, plus a 0 that has its two derivatives. `torch.export` drops a custom backward."""
+    at = x.detach()
+    value, slope, curvature = (
+        formula.derivative(order, at, constant, is_weightless) for order in range(3)
+    )
+    step = torch.where(at.isfinite(), x - at, 0.0)
+    top = torch.finfo(x.dtype).max
+    series = step * (slope.clip(-top, top) + step * (0.5 * curvature.clip(-top, top)))
+    # What is not finite cannot take a step of 0, and where its value is not finite it need not.
+    is_far = ~at.isfinite() & ~value.isfinite() & (slope != 0)
+    return value + series + torch.where(is_far, x, 0.0) * slope.clip(-top, top)
+
+
 class _Torch:
     xp: Any = torch
     prediction_name, truth_name = "input", "target"
@@ -106,6 +151,8 @@ class _Torch:
         constant: Tensor | None,
         is_weightless: Tensor | None,
     ) -> Any:
+        if torch.compiler.is_exporting():
+            return _taylor_series(formula, x, constant, is_weightless)
         others = [each if each is None else each.expand_as(x) for each in (constant, is_weightless)]
         return _Derivative.apply(formula, 0, x, *others)
 

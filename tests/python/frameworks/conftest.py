@@ -1,6 +1,9 @@
 import jax
 import pytest
 
+# For `shard_map`.
+jax.config.update("jax_num_cpu_devices", 2)
+
 # Without the optimizer, the thousands of tiny programs here compile several times faster.
 SETTINGS = ("jax_enable_x64", "jax_disable_most_optimizations")
 

@@ -1,5 +1,7 @@
 """Holds the formulas that PyTorch and JAX share to the Rust ones, over the range of floats."""
 
+from unittest import mock
+
 import jax
 import numpy as np
 import pytest
@@ -86,7 +88,7 @@ def allowed_errors(loss, name, y_true, y_pred, exact):
 
 def assert_close_to_rust(found, loss, y_true, y_pred):
     lines, top = [], np.finfo(y_pred.dtype).max
-    for name, term in zip(TERMS, found, strict=True):
+    for name, term in zip(TERMS[: len(found)], found, strict=True):
         assert term.dtype == y_pred.dtype
         with np.errstate(all="ignore"):
             exact = getattr(loss, name)(y_true, y_pred).astype(float)
@@ -115,6 +117,27 @@ def test_the_shared_formulas_match_rust(path, dtype, case):
 def test_the_kernel_path_matches_rust(dtype, case):
     operands = extremes(case, dtype)
     assert_close_to_rust(terms(KERNELS, case.loss, *operands), case.loss, *operands)
+
+
+@both_types
+@pytest.mark.parametrize("classes", [2, 40])
+@pytest.mark.parametrize("smoothing", [None, 0, 2**-20, 0.25])
+def test_the_cross_entropy_from_softmax_matches_rust(dtype, classes, smoothing):
+    generator, loss = np.random.default_rng(0), gh.CrossEntropy()
+    labels = generator.integers(classes, size=LENGTH)
+    is_true, margins = np.eye(classes)[labels], np.geomspace(1e-3, 800, LENGTH // 2)
+    noise = generator.normal(size=is_true.shape)
+    y_pred = (noise + is_true * np.concatenate([margins, -margins])[:, None]).astype(dtype)
+    y_true = labels
+    if smoothing is not None:
+        y_true = (is_true + smoothing * (np.roll(is_true, 1, axis=1) - is_true)).astype(dtype)
+
+    def function(logits):
+        return KERNELS.loss(loss, logits, KERNELS.array(y_true), reduction="none")
+
+    with mock.patch("genhuber._autodiff.torch_kernels._Samples", side_effect=AssertionError):
+        found = KERNELS.gradients(function, KERNELS.array(y_pred))
+    assert_close_to_rust(found, loss, y_true, y_pred)
 
 
 @every_kind
@@ -156,6 +179,9 @@ def test_float32_tails_where_the_textbook_formulas_fail(path):
     residuals = path.array([95, 1e-4], "float32")
     values = path.loss(gh.LogCosh(), residuals, 0.0, reduction="none")
     assert_allclose(path.numpy(values), [94.306853, 5e-9], rtol=1e-6)
+
+    sure = path.loss(gh.CrossEntropy(), path.array([[20, 0]], "float32"), path.array([0]))
+    assert_allclose(path.numpy(sure), 2.06115e-9, rtol=1e-5)
 
     def focal(logit):
         return path.loss(gh.Focal(0.5), logit, 1.0, reduction="sum")

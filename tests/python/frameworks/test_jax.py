@@ -9,12 +9,16 @@ import optax
 import pytest
 from astropy.units import Quantity
 from astropy.utils.masked import Masked
-from framework_paths import JAX, every_kind, sample
-from jax.test_util import check_grads
+from framework_paths import JAX, KINDS, every_kind, sample
+from jax.flatten_util import ravel_pytree
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.testing import assert_allclose
 
 import genhuber as gh
-from genhuber.jax import loss
+from genhuber.jax import adaptive_loss, aggregate, center, loss
+
+MESH, ROWS = Mesh(jax.devices("cpu"), ("rows",)), PartitionSpec("rows")
+BY_ROWS = NamedSharding(MESH, ROWS)
 
 
 @every_kind
@@ -26,7 +30,19 @@ def test_both_derivatives_match_finite_differences(case):
     def mean(prediction, weights, truth=y_true):
         return loss(case.loss, prediction, truth, weights=weights, reduction="mean")
 
-    check_grads(mean, arguments, 2, ["rev"], eps=1e-6, atol=1e-6, rtol=1e-6)
+    point, split = ravel_pytree(arguments)
+    direction, step = np.random.default_rng(0).normal(size=len(point)), 1e-6
+    with_gradient = jax.value_and_grad(lambda point: mean(*split(point)))
+
+    @jax.jit
+    def terms(point):
+        (value, gradient), pull_back = jax.vjp(with_gradient, point)
+        return value, gradient, *pull_back((0.0, direction))
+
+    below, found, above = (terms(np.asarray(point) + by * direction) for by in (-step, 0, step))
+    slope, curvatures = (np.subtract(above[at], below[at]) / (2 * step) for at in (0, 1))
+    assert_allclose(np.dot(found[1], direction), slope, atol=1e-6, rtol=1e-6)
+    assert_allclose(found[2], curvatures, atol=1e-6, rtol=1e-6)
 
 
 def test_a_loss_can_be_a_static_argument():
@@ -74,6 +90,56 @@ def test_strict_promotion_and_nan_checks_accept_clean_data():
     with jax.numpy_dtype_promotion("strict"), jax.debug_nans():
         gradient = jax.jit(jax.grad(mean))(logits, labels)
     assert gradient.tolist() == [[0.25, -0.75, 0.25, 0.25], [0, 0, 0, 0]]
+
+
+def every_call(x, shared):
+    """Of rows of three, with each operand that may broadcast given fewer dimensions."""
+    weights, labels = jnp.array([1.0, 0.0, 2.0]), jnp.zeros(len(x), int)
+    results = [
+        loss(gh.Squared(), x, 0.0, weights=weights, scale=shared, reduction="mean"),
+        loss(gh.Huber(), x, 0.0, scale="auto", reduction="mean"),
+        loss(gh.Logistic(), shared[0], x > 0),
+        loss(gh.SoftmaxFocal(alpha=(1, 2, 3)), x, labels, ignore_index=1),
+        loss(gh.SoftmaxFocal(alpha=(1, 2, 3)), x, jnp.full(x.shape, 1 / 3)),
+        adaptive_loss(x, 0.0, shared / 2, shared),
+        center(x, axis=1, weights=shared),
+        center(shared, scale=abs(x[0, 0])),
+    ]
+    return sum(each.sum() for each in results)
+
+
+def test_every_call_works_on_shards_and_without_rank_promotion():
+    x, shared = np.random.default_rng(0).normal(size=(8, 3)), np.array([0.5, 1.0, 3.0])
+
+    @jax.shard_map(mesh=MESH, in_specs=(ROWS, PartitionSpec()), out_specs=PartitionSpec())
+    def total(x, shared):
+        return jax.lax.psum(every_call(x, shared), "rows")
+
+    with jax.numpy_rank_promotion("raise"):
+        found = jax.jit(jax.value_and_grad(total, (0, 1)))(jax.device_put(x, BY_ROWS), shared)
+    alone = jax.jit(jax.value_and_grad(every_call, (0, 1)))
+    first, second = (jax.tree.leaves(alone(half, shared)) for half in np.split(x, 2))
+    wanted = first[0] + second[0], np.concatenate([first[1], second[1]]), first[2] + second[2]
+    for each, expected in zip(jax.tree.leaves(found), wanted, strict=True):
+        assert_allclose(each, expected, rtol=1e-10)
+
+
+def test_every_formula_has_both_derivatives_on_shards_and_without_rank_promotion():
+    for case in KINDS:
+        y_true, y_pred = jax.device_put(sample(case), BY_ROWS)
+
+        @jax.shard_map(mesh=MESH, in_specs=ROWS, out_specs=ROWS)
+        def curvatures(prediction, truth, case=case):
+            slopes = jax.grad(lambda x: loss(case.loss, x, truth).sum())
+            return jax.grad(lambda x: slopes(x).sum())(prediction)
+
+        with jax.numpy_rank_promotion("raise"):
+            assert jax.eval_shape(curvatures, y_pred, y_true).shape == y_pred.shape
+
+
+def test_an_aggregate_keeps_its_sharding():
+    found = aggregate([jax.device_put(np.arange(4.0) + shift, BY_ROWS) for shift in (-1, 0, 1)])
+    assert (found.sharding, found.tolist()) == (BY_ROWS, [0, 1, 2, 3])
 
 
 _GENERATOR = np.random.default_rng(0)

@@ -1,7 +1,5 @@
 """Weights, masks, shapes, types and errors, for every loss on every path."""
 
-import pathlib
-
 import numpy as np
 import pytest
 from framework_paths import (
@@ -22,6 +20,7 @@ import genhuber as gh
 WEIGHTS = np.array([0.5, 0.0, 2.0, 1.0, 0.0, 3.0])
 KEPT = WEIGHTS > 0
 REDUCTIONS = ("none", "sum", "mean")
+WEIGHTED_FOCAL = gh.SoftmaxFocal(1.5, (1, 2, 3))
 
 
 @every_kind_on_every_path(EAGER_JAX)
@@ -129,7 +128,8 @@ def test_a_mean_does_not_overflow_on_its_way(path, weight):
     weights = weight and path.array(np.full(64, weight), "float32")
 
     def mean(prediction):
-        return path.loss(gh.Absolute(), prediction, 0.0, weights=weights, reduction="mean")
+        zeros = path.array(np.zeros(64), "float32")
+        return path.loss(gh.Absolute(), prediction, zeros, weights=weights, reduction="mean")
 
     found, gradient = path.gradients(mean, path.array(np.full(64, 3e38), "float32"))
     assert_allclose(found, 3e38, rtol=1e-6)
@@ -137,8 +137,8 @@ def test_a_mean_does_not_overflow_on_its_way(path, weight):
 
 
 @every_path
-@pytest.mark.parametrize("shapes", [((2, 3), (3,)), ((2, 1), (2, 3)), ((), (2, 3)), ((), ())])
-def test_operands_broadcast_and_their_gradients_are_summed(path, shapes):
+@pytest.mark.parametrize("shapes", [((2, 3), ()), ((), (2, 3)), ((), ())])
+def test_a_scalar_meets_every_sample_and_its_gradient_is_summed(path, shapes):
     loss, generator = gh.Cauchy(), np.random.default_rng(0)
     y_pred, y_true = (generator.normal(size=shape) for shape in shapes)
     slopes = 2 * np.asarray(loss.psi(y_pred - y_true))
@@ -155,19 +155,12 @@ def test_operands_broadcast_and_their_gradients_are_summed(path, shapes):
 
 
 @every_path
-def test_a_column_against_a_row_warns(path):
-    with pytest.warns(UserWarning, match=r"broadcast to \(3, 3\)") as caught:
-        found = path.loss(
-            gh.Squared(), path.array(np.eye(3, 1)), path.array(np.zeros(3)), reduction="sum"
-        )
-    assert path.numpy(found) == 3
-    assert "tests" in pathlib.Path(caught[0].filename).parts
-
-
-@every_path
-@pytest.mark.parametrize("is_soft", [False, True])
-def test_segmentation_logits_are_rows_of_classes(path, is_soft):
-    loss, generator = gh.SoftmaxFocal(1.5, (1, 2, 3)), np.random.default_rng(0)
+@pytest.mark.parametrize(
+    ("loss", "is_soft"),
+    [(WEIGHTED_FOCAL, False), (WEIGHTED_FOCAL, True), (gh.CrossEntropy(), False)],
+)
+def test_segmentation_logits_are_rows_of_classes(path, loss, is_soft):
+    generator = np.random.default_rng(0)
     rows = generator.normal(size=(40, 3))
     y_true = generator.dirichlet([1, 1, 1], 40) if is_soft else generator.integers(3, size=40)
     weights = generator.integers(3, size=(4, 5))
@@ -303,12 +296,24 @@ ROWS = np.zeros((2, 3))
         (gh.Huber(), 0.0, 0.0, {"weights": "even"}, TypeError, "weights must be"),
         (gh.Huber(), 0, 0.0, {}, TypeError, "(input|predictions) must hold floats"),
         (gh.Huber(), 0.0, 1j, {}, TypeError, "targets? must hold real numbers"),
-        (gh.Huber(), ROWS, np.zeros(2), {}, ValueError, "do not broadcast"),
+        (gh.Huber(), ROWS, np.zeros(3), {}, ValueError, "equal shapes"),
+        (gh.Huber(), ROWS[:, :1], np.zeros(2), {}, ValueError, r"not \(2, 1\) and \(2,\)"),
+        (gh.Logistic(), ROWS[:, 0], ROWS[:, :1], {}, ValueError, "equal shapes"),
+        (gh.Huber(), ROWS, np.zeros((1, 1)), {}, ValueError, "equal shapes"),
+        (gh.Huber(), 0.0, 0.0, {"scale": "mad"}, ValueError, "scale must be 'auto' or positive"),
+        (gh.Huber(), 0.0, 0.0, {"scale": None}, ValueError, "scale must be 'auto' or positive"),
+        (gh.Huber(), 0.0, 0.0, {"scale": 0}, ValueError, "scale must be positive and finite"),
+        (gh.Huber(), 0.0, 0.0, {"scale": np.nan}, ValueError, "scale must be positive and finite"),
+        (gh.Huber(), 0.0, 0.0, {"scale": 1j}, TypeError, "scale must"),
+        (gh.Huber(), 0.0, 0.0, {"scale": ROWS}, ValueError, "scale must broadcast"),
+        (gh.Logistic(), 0.0, 0.0, {"scale": "auto"}, ValueError, "scale is for residual losses"),
         (gh.Huber(), 0.0, 0.0, {"weights": ROWS}, ValueError, "weights must broadcast"),
         (gh.CrossEntropy(), 0.0, 0, {}, ValueError, "2 or more classes"),
         (gh.CrossEntropy(), ROWS[:, :1], [0, 0], {}, ValueError, "2 or more classes"),
         (gh.CrossEntropy(), ROWS, [[0], [1]], {}, ValueError, r"\(2,\) for class indices"),
         (gh.CrossEntropy(), ROWS, [0, 1, 2], {}, ValueError, r"\(2,\) for class indices"),
+        (gh.CrossEntropy(), ROWS, [0], {}, ValueError, r"\(2,\) for class indices"),
+        (gh.CrossEntropy(), ROWS, [[1.0, 0, 0]], {}, ValueError, r"\(2, 3\) for probabilities"),
         (gh.SoftmaxFocal(alpha=(1, 2)), ROWS, [0, 1], {}, ValueError, "alpha must have 3"),
     ],
 )

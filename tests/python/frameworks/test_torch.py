@@ -1,12 +1,15 @@
 """Every loss under PyTorch's checks, transforms, compilers and devices, and beside its own."""
 
 import functools
+import io
 import pickle
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from framework_paths import KERNELS, OPERATIONS, every_kind, on, sample
+from numpy.testing import assert_allclose
 from torch import func, nn
 from torch.autograd import gradcheck, gradgradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -146,6 +149,121 @@ def test_a_loss_made_inside_a_compiled_function_follows_its_parameter_and_can_le
     for delta, wanted in [(1.0, 4.5), (2.0, 8.0), (4.0, 12.0)]:
         found, huber = function(torch.tensor(5.0), delta)
         assert found == huber.rho(5.0) == wanted
+
+
+@pytest.mark.parametrize(("kind", "graphs"), [(torch.tensor, 1), (float, 2)])
+def test_a_scale_that_changes_at_every_step_needs_no_new_compilation(kind, graphs):
+    # PyTorch takes a plain number for a constant, until it has seen it change.
+    seen, x = [], torch.tensor([0.5, 80.0])
+
+    def backend(graph, inputs):
+        seen.append(graph)
+        return graph
+
+    criterion = Loss(gh.Huber(1.0), scale=kind(2.0), reduction="sum")
+    compiled = torch.compile(criterion, fullgraph=True, backend=backend)
+    for scale in range(2, 52):
+        criterion.scale = kind(float(scale))
+        assert_allclose(with_gradient(compiled, x, 0.0)[1], [0.5, scale], rtol=2e-7)
+    assert len(seen) == graphs
+
+
+def test_the_scale_has_both_derivatives_in_both_modes():
+    inputs = [torch.rand(shape, dtype=torch.float64).add(0.2).requires_grad_() for shape in (3, ())]
+
+    def mean(prediction, scale):
+        return loss(gh.Cauchy(), prediction, 0.0, scale=scale)
+
+    assert gradcheck(mean, inputs, check_forward_ad=True)
+    assert gradgradcheck(mean, inputs, check_fwd_over_rev=True)
+
+
+def test_a_tensor_scale_belongs_to_the_module():
+    held, learned = Loss(scale=torch.ones(2)), Loss(scale=nn.Parameter(torch.ones(2)))
+    assert (len(list(held.parameters())), len(list(learned.parameters()))) == (0, 1)
+    for module in (held, learned):
+        assert pickle.loads(pickle.dumps(module)).to("meta").scale.is_meta
+
+
+def test_a_module_that_was_stored_without_a_scale_has_scale_1():
+    module = Loss(gh.Huber(2.0))
+    del module.scale
+    assert pickle.loads(pickle.dumps(module))(torch.tensor(5.0), 0.0) == 8
+
+
+@both_paths
+@pytest.mark.parametrize("ours", [gh.CrossEntropy(), gh.SoftmaxFocal(0.0)])
+def test_minus_100_is_ignored_by_default_for_class_indices(path, ours):
+    logits, labels = torch.randn(4, 3), torch.tensor([2, -100, 0, -100])
+    found = with_gradient(functools.partial(path.loss, ours), logits, labels)
+    assert_close(found, with_gradient(F.cross_entropy, logits, labels))
+
+
+def test_minus_100_is_ignored_under_the_compiler():
+    logits, labels = torch.randn(2, 3), torch.tensor([2, -100])
+    compiled = torch.compile(Loss(gh.CrossEntropy()), fullgraph=True, backend="eager")
+    assert_close(compiled(logits, labels), F.cross_entropy(logits, labels))
+
+
+def test_minus_100_is_a_target_like_any_other_elsewhere():
+    assert loss(gh.Absolute(), torch.zeros(1), torch.tensor([-100])) == 100
+    assert loss(gh.Absolute(), torch.zeros(1), torch.tensor([-100]), ignore_index=-100) == 0
+    with pytest.raises(ValueError, match="target"):
+        loss(gh.CrossEntropy(), torch.zeros(1, 2), torch.tensor([-100]), ignore_index=255)
+
+
+class Exportable(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, *operands):
+        return self.function(*operands)
+
+
+def exported(function, *operands, strict=False):
+    """After a trip through a file."""
+    stored = io.BytesIO()
+    torch.export.save(torch.export.export(Exportable(function), operands, strict=strict), stored)
+    stored.seek(0)
+    return torch.export.load(stored).module()
+
+
+def test_an_exported_loss_keeps_both_derivatives_in_the_tails():
+    function = functools.partial(loss, gh.LogCosh(), reduction="sum")
+    r = np.float32([0, 1e-20, -0.5, 95, 3e38, -np.inf, np.nan])
+    x, zeros = torch.tensor(r, requires_grad=True), torch.zeros(len(r))
+    program = exported(function, torch.ones_like(zeros), zeros)
+    assert "genhuber" not in str(program.graph)
+    assert_close(program(x.nan_to_num(0, 0, 0), zeros), function(x.nan_to_num(0, 0, 0), zeros))
+    (slopes,) = torch.autograd.grad(program(x, zeros), x, create_graph=True)
+    assert_allclose(slopes.detach(), np.tanh(r), rtol=1e-6)
+    curvatures = torch.autograd.grad(slopes[:-1].sum(), x)[0]
+    assert_allclose(curvatures[:-1], 1 - np.tanh(r[:-1]) ** 2, rtol=1e-6)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_exported_network_can_be_trained(strict):
+    def function(x, trust, labels):
+        logits = center(x, dim=0, weights=trust)
+        spread = loss(gh.Huber(), logits, 0.0, scale="auto")
+        return loss(gh.GeneralizedCrossEntropy(), logits, labels) + spread
+
+    operands = torch.randn(5, 2, 3), torch.rand(5), torch.tensor([2, -100])
+    program = exported(function, *operands, strict=strict)
+    found, wanted = (
+        KERNELS.gradients(lambda *pair, each=each: each(*pair, operands[2]), *operands[:2])
+        for each in (program, function)
+    )
+    assert_close(found, wanted)
+
+
+@pytest.mark.parametrize("ours", [gh.Huber(), gh.LogCosh()])
+def test_a_loss_of_constants_works_inside_a_transform(ours):
+    x = torch.tensor([0.5, 3.0])
+    wanted = torch.tensor([ours(0.0, x.numpy())] * 2)
+    assert_close(func.vmap(lambda factor: factor * loss(ours, x, 0.0))(torch.ones(2)), wanted)
+    assert_close(func.grad(lambda y: (y * loss(ours, x, 0.0)).sum())(torch.ones(2)), wanted)
 
 
 def test_compiled_transforms_keep_the_second_derivative():

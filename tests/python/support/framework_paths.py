@@ -49,6 +49,10 @@ every_case = pytest.mark.parametrize("case", CASES, ids=case_name)
 every_kind = pytest.mark.parametrize("case", KINDS, ids=case_name)
 
 
+def refuse(*arguments):
+    return None
+
+
 @dataclasses.dataclass(frozen=True)
 class TorchPath:
     name: str
@@ -57,7 +61,7 @@ class TorchPath:
     def running(self):
         if self.uses_kernels:
             return contextlib.nullcontext()
-        return mock.patch.object(genhuber.torch, "suits_kernels", return_value=False)
+        return mock.patch.multiple(genhuber.torch, builtin_loss=refuse, suits_kernels=refuse)
 
     def array(self, values, dtype=None):
         return torch.tensor(np.asarray(values), dtype=dtype and getattr(torch, dtype))
@@ -69,6 +73,8 @@ class TorchPath:
     def loss(self, *arguments, **options):
         with self.running():
             return genhuber.torch.loss(*arguments, **options)
+
+    aggregate = staticmethod(genhuber.torch.aggregate)
 
     def center(self, x, *arguments, axis=None, keepdims=False, **options):
         return genhuber.torch.center(x, *arguments, dim=axis, keepdim=keepdims, **options)
@@ -99,6 +105,7 @@ class JaxPath:
 
     loss = staticmethod(genhuber.jax.loss)
     center = staticmethod(genhuber.jax.center)
+    aggregate = staticmethod(genhuber.jax.aggregate)
 
     def gradients(self, function, *operands):
         def evaluate(*operands):
