@@ -120,7 +120,7 @@ def adaptive_loss(
     predictions, targets : array_like
         As in `loss`.
     alpha : array_like
-        From 0, for Cauchy noise, to 2, for Gaussian noise. Learn it as ``2 * jax.nn.sigmoid(a)``.
+        From 0, for Cauchy noise, to 2, for Gaussian noise. Learn it as ``1 + jnp.tanh(a)``.
         It broadcasts to the samples, and each entry costs as much as 48 of them.
     scale : array_like
         The c, which is positive and broadcasts to the samples. Learn it as ``jnp.exp(b)``.
@@ -216,7 +216,7 @@ def aggregate(
     layers: dict[str, list[Any]] = {jax.tree_util.keystr(path): [] for path, _ in first}
     for index, update in enumerate(updates):
         leaves, found = jax.tree.flatten(update)
-        if found != structure:
+        if found != structure:  # type: ignore[operator]
             raise ValueError(f"updates[{index}] is a {found}, but updates[0] is a {structure}")
         for (path, layer), leaf in zip(layers.items(), leaves, strict=True):
             layer.append(_as_leaf(leaf, f"updates[{index}]{path}"))

@@ -165,7 +165,7 @@ class Loss(torch.nn.Module):
             self.scale = scale
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
         # Modules that were stored before they had a scale.
         if not hasattr(self, "scale"):
             self.scale = 1.0
@@ -195,7 +195,7 @@ class AdaptiveLoss(torch.nn.Module):
 
     `forward(input, target)` is the mean of ρ(r/c) + log c + log Z(α), where Z is the integral of
     exp(−ρ), found within 2e-6. Shapes and types are as in `loss`. Give the optimizer this module's
-    parameters along with the model's: they are the logit of α/2 and the logarithm of c.
+    parameters along with the model's: they are artanh(α − 1) and log c.
 
     Parameters
     ----------
@@ -205,7 +205,7 @@ class AdaptiveLoss(torch.nn.Module):
     alpha : float
         Where α starts, between 0, for Cauchy noise, and 2, for Gaussian noise.
     scale : float
-        Where c starts, in the units of the target.
+        Where c starts, in the units of the target. A start near the noise's size saves many steps.
 
     Examples
     --------
@@ -221,17 +221,17 @@ class AdaptiveLoss(torch.nn.Module):
         if not 0 < as_real(alpha, "alpha") < 2:
             raise ValueError(f"alpha must be above 0 and below 2, not {alpha!r}")
         shapes.check_scale(as_real(scale, "scale"))
-        self.alpha_logit, self.log_scale = (
-            torch.nn.Parameter(torch.full((self.dims,), math.log(start)))
-            for start in (alpha / (2 - alpha), scale)
-        )
+        latent = math.log(alpha / (2 - alpha)) / 2
+        self.latent_alpha = torch.nn.Parameter(torch.full((self.dims,), latent))
+        self.log_scale = torch.nn.Parameter(torch.full((self.dims,), math.log(scale)))
 
     @property
     def alpha(self) -> Tensor:
         """Each α."""
-        logit = self.alpha_logit.to(working_type(self.alpha_logit))
-        limits = torch.finfo(logit.dtype)
-        return (2 * logit.sigmoid()).clip(limits.tiny, 2 - limits.eps)
+        latent = self.latent_alpha.to(working_type(self.latent_alpha))
+        limits = torch.finfo(latent.dtype)
+        # 1 + tanh, without its cancellation. With half this slope, α would lag behind the scale.
+        return (2 * (2 * latent).sigmoid()).clip(limits.tiny, 2 - limits.eps)
 
     @property
     def scale(self) -> Tensor:

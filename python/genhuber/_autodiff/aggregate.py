@@ -41,7 +41,7 @@ def aggregate_layers(
     shares = _as_shares(weights, count)
     kept = [
         index
-        for index in np.flatnonzero(shares)
+        for index in np.flatnonzero(shares).tolist()
         if all(np.isfinite(on_host(layer[index])).all() for layer in layers.values())
     ]
     if not kept:
@@ -92,7 +92,7 @@ def _low_median(stack: Array, weights: Array) -> Array:
     # Equal weights become 1, whose sums are exact.
     running = np.cumsum((weights / weights.max())[order], axis=0)
     middle = np.argmax(running >= running[-1] / 2, axis=0, keepdims=True)
-    return np.take_along_axis(stack, np.take_along_axis(order, middle, axis=0), axis=0)[0]
+    return np.take_along_axis(stack, np.take_along_axis(order, middle, axis=0), axis=0).ravel()
 
 
 def _spatial_centers(

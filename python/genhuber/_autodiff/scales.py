@@ -52,12 +52,11 @@ def batch_scale(library: Library, r: Tensor, weights: Tensor | None) -> Tensor:
     # The shapes may not depend on the data, so what is left out sorts last and weighs nothing.
     counts = (sizes > 0) & (shares > 0)
     sizes, shares = xp.where(counts, sizes, xp.inf), xp.where(counts, shares, 0.0)
-    order = xp.argsort(sizes)
+    order, largest = xp.argsort(sizes), xp.max(shares)
     # Equal weights become 1, whose sums are exact.
-    sizes, running = sizes[order], xp.cumsum(shares[order] / xp.max(shares), 0)
-    half = running[-1] / 2
-    low, high = (
-        xp.min(xp.where(past, sizes, xp.inf)) for past in (running >= half, running > half)
-    )
-    scale = (low + (high - low) / 2) / GAUSSIAN_QUARTILE
+    running = xp.cumsum(shares[order] / xp.where(largest > 0, largest, 1.0), 0)
+    sizes, half = sizes[order], running[-1] / 2
+    low = xp.min(xp.where(running >= half, sizes, xp.inf))
+    high = xp.min(xp.where(running > half, sizes, xp.inf))
+    scale = (low / 2 + high / 2) / GAUSSIAN_QUARTILE
     return xp.where(xp.isfinite(scale), scale, 1.0)

@@ -145,13 +145,29 @@ class _Samples:
         return self._as_logits(slopes) if self._has_rows else slopes
 
 
+def _evaluate(task: Task, operands: Operands, wants_slopes: bool) -> tuple[Tensor, Any]:
+    """The result and, if it is wanted, the gradient of its sum as an array."""
+    if found := cross_entropy(task, operands):
+        return found[0], found[1].numpy() if wants_slopes else None
+    try:
+        with np.errstate(all="ignore"):
+            samples = _Samples(task, operands)
+            result, slopes = samples.losses(wants_slopes)
+            if wants_slopes and slopes is None:
+                slopes = samples.gradient()
+    except ValueError as error:
+        message = str(error).replace("y_pred", "input").replace("y_true", "target")
+        raise ValueError(message) from None
+    return torch.from_numpy(result), slopes
+
+
 @dataclasses.dataclass
 class _Call:
     """What the forward pass leaves for the backward one."""
 
     task: Task
     wants_slopes: bool
-    slopes: Array | None = None
+    slopes: Any = None
 
 
 class _KernelLoss(torch.autograd.Function):
@@ -162,20 +178,8 @@ class _KernelLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(call: _Call, *tensors: Any) -> Tensor:
-        operands = Operands(*tensors)
-        if found := cross_entropy(call.task, operands):
-            call.slopes = found[1].numpy() if call.wants_slopes else None
-            return found[0]
-        try:
-            with np.errstate(all="ignore"):
-                samples = _Samples(call.task, operands)
-                result, call.slopes = samples.losses(call.wants_slopes)
-                if call.wants_slopes and call.slopes is None:
-                    call.slopes = samples.gradient()
-        except ValueError as error:
-            message = str(error).replace("y_pred", "input").replace("y_true", "target")
-            raise ValueError(message) from None
-        return torch.from_numpy(result)
+        result, call.slopes = _evaluate(call.task, Operands(*tensors), call.wants_slopes)
+        return result
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -189,12 +193,12 @@ class _KernelLoss(torch.autograd.Function):
             return None, *_by_operations(call.task, operands, wanted, cotangent)
         # The caller will own these slopes, so a second backward pass has to make its own.
         factor, slopes, call.slopes = cotangent.numpy(force=True), call.slopes, None
-        with np.errstate(all="ignore"):
-            if slopes is None:
-                slopes = _Samples(call.task, operands).gradient()
-            if factor.ndim and is_multiclass(call.task.loss):
-                factor = np.expand_dims(factor, TORCH.class_axis(slopes.ndim))
-            if factor.ndim or factor != 1:
+        if slopes is None:
+            slopes = _evaluate(call.task, operands, True)[1]
+        if factor.ndim and is_multiclass(call.task.loss):
+            factor = np.expand_dims(factor, TORCH.class_axis(slopes.ndim))
+        if factor.ndim or factor != 1:
+            with np.errstate(all="ignore"):
                 slopes *= factor
         # PyTorch sums each gradient down to its operand's shape.
         gradient = torch.from_numpy(slopes)

@@ -35,7 +35,7 @@ def is_transformed(*tensors: Tensor | None) -> bool:
 
 def are_plain(*tensors: Tensor | None) -> bool:
     """Whether the tensors are memory, and nothing traces or transforms what is done to them."""
-    if torch.compiler.is_compiling() or torch.jit.is_tracing() or get_proxy_mode() is not None:
+    if torch.compiler.is_compiling() or get_proxy_mode() is not None:
         return False
     try:
         for x in tensors:

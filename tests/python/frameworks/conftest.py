@@ -15,3 +15,9 @@ def _jax_settings():
     yield
     for name in SETTINGS:
         jax.config.update(name, False)
+
+
+@pytest.fixture(autouse=True)
+def _small_logits_take_the_path_of_large_ones(monkeypatch):
+    """The other losses of logits cover the path that they leave."""
+    monkeypatch.setattr("genhuber._autodiff.torch_softmax._LEAST_SIZE", 0)

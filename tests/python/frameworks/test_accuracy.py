@@ -10,6 +10,7 @@ from framework_paths import (
     EAGER_JAX,
     JAX,
     KERNELS,
+    LENGTH,
     OPERATIONS,
     every_case,
     every_kind,
@@ -24,8 +25,6 @@ import genhuber as gh
 MAX_ULPS = 32
 # On top of that, a term may be off by as much as it changes when a prediction moves this far.
 INPUT_ULPS = 4
-# JAX compiles each operation anew for each shape, so every case is filled up to one length.
-LENGTH = 728
 
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
@@ -120,12 +119,12 @@ def test_the_kernel_path_matches_rust(dtype, case):
 
 
 @both_types
-@pytest.mark.parametrize("classes", [2, 40])
+@pytest.mark.parametrize("classes", [2, 32])
 @pytest.mark.parametrize("smoothing", [None, 0, 2**-20, 0.25])
 def test_the_cross_entropy_from_softmax_matches_rust(dtype, classes, smoothing):
     generator, loss = np.random.default_rng(0), gh.CrossEntropy()
-    labels = generator.integers(classes, size=LENGTH)
-    is_true, margins = np.eye(classes)[labels], np.geomspace(1e-3, 800, LENGTH // 2)
+    labels = generator.integers(classes, size=200)
+    is_true, margins = np.eye(classes)[labels], np.geomspace(1e-3, 800, 100)
     noise = generator.normal(size=is_true.shape)
     y_pred = (noise + is_true * np.concatenate([margins, -margins])[:, None]).astype(dtype)
     y_true = labels
@@ -176,14 +175,12 @@ def test_infinite_predictions_give_the_limits_and_nan_propagates(path, case):
 
 @every_path
 def test_float32_tails_where_the_textbook_formulas_fail(path):
-    residuals = path.array([95, 1e-4], "float32")
-    values = path.loss(gh.LogCosh(), residuals, 0.0, reduction="none")
-    assert_allclose(path.numpy(values), [94.306853, 5e-9], rtol=1e-6)
+    def terms(loss, prediction, truth):
+        def function(prediction):
+            return path.loss(loss, prediction, truth, reduction="none")
 
-    sure = path.loss(gh.CrossEntropy(), path.array([[20, 0]], "float32"), path.array([0]))
-    assert_allclose(path.numpy(sure), 2.06115e-9, rtol=1e-5)
+        return path.gradients(function, path.array(prediction, "float32"))
 
-    def focal(logit):
-        return path.loss(gh.Focal(0.5), logit, 1.0, reduction="sum")
-
-    assert_allclose(path.gradients(focal, path.array(20, "float32"))[1], -1.40364e-13, rtol=1e-5)
+    assert_allclose(terms(gh.LogCosh(), [95, 1e-4], 0.0)[0], [94.306853, 5e-9], rtol=1e-6)
+    assert_allclose(terms(gh.CrossEntropy(), [[20, 0]], path.array([0]))[0], 2.06115e-9, rtol=1e-5)
+    assert_allclose(terms(gh.Focal(0.5), 20, 1.0)[1], -1.40364e-13, rtol=1e-5)

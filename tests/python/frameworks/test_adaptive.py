@@ -18,7 +18,13 @@ from genhuber.torch import AdaptiveLoss
 NEAR_ENDS = np.geomspace(1e-6, 0.1, 11)
 ALPHAS = np.concatenate([NEAR_ENDS, np.linspace(0.15, 1.85, 35), 2 - NEAR_ENDS])
 compiled = jax.jit(adaptive_loss)
-with_gradients = jax.jit(jax.vmap(jax.value_and_grad(adaptive_loss, (0, 1, 2, 3))))
+differentiated = jax.jit(jax.vmap(jax.value_and_grad(adaptive_loss, (0, 1, 2, 3))))
+
+
+def with_gradients(*operands):
+    """At one length, so that each type is compiled once."""
+    found = differentiated(*(np.resize(each, 20) for each in operands))
+    return jax.tree.map(lambda each: np.asarray(each)[: len(operands[0])], found)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -53,7 +59,7 @@ def test_the_loss_and_its_gradients_match_mpmath(dtype, rtol):
     (found, partials), (base, base_partials) = (
         with_gradients(each, 0 * r, alpha, scale) for each in (r, 0 * r)
     )
-    changes = np.array([found, *partials]) - np.array([base, *base_partials])
+    changes = np.subtract([found, *partials], [base, *base_partials])
     with mp.workdps(60):
         for change, *point in zip(changes.T, r, alpha, scale, strict=True):
             point = [mp.mpf(float(each)) for each in point]
@@ -110,10 +116,10 @@ def test_the_module_is_the_mean_and_compiles():
     )
 
 
-@pytest.mark.parametrize("logit", [-200.0, 200.0])
-def test_alpha_stays_inside_its_range_however_far_it_is_driven(logit):
+@pytest.mark.parametrize("latent", [-200.0, 200.0])
+def test_alpha_stays_inside_its_range_however_far_it_is_driven(latent):
     criterion = AdaptiveLoss().half()
-    torch.nn.init.constant_(criterion.alpha_logit, logit)
+    torch.nn.init.constant_(criterion.latent_alpha, latent)
     found = criterion(torch.tensor([0.0, 3.0], dtype=torch.half), 0.0)
     assert 0 < criterion.alpha.item() < 2
     assert found.dtype == torch.half

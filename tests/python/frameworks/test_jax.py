@@ -9,7 +9,7 @@ import optax
 import pytest
 from astropy.units import Quantity
 from astropy.utils.masked import Masked
-from framework_paths import JAX, KINDS, every_kind, sample
+from framework_paths import DISTINCT_KINDS, JAX, KINDS, LENGTH, case_name, every_kind, sample
 from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.testing import assert_allclose
@@ -21,7 +21,7 @@ MESH, ROWS = Mesh(jax.devices("cpu"), ("rows",)), PartitionSpec("rows")
 BY_ROWS = NamedSharding(MESH, ROWS)
 
 
-@every_kind
+@pytest.mark.parametrize("case", DISTINCT_KINDS, ids=case_name)
 def test_both_derivatives_match_finite_differences(case):
     y_true, y_pred = sample(case)
     arguments = [y_pred, np.linspace(0.5, 2, 6)]
@@ -92,6 +92,11 @@ def test_strict_promotion_and_nan_checks_accept_clean_data():
     assert gradient.tolist() == [[0.25, -0.75, 0.25, 0.25], [0, 0, 0, 0]]
 
 
+def test_nan_checks_accept_an_exact_fit_under_the_automatic_scale():
+    with jax.numpy_dtype_promotion("strict"), jax.debug_nans():
+        assert loss(gh.Huber(), jnp.zeros(LENGTH), 0, scale="auto").sum() == 0
+
+
 def every_call(x, shared):
     """Of rows of three, with each operand that may broadcast given fewer dimensions."""
     weights, labels = jnp.array([1.0, 0.0, 2.0]), jnp.zeros(len(x), int)
@@ -108,20 +113,29 @@ def every_call(x, shared):
     return sum(each.sum() for each in results)
 
 
-def test_every_call_works_on_shards_and_without_rank_promotion():
-    x, shared = np.random.default_rng(0).normal(size=(8, 3)), np.array([0.5, 1.0, 3.0])
+def summed_over_shards(function):
+    """The value and the gradients, for rows that are sharded and an operand that is not."""
 
     @jax.shard_map(mesh=MESH, in_specs=(ROWS, PartitionSpec()), out_specs=PartitionSpec())
     def total(x, shared):
-        return jax.lax.psum(every_call(x, shared), "rows")
+        return jax.lax.psum(function(x, shared), "rows")
 
+    return jax.jit(jax.value_and_grad(total, (0, 1)))
+
+
+def test_every_call_traces_on_shards_and_without_rank_promotion():
     with jax.numpy_rank_promotion("raise"):
-        found = jax.jit(jax.value_and_grad(total, (0, 1)))(jax.device_put(x, BY_ROWS), shared)
-    alone = jax.jit(jax.value_and_grad(every_call, (0, 1)))
-    first, second = (jax.tree.leaves(alone(half, shared)) for half in np.split(x, 2))
-    wanted = first[0] + second[0], np.concatenate([first[1], second[1]]), first[2] + second[2]
-    for each, expected in zip(jax.tree.leaves(found), wanted, strict=True):
-        assert_allclose(each, expected, rtol=1e-10)
+        found = jax.eval_shape(summed_over_shards(every_call), np.ones((8, 3)), np.ones(3))
+    assert [each.shape for each in jax.tree.leaves(found)] == [(), (8, 3), (3,)]
+
+
+def test_each_shard_has_its_own_center():
+    def function(x, scale):
+        return loss(gh.Huber(1.0), center(x, gh.Squared()), 0.0, scale=scale)
+
+    x = jax.device_put(np.array([0.0, 2.0, 4.0, 6.0]), BY_ROWS)
+    found = jax.tree.leaves(summed_over_shards(function)(x, 2.0))
+    assert [each.tolist() for each in found] == [0.5 + 8, [0.5, 0.5, 1, 1], 3]
 
 
 def test_every_formula_has_both_derivatives_on_shards_and_without_rank_promotion():

@@ -7,6 +7,7 @@ from framework_paths import (
     EAGER_JAX,
     JAX,
     KERNELS,
+    LENGTH,
     OPERATIONS,
     every_kind_on_every_path,
     every_path,
@@ -17,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import genhuber as gh
 
-WEIGHTS = np.array([0.5, 0.0, 2.0, 1.0, 0.0, 3.0])
+WEIGHTS = np.resize([0.5, 0.0, 2.0, 1.0, 0.0, 3.0], LENGTH)
 KEPT = WEIGHTS > 0
 REDUCTIONS = ("none", "sum", "mean")
 WEIGHTED_FOCAL = gh.SoftmaxFocal(1.5, (1, 2, 3))
@@ -25,7 +26,7 @@ WEIGHTED_FOCAL = gh.SoftmaxFocal(1.5, (1, 2, 3))
 
 @every_kind_on_every_path(EAGER_JAX)
 def test_weights_and_reductions_match_rust(path, case):
-    loss, (y_true, y_pred) = case.loss, sample(case)
+    loss, (y_true, y_pred) = case.loss, sample(case, LENGTH)
     truth, values, mean = (
         path.array(y_true),
         loss.value(y_true, y_pred),
@@ -50,7 +51,7 @@ def test_weights_and_reductions_match_rust(path, case):
 
 @every_kind_on_every_path(EAGER_JAX)
 def test_a_weightless_sample_may_hold_anything(path, case):
-    loss, (y_true, y_pred) = case.loss, sample(case)
+    loss, (y_true, y_pred) = case.loss, sample(case, LENGTH)
     slopes = loss.gradient(y_true, y_pred, weights=WEIGHTS) / WEIGHTS.sum()
     wanted = [loss(y_true, y_pred, weights=WEIGHTS), slopes]
     weights = path.array(WEIGHTS)
@@ -82,7 +83,7 @@ def test_a_masked_nan_target_has_a_zero_gradient(path):
 
 @every_kind_on_every_path(EAGER_JAX)
 def test_an_ignored_sample_has_weight_0(path, case):
-    loss, (y_true, y_pred) = case.loss, sample(case)
+    loss, (y_true, y_pred) = case.loss, sample(case, LENGTH)
     if y_true.ndim == 2:
         with pytest.raises(ValueError, match="ignore_index needs class indices"):
             path.loss(loss, path.array(y_pred), path.array(y_true), ignore_index=255)

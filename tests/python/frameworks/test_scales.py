@@ -39,7 +39,7 @@ def test_a_tensor_scale_broadcasts_and_has_its_derivative(path, loss):
 
 
 @every_path
-def test_a_number_as_the_scale_moves_the_knee_and_keeps_the_curvature(path):
+def test_a_number_as_the_scale_moves_the_bend_and_keeps_the_curvature(path):
     def mean(prediction):
         return path.loss(gh.Huber(1.0), prediction, 0.0, scale=4, reduction="mean")
 
@@ -93,7 +93,7 @@ def test_the_automatic_scale_is_a_constant_from_the_non_zero_residuals(
 def test_ignored_targets_and_nan_stay_out_of_the_automatic_scale(path):
     prediction, truth = path.array([2.0, 0.0, 0.0, np.nan]), path.array([0.0, 255.0, 255.0, 0.0])
     options = {"scale": "auto", "ignore_index": 255, "reduction": "none"}
-    found = path.numpy(path.loss(gh.Absolute(), prediction, truth, **options))
+    found = path.gradients(lambda x: path.loss(gh.Absolute(), x, truth, **options), prediction)[0]
     assert_allclose(found, [2 * 2 / norm.ppf(0.75), 0, 0, np.nan])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from framework_paths import KERNELS, OPERATIONS, every_kind, on, sample
+from framework_paths import KERNELS, KINDS, OPERATIONS, case_name, every_kind, on, sample
 from numpy.testing import assert_allclose
 from torch import func, nn
 from torch.autograd import gradcheck, gradgradcheck
@@ -103,11 +103,25 @@ def test_each_backward_pass_gives_a_gradient_of_its_own(case, reduction, unit):
         found.zero_()
 
 
-@every_kind
-def test_each_loss_compiles_to_one_graph(case):
-    module = Loss(case.loss)
-    compiled = torch.compile(module, fullgraph=True, backend="aot_eager")
-    assert_close(with_gradient(compiled, *operands(case)), with_gradient(module, *operands(case)))
+def test_all_losses_compile_to_one_graph():
+    modules, arguments = [Loss(case.loss) for case in KINDS], [operands(case) for case in KINDS]
+    predictions = [each[0].requires_grad_() for each in arguments]
+
+    def losses():
+        return [module(*each) for module, each in zip(modules, arguments, strict=True)]
+
+    results = torch.compile(losses, fullgraph=True, backend="aot_eager")(), losses()
+    found, wanted = (
+        dict(
+            zip(
+                map(case_name, KINDS),
+                zip(each, torch.autograd.grad(each, predictions), strict=True),
+                strict=True,
+            )
+        )
+        for each in results
+    )
+    assert_close(found, wanted)
 
 
 def test_one_compiled_function_follows_new_parameters_and_shapes():
@@ -197,6 +211,13 @@ def test_minus_100_is_ignored_by_default_for_class_indices(path, ours):
     logits, labels = torch.randn(4, 3), torch.tensor([2, -100, 0, -100])
     found = with_gradient(functools.partial(path.loss, ours), logits, labels)
     assert_close(found, with_gradient(F.cross_entropy, logits, labels))
+
+
+def test_unreduced_losses_may_be_changed_in_place():
+    def doubled(logits):
+        return loss(gh.CrossEntropy(), logits, torch.tensor([1]), reduction="none").mul_(2)
+
+    assert with_gradient(doubled, torch.zeros(1, 2))[1].tolist() == [[1, -1]]
 
 
 def test_minus_100_is_ignored_under_the_compiler():

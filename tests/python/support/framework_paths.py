@@ -39,6 +39,10 @@ def _one_of_each_kind():
 
 
 KINDS = _one_of_each_kind()
+# Residual losses differ only in their formulas, so one stands for all where JAX is slow.
+DISTINCT_KINDS = [KINDS[0], *(case for case in KINDS if not isinstance(case.loss, gh.ResidualLoss))]
+# Eager JAX compiles each operation anew for each shape, so its tests share one length.
+LENGTH = 728
 
 
 def case_name(case):
@@ -115,7 +119,10 @@ class JaxPath:
         return list(map(self.numpy, (jax.jit(evaluate) if self.compiles else evaluate)(*operands)))
 
     def hessian_times(self, function, x, direction):
-        return self.numpy(jax.jvp(jax.grad(lambda x: function(x).sum()), (x,), (direction,))[1])
+        def evaluate(x, direction):
+            return jax.jvp(jax.grad(lambda x: function(x).sum()), (x,), (direction,))[1]
+
+        return self.numpy((jax.jit(evaluate) if self.compiles else evaluate)(x, direction))
 
 
 KERNELS, OPERATIONS = TorchPath("kernels", True), TorchPath("operations", False)
@@ -130,9 +137,7 @@ every_path = on(KERNELS, OPERATIONS, JAX)
 
 
 def every_kind_on_every_path(jax_path):
-    """Residual losses differ only in their formulas, so one stands for all where JAX is slow."""
-    others = [case for case in KINDS if not isinstance(case.loss, gh.ResidualLoss)]
     pairs = [(path, case) for path in (KERNELS, OPERATIONS) for case in KINDS]
-    pairs += [(jax_path, case) for case in (KINDS[0], *others)]
+    pairs += [(jax_path, case) for case in DISTINCT_KINDS]
     names = [f"{path.name}-{case_name(case)}" for path, case in pairs]
     return pytest.mark.parametrize(("path", "case"), pairs, ids=names)
