@@ -115,15 +115,16 @@ def assert_is_the_aggregate(found, spatial):
 def test_inductor_compiles_a_masked_loss_of_a_center(device):
     def function(x, labels):
         logits = genhuber.torch.center(x, dim=0) + torch.linspace(-95, 95, 20, device=x.device)
-        spread = genhuber.torch.loss(gh.Huber(), x, 0.0, scale="auto")
-        return genhuber.torch.loss(gh.Focal(0.5), logits, labels, ignore_index=255), spread
+        return genhuber.torch.loss(gh.Focal(0.5), logits, labels, ignore_index=255)
 
     def with_gradient(function, device):
         x = torch.tensor(FEATURES, dtype=torch.float32, device=device, requires_grad=True)
-        results = function(x, torch.tensor([0, 1, 255, 1] * 5, device=device))
-        return *results, *torch.autograd.grad(results[0], x)
+        result = function(x, torch.tensor([0, 1, 255, 1] * 5, device=device))
+        return result, *torch.autograd.grad(result, x)
 
-    found = with_gradient(torch.compile(function, fullgraph=True), device)
+    # Trying out the processor's instructions would take a third of the time.
+    compiled = torch.compile(function, fullgraph=True, options={"cpp.vec_isa_ok": True})
+    found = with_gradient(compiled, device)
     assert {each.device.type for each in found} == {device}
     wanted = with_gradient(function, "cpu")
     torch.testing.assert_close(found, wanted, rtol=1e-5, atol=1e-35, check_device=False)

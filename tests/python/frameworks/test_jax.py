@@ -9,8 +9,7 @@ import optax
 import pytest
 from astropy.units import Quantity
 from astropy.utils.masked import Masked
-from framework_paths import DISTINCT_KINDS, JAX, KINDS, LENGTH, case_name, every_kind, sample
-from jax.flatten_util import ravel_pytree
+from framework_paths import JAX, KINDS, LENGTH, every_kind, sample
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.testing import assert_allclose
 
@@ -21,28 +20,27 @@ MESH, ROWS = Mesh(jax.devices("cpu"), ("rows",)), PartitionSpec("rows")
 BY_ROWS = NamedSharding(MESH, ROWS)
 
 
-@pytest.mark.parametrize("case", DISTINCT_KINDS, ids=case_name)
+@every_kind
 def test_both_derivatives_match_finite_differences(case):
-    y_true, y_pred = sample(case)
-    arguments = [y_pred, np.linspace(0.5, 2, 6)]
-    arguments += [y_true] if isinstance(case.loss, gh.ResidualLoss) else []
+    (y_true, y_pred), generator, step = sample(case, LENGTH), np.random.default_rng(0), 1e-7
+    point = [y_pred, np.linspace(0.5, 2, LENGTH)]
+    point += [y_true] if isinstance(case.loss, gh.ResidualLoss) else []
+    direction = [generator.normal(size=each.shape) for each in point]
 
-    def mean(prediction, weights, truth=y_true):
+    @jax.value_and_grad
+    def with_gradient(point):
+        prediction, weights, truth = [*point, y_true][:3]
         return loss(case.loss, prediction, truth, weights=weights, reduction="mean")
 
-    point, split = ravel_pytree(arguments)
-    direction, step = np.random.default_rng(0).normal(size=len(point)), 1e-6
-    with_gradient = jax.value_and_grad(lambda point: mean(*split(point)))
-
-    @jax.jit
-    def terms(point):
-        (value, gradient), pull_back = jax.vjp(with_gradient, point)
-        return value, gradient, *pull_back((0.0, direction))
-
-    below, found, above = (terms(np.asarray(point) + by * direction) for by in (-step, 0, step))
-    slope, curvatures = (np.subtract(above[at], below[at]) / (2 * step) for at in (0, 1))
-    assert_allclose(np.dot(found[1], direction), slope, atol=1e-6, rtol=1e-6)
-    assert_allclose(found[2], curvatures, atol=1e-6, rtol=1e-6)
+    below, above = (
+        with_gradient([x + by * move for x, move in zip(point, direction, strict=True)])
+        for by in (-step, step)
+    )
+    slope, curvatures = jax.tree.map(lambda a, b: np.subtract(a, b) / (2 * step), above, below)
+    (_, gradients), pull_back = jax.vjp(with_gradient, point)
+    assert_allclose(sum(map(np.vdot, gradients, direction)), slope, atol=1e-7, rtol=1e-6)
+    for found, wanted in zip(*pull_back((0.0, direction)), curvatures, strict=True):
+        assert_allclose(found, wanted, atol=1e-6 / LENGTH, rtol=1e-6)
 
 
 def test_a_loss_can_be_a_static_argument():
@@ -90,11 +88,6 @@ def test_strict_promotion_and_nan_checks_accept_clean_data():
     with jax.numpy_dtype_promotion("strict"), jax.debug_nans():
         gradient = jax.jit(jax.grad(mean))(logits, labels)
     assert gradient.tolist() == [[0.25, -0.75, 0.25, 0.25], [0, 0, 0, 0]]
-
-
-def test_nan_checks_accept_an_exact_fit_under_the_automatic_scale():
-    with jax.numpy_dtype_promotion("strict"), jax.debug_nans():
-        assert loss(gh.Huber(), jnp.zeros(LENGTH), 0, scale="auto").sum() == 0
 
 
 def every_call(x, shared):

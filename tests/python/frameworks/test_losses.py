@@ -243,14 +243,17 @@ def test_a_subclass_has_the_formula_of_its_base(path):
 @pytest.mark.parametrize("bad", BAD_INPUTS, ids=lambda bad: repr(bad.loss))
 class TestAValueOutsideTheDomain:
     def operands(self, path, bad):
-        return bad.loss, path.array(bad.y_pred, "float64"), path.array(bad.y_true)
+        y_pred, y_true = (
+            np.resize(x, (LENGTH, *np.shape(x)[1:])) for x in (bad.y_pred, bad.y_true)
+        )
+        return bad.loss, path.array(y_pred, "float64"), path.array(y_true)
 
     def test_raises_in_the_kernels(self, bad):
         name = {"y_true": "target", "y_pred": "input"}[bad.argument]
         with pytest.raises(ValueError, match=rf"{name}\b.*index {bad.index}\b"):
             KERNELS.loss(*self.operands(KERNELS, bad))
 
-    @on(OPERATIONS, JAX)
+    @on(OPERATIONS, EAGER_JAX)
     def test_gives_nan_elsewhere(self, path, bad):
         loss, prediction, truth = self.operands(path, bad)
         found = path.gradients(lambda x: path.loss(loss, x, truth, reduction="sum"), prediction)

@@ -49,17 +49,14 @@ def test_a_number_as_the_scale_moves_the_bend_and_keeps_the_curvature(path):
 
 
 @every_path
-@pytest.mark.parametrize("unit", [1000.0, 1e-30, 1e30])
+@pytest.mark.parametrize("unit", [1.0, 1000.0, 1e-30, 1e30])
 def test_the_automatic_scale_makes_the_gradient_follow_the_units(path, unit):
-    def gradient(unit):
-        prediction, truth = (path.array(x * unit, "float32") for x in (PREDICTIONS, TARGETS))
+    def mean(prediction):
+        return path.loss(gh.LogExp(), prediction, 0.0, scale="auto", reduction="mean")
 
-        def mean(prediction):
-            return path.loss(gh.LogExp(), prediction, truth, scale="auto", reduction="mean")
-
-        return path.gradients(mean, prediction)[1]
-
-    assert_allclose(gradient(unit), unit * gradient(1.0), rtol=2e-6)
+    found = path.gradients(mean, path.array(RESIDUALS * unit, "float32"))[1]
+    slopes = exact(gh.LogExp(), RESIDUALS, np.median(abs(RESIDUALS)) / norm.ppf(0.75))[1]
+    assert_allclose(found, unit * slopes / 6, rtol=2e-6)
 
 
 @every_path

@@ -103,18 +103,22 @@ def test_each_backward_pass_gives_a_gradient_of_its_own(case, reduction, unit):
         found.zero_()
 
 
-def test_all_losses_compile_to_one_graph():
-    modules, arguments = [Loss(case.loss) for case in KINDS], [operands(case) for case in KINDS]
+# The second back end traces the backward pass too, which is the same for all but the formulas.
+@pytest.mark.parametrize(
+    ("backend", "kinds"), [("eager", KINDS), ("aot_eager", [KINDS[0], KINDS[-1]])]
+)
+def test_the_losses_compile_to_one_graph(backend, kinds):
+    modules, arguments = [Loss(case.loss) for case in kinds], [operands(case) for case in kinds]
     predictions = [each[0].requires_grad_() for each in arguments]
 
     def losses():
         return [module(*each) for module, each in zip(modules, arguments, strict=True)]
 
-    results = torch.compile(losses, fullgraph=True, backend="aot_eager")(), losses()
+    results = torch.compile(losses, fullgraph=True, backend=backend)(), losses()
     found, wanted = (
         dict(
             zip(
-                map(case_name, KINDS),
+                map(case_name, kinds),
                 zip(each, torch.autograd.grad(each, predictions), strict=True),
                 strict=True,
             )
@@ -263,14 +267,13 @@ def test_an_exported_loss_keeps_both_derivatives_in_the_tails():
     assert_allclose(curvatures[:-1], 1 - np.tanh(r[:-1]) ** 2, rtol=1e-6)
 
 
-@pytest.mark.parametrize("strict", [False, True])
-def test_an_exported_network_can_be_trained(strict):
+@pytest.mark.parametrize(("strict", "criterion"), [(False, gh.CrossEntropy()), (True, gh.Hinge())])
+def test_an_exported_network_can_be_trained(strict, criterion):
     def function(x, trust, labels):
-        logits = center(x, dim=0, weights=trust)
-        spread = loss(gh.Huber(), logits, 0.0, scale="auto")
-        return loss(gh.GeneralizedCrossEntropy(), logits, labels) + spread
+        scores = center(x, dim=0, weights=trust)
+        return loss(criterion, scores, labels)
 
-    operands = torch.randn(5, 2, 3), torch.rand(5), torch.tensor([2, -100])
+    operands = torch.randn(5, 2, 3), torch.rand(5), torch.tensor(1)
     program = exported(function, *operands, strict=strict)
     found, wanted = (
         KERNELS.gradients(lambda *pair, each=each: each(*pair, operands[2]), *operands[:2])

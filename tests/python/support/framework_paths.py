@@ -34,13 +34,13 @@ def _one_of_each_kind():
     """The first case of each loss, with indices and with probabilities counted as two kinds."""
     kinds = {}
     for case in CASES:
-        kinds.setdefault((type(case.loss), sample(case)[0].ndim), case)
+        # Its probabilities take the focal loss's path, and only the formula is its own.
+        ndim = 1 if isinstance(case.loss, gh.GeneralizedCrossEntropy) else sample(case)[0].ndim
+        kinds.setdefault((type(case.loss), ndim), case)
     return list(kinds.values())
 
 
 KINDS = _one_of_each_kind()
-# Residual losses differ only in their formulas, so one stands for all where JAX is slow.
-DISTINCT_KINDS = [KINDS[0], *(case for case in KINDS if not isinstance(case.loss, gh.ResidualLoss))]
 # Eager JAX compiles each operation anew for each shape, so its tests share one length.
 LENGTH = 728
 
@@ -137,7 +137,9 @@ every_path = on(KERNELS, OPERATIONS, JAX)
 
 
 def every_kind_on_every_path(jax_path):
+    """Residual losses differ only in their formulas, so one stands for all where JAX is slow."""
+    others = [case for case in KINDS if not isinstance(case.loss, gh.ResidualLoss)]
     pairs = [(path, case) for path in (KERNELS, OPERATIONS) for case in KINDS]
-    pairs += [(jax_path, case) for case in DISTINCT_KINDS]
+    pairs += [(jax_path, case) for case in (KINDS[0], *others)]
     names = [f"{path.name}-{case_name(case)}" for path, case in pairs]
     return pytest.mark.parametrize(("path", "case"), pairs, ids=names)
