@@ -61,10 +61,8 @@ class _Samples:
         if scale is not None or task.sets_own_scale:
             r = np.asarray(self._y_pred - self._y_true)
             self._scale = self._batch_scale(r) if scale is None else self._checked(scale)
-            self._y_pred, self._y_true = np.divide(r, self._scale, out=r), self._zeros()
-
-    def _zeros(self) -> Array:
-        return self._per_sample(np.zeros((), self._y_pred.dtype))
+            self._y_pred = np.divide(r, self._scale, out=r)
+            self._y_true = self._per_sample(np.zeros((), r.dtype))
 
     def _batch_scale(self, r: Array) -> Array:
         """As `batch_scale`, by selection."""
@@ -108,10 +106,11 @@ class _Samples:
         if reduction == "none":
             return self._values(weights).reshape(self._task.shape), None
         total = math.prod(self._task.shape) if weights is None else weights.sum(dtype=float)
-        mean, slopes = 0.0, None
+        slopes = None
         if weights is not None and not weights.any():
-            pass
+            mean = 0.0
         elif self._scale is not None:
+            # No loss is negative, so this is their mean, safe from overflow.
             mean = _ABSOLUTE(self._y_true, self._values(None), weights=weights)
         elif wants_gradient and _LEAST_TOTAL < total < 1 / _LEAST_TOTAL:
             operands, dtype = loss._pair_up(self._y_true, self._y_pred, weights)
