@@ -34,11 +34,15 @@ def _one_of_each_kind():
     """The first case of each loss, with indices and with probabilities counted as two kinds."""
     kinds = {}
     for case in CASES:
-        kinds.setdefault((type(case.loss), sample(case)[0].ndim), case)
+        # Its probabilities take the focal loss's path, and only the formula is its own.
+        ndim = 1 if isinstance(case.loss, gh.GeneralizedCrossEntropy) else sample(case)[0].ndim
+        kinds.setdefault((type(case.loss), ndim), case)
     return list(kinds.values())
 
 
 KINDS = _one_of_each_kind()
+# Eager JAX compiles each operation anew for each shape, so its tests share one length.
+LENGTH = 728
 
 
 def case_name(case):
@@ -49,6 +53,10 @@ every_case = pytest.mark.parametrize("case", CASES, ids=case_name)
 every_kind = pytest.mark.parametrize("case", KINDS, ids=case_name)
 
 
+def refuse(*arguments):
+    return None
+
+
 @dataclasses.dataclass(frozen=True)
 class TorchPath:
     name: str
@@ -57,7 +65,7 @@ class TorchPath:
     def running(self):
         if self.uses_kernels:
             return contextlib.nullcontext()
-        return mock.patch.object(genhuber.torch, "suits_kernels", return_value=False)
+        return mock.patch.multiple(genhuber.torch, builtin_loss=refuse, suits_kernels=refuse)
 
     def array(self, values, dtype=None):
         return torch.tensor(np.asarray(values), dtype=dtype and getattr(torch, dtype))
@@ -69,6 +77,8 @@ class TorchPath:
     def loss(self, *arguments, **options):
         with self.running():
             return genhuber.torch.loss(*arguments, **options)
+
+    aggregate = staticmethod(genhuber.torch.aggregate)
 
     def center(self, x, *arguments, axis=None, keepdims=False, **options):
         return genhuber.torch.center(x, *arguments, dim=axis, keepdim=keepdims, **options)
@@ -99,6 +109,7 @@ class JaxPath:
 
     loss = staticmethod(genhuber.jax.loss)
     center = staticmethod(genhuber.jax.center)
+    aggregate = staticmethod(genhuber.jax.aggregate)
 
     def gradients(self, function, *operands):
         def evaluate(*operands):
@@ -108,7 +119,10 @@ class JaxPath:
         return list(map(self.numpy, (jax.jit(evaluate) if self.compiles else evaluate)(*operands)))
 
     def hessian_times(self, function, x, direction):
-        return self.numpy(jax.jvp(jax.grad(lambda x: function(x).sum()), (x,), (direction,))[1])
+        def evaluate(x, direction):
+            return jax.jvp(jax.grad(lambda x: function(x).sum()), (x,), (direction,))[1]
+
+        return self.numpy((jax.jit(evaluate) if self.compiles else evaluate)(x, direction))
 
 
 KERNELS, OPERATIONS = TorchPath("kernels", True), TorchPath("operations", False)
