@@ -100,7 +100,7 @@ if not _typing.TYPE_CHECKING:
         return sorted({*globals(), *_submodules.names()})
 
 
-# Pickles record the module, so it has to be the public one, whatever file defines the name.
+# A pickle of a function records its module, which has to be the public one.
 for _name in __all__:
-    if isinstance(globals()[_name], type | type(show_config)):
+    if isinstance(globals()[_name], type(show_config)):
         globals()[_name].__module__ = __name__

@@ -39,9 +39,9 @@ def show_config() -> None:
 
 
 with contextlib.suppress(ImportError):
-    import threadpoolctl
+    from threadpoolctl import LibController, register
 
-    class _Controller(threadpoolctl.LibController, abc.ABC):  # type: ignore[misc]
+    class _Controller(LibController, abc.ABC):  # type: ignore[misc]
         user_api = internal_api = "genhuber"
         filename_prefixes = ("_genhuber",)
 
@@ -55,4 +55,4 @@ with contextlib.suppress(ImportError):
         def get_version(self) -> str:
             return _genhuber.VERSION
 
-    threadpoolctl.register(_Controller)
+    register(_Controller)

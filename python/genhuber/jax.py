@@ -16,7 +16,7 @@ from ._autodiff.center import NO_SECOND_DERIVATIVE, Solver, check_options, lay_o
 from ._autodiff.formula import Formula, with_rank
 from ._autodiff.losses import Task, constant_truth, reduced_loss
 from ._autodiff.shapes import Operands, Reduction
-from ._centers.options import DEFAULT_LOSS, NanPolicy, Search, refuse_axis_as_loss
+from ._centers.options import DEFAULT_LOSS, NanPolicy, Search, WeightKind, refuse_axis_as_loss
 from ._extras import needs_extra
 from ._input.arrays import DOUBLE, SINGLE
 from ._input.foreign import unwrap
@@ -154,8 +154,9 @@ def center(
     loss: ResidualLoss = DEFAULT_LOSS,
     *,
     axis: int | Sequence[int] | None = None,
-    scale: Literal["mad"] | ArrayLike = "mad",
+    scale: Literal["auto", "mad"] | ArrayLike = "auto",
     weights: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
     search: Search = "global",
@@ -165,9 +166,10 @@ def center(
     The solver runs on the host, so an array on an accelerator makes a round trip. An error in
     the data arrives as JAX's own runtime error.
 
-    The gradient in `x` includes the MAD's share, and sums to 1 in each lane. Where a lane has no
-    spread or no curvature, it falls on the samples next to the center, as a median's does. A
-    sample that is left out gets 0, and so does all of a lane whose center is NaN.
+    The gradient in `x` includes the scale's share, and sums to 1 in each lane. Equal samples move
+    as one, and share their gradient by weight. Where a lane has no spread or no curvature, it falls
+    on the samples next to the center, as a median's does. A sample that is left out gets 0, and so
+    does all of a lane whose center is NaN.
 
     Returns
     -------
@@ -183,13 +185,13 @@ def center(
     """
     refuse_axis_as_loss(loss)
     catalog.require_built_in(loss)
-    check_options(loss, scale, nan_policy, search)
+    rule = check_options(loss, scale, nan_policy, search, weight_kind)
     samples = _as_real(x, "x")
     samples = samples if _JAX.is_float(samples) else samples.astype(float)
     weights = None if weights is None else _widened(_as_real(weights, "weights"))
     scales = None if isinstance(scale, str) else _widened(_as_real(scale, "scale"))
     layout = lay_out(jnp, samples, weights, scales, axis, keepdims)
-    solver = Solver(loss, layout.axes, nan_policy, search)
+    solver = Solver(loss, layout.axes, nan_policy, search, weight_kind, rule)
     centers: Array = _centers(solver, _widened(samples), layout.weights, layout.scale)
     return centers.reshape(layout.shape).astype(samples.dtype)
 

@@ -12,7 +12,7 @@ from ._autodiff.aggregate import aggregate_layers, as_updates
 from ._autodiff.center import check_options, lay_out
 from ._autodiff.losses import Task, constant_truth, reduced_loss
 from ._autodiff.shapes import Operands, Reduction
-from ._centers.options import DEFAULT_LOSS, NanPolicy, Search, refuse_axis_as_loss
+from ._centers.options import DEFAULT_LOSS, NanPolicy, Search, WeightKind, refuse_axis_as_loss
 from ._extras import needs_extra
 from ._input.arrays import as_count, as_real
 from ._losses import base
@@ -259,8 +259,9 @@ def center(
     loss: base.ResidualLoss = DEFAULT_LOSS,
     *,
     dim: int | Sequence[int] | None = None,
-    scale: Literal["mad"] | Tensor | float = "mad",
+    scale: Literal["auto", "mad"] | Tensor | float = "auto",
     weights: Tensor | None = None,
+    weight_kind: WeightKind = "sampling",
     nan_policy: NanPolicy = "propagate",
     keepdim: bool = False,
     search: Search = "global",
@@ -270,9 +271,10 @@ def center(
     `dim` and `keepdim` stand for `axis` and `keepdims`. The solver runs on the host, so a tensor
     on a GPU makes a round trip.
 
-    The gradient in `x` includes the MAD's share, and sums to 1 in each lane. Where a lane has no
-    spread or no curvature, it falls on the samples next to the center, as a median's does. A
-    sample that is left out gets 0, and so does all of a lane whose center is NaN.
+    The gradient in `x` includes the scale's share, and sums to 1 in each lane. Equal samples move
+    as one, and share their gradient by weight. Where a lane has no spread or no curvature, it falls
+    on the samples next to the center, as a median's does. A sample that is left out gets 0, and so
+    does all of a lane whose center is NaN.
 
     Returns
     -------
@@ -295,7 +297,7 @@ def center(
     if not isinstance(scale, (str, numbers.Real)):
         _require_real(scale, "scale")
     found: Tensor = _center(
-        *catalog.describe(loss), dim, keepdim, nan_policy, search, x, weights, scale
+        *catalog.describe(loss), dim, keepdim, nan_policy, search, weight_kind, x, weights, scale
     )
     return found
 
@@ -308,6 +310,7 @@ def _center(
     keepdim: bool,
     nan_policy: NanPolicy,
     search: Search,
+    weight_kind: WeightKind,
     x: Tensor,
     weights: Tensor | None,
     scale: Any,
@@ -315,13 +318,14 @@ def _center(
     loss = catalog.rebuild(name, parameters)
     if not isinstance(scale, str | Tensor):
         scale = float(scale)
-    check_options(loss, scale, nan_policy, search)
+    choices = nan_policy, search, weight_kind
+    rule = check_options(loss, scale, *choices)
     if isinstance(scale, float):
         scale = torch.full((), scale, dtype=torch.float64, device="cpu")
     x = x if x.is_floating_point() else x.to(torch.get_default_dtype())
     scale = None if isinstance(scale, str) else _widened(scale)
     layout = lay_out(torch, x, _widened(weights), scale, dim, keepdim)
-    options = Options(name, list(catalog.describe(loss)[1]), list(layout.axes), nan_policy, search)
+    options = Options(name, list(catalog.describe(loss)[1]), list(layout.axes), *choices, rule)
     centers = centers_of(options, _widened(x), layout.weights, layout.scale)
     return centers.reshape(layout.shape).to(x.dtype)
 

@@ -45,12 +45,10 @@ def test_each_function_shows_its_source(name):
             assert f"def {function.__name__}(" in inspect.getsource(function)
 
 
-def test_core_classes_never_show_source_that_is_not_theirs():
-    # A class that pickles under the package's name leads `inspect` to the wrong file.
+def test_core_classes_show_their_source():
     for name in gh.__all__:
         if isinstance(value := getattr(gh, name), type):
-            with pytest.raises(OSError, match=r"source code not available|could not find class"):
-                inspect.getsource(value)
+            assert f"class {name}" in inspect.getsource(value)
 
 
 def test_core_annotations_resolve():

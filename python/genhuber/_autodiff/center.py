@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._centers.axes import center
-from .._centers.options import CENTER, NanPolicy, Search, request_for
+from .._centers.options import CENTER, NanPolicy, Search, WeightKind, request_for
 from .._genhuber import differentiate_lanes
 from .._input.alerts import warn_of_shortfalls
 from .._input.arrays import Array
@@ -39,8 +39,8 @@ class Solver(NamedTuple):
     axes: Shape
     nan_policy: NanPolicy
     search: Search
-    rule: Any = "auto"
-    weight_kind: Any = "sampling"
+    weight_kind: WeightKind
+    rule: Any
 
     def centers(self, x: Array, weights: Array | None, scale: Array | None) -> Array:
         found = center(
@@ -95,10 +95,22 @@ class Layout(NamedTuple):
     shape: Shape
 
 
-def check_options(loss: ResidualLoss, scale: object, nan_policy: NanPolicy, search: Search) -> None:
-    """Raises what the host would, while the error can still reach the caller as it is."""
-    plain_scale = scale if isinstance(scale, str | int | float) else 1.0
-    center([0.0], loss, scale=plain_scale, nan_policy=nan_policy, search=search)
+def check_options(
+    loss: ResidualLoss,
+    scale: object,
+    nan_policy: NanPolicy,
+    search: Search,
+    weight_kind: WeightKind,
+) -> str:
+    """Raises what the host would, while the error can still reach the caller as it is.
+
+    Returns the name of the scale.
+    """
+    plain = scale if isinstance(scale, str | int | float) else 1.0
+    if isinstance(plain, str) and plain not in ("auto", "mad"):
+        raise ValueError(f"scale must be 'auto', 'mad' or positive in a layer, not {scale!r}")
+    center([0.0], loss, scale=plain, nan_policy=nan_policy, search=search, weight_kind=weight_kind)
+    return plain if isinstance(plain, str) else "mad"
 
 
 def lay_out(

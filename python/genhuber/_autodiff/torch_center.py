@@ -34,8 +34,10 @@ def _centers(
     axes: list[int],
     nan_policy: str,
     search: str,
+    weight_kind: str,
+    rule: str,
 ) -> Tensor:
-    solver = _solver(name, parameters, axes, nan_policy, search)
+    solver = _solver(name, parameters, axes, nan_policy, search, weight_kind, rule)
     return _beside(x, solver.centers(*map(_on_host, (x, weights, scale))))
 
 
@@ -59,8 +61,10 @@ def _partials(
     axes: list[int],
     nan_policy: str,
     search: str,
+    weight_kind: str,
+    rule: str,
 ) -> list[Tensor]:
-    solver = _solver(name, parameters, axes, nan_policy, search)
+    solver = _solver(name, parameters, axes, nan_policy, search, weight_kind, rule)
     found = solver.partials(by_weight, *map(_on_host, (x, weights, scale)))
     return [_beside(x, partial) for partial in found]
 

@@ -9,6 +9,7 @@ from .._genhuber import to_critical_values, to_p_values
 from .._input.arrays import as_real
 from .._input.containers import column_like, frame_like
 from .._input.foreign import columns_of, is_container, is_data_frame, is_instance, unwrap
+from .._pickling import by_public_name
 
 _Value = TypeVar("_Value")
 _Count = TypeVar("_Count")
@@ -134,6 +135,11 @@ class Scatter(NamedTuple):
     covariance: Any
     distances: Any
     outliers: Any
+
+
+for _result in Estimate, Difference, Filtered, Scatter:
+    _result.__reduce__ = lambda self: by_public_name(self, tuple(self))  # type: ignore[method-assign]
+    _result.__copy__ = lambda self: self._replace()  # type: ignore[union-attr]
 
 
 def _interval(middle: Any, stderr: Any, df: Any, level: float) -> tuple[Any, Any]:

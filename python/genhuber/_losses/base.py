@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from .._input.arrays import Array, Floats, as_real, float_type, take_numbers, wi
 from .._input.lanes import as_axes, pack_data
 from .._input.operands import Paired, either_weights, pair_residuals, pair_up
 from .._input.samples import take_real_samples
-from .._pickling import FORMAT, require_known_format
+from .._pickling import FORMAT, by_public_name, require_known_format
 from .results import center_of_lane, write_results
 
 
@@ -65,6 +65,14 @@ class Loss:
         return list(parameters.values())
 
     # A pickle holds the public class name and the parameters by name, and what a subclass adds.
+    def __reduce__(self) -> tuple[Any, ...]:
+        return by_public_name(self)
+
+    def __copy__(self) -> Self:
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self))
+        return copied
+
     def __getstate__(self) -> dict[str, Any]:
         parameters = {name: value for name, value in vars(self).items() if name != "_native"}
         return {"format": FORMAT, "parameters": parameters}

@@ -119,7 +119,7 @@ def test_the_gradient_does_not_depend_on_the_memory_order(path, order, axis):
 
 @every_loss
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("scale", ["mad", 1e-3])
+@pytest.mark.parametrize("scale", ["auto", "mad", 1e-3])
 def test_degenerate_lanes_have_a_finite_gradient_that_sums_to_1(loss, dtype, scale):
     top, inf = np.finfo(dtype).max, np.inf
     lanes = [
@@ -158,10 +158,36 @@ def test_float32_keeps_its_gradient_where_its_own_rounding_would_spoil_it(x, los
     assert_allclose(gradient(x, loss, scale=scale), wanted, atol=1e-5)
 
 
+@both_libraries
+@pytest.mark.parametrize("count", [12, 400])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_gradient_follows_the_spread_of_ties(path, count, weighted):
+    rng = np.random.default_rng(count)
+    values, runs = (
+        np.array([0, 0.9, 2.1, 2.8, 7]),
+        rng.choice(5, count, p=[0.3, 0.3, 0.2, 0.1, 0.1]),
+    )
+    weights = rng.uniform(1, 2, count) if weighted else None
+    wanted = differences(lambda values: gh.center(values[runs], weights=weights), values)
+    found = gradient(
+        values[runs], path=path, weights=weights if weights is None else path.array(weights)
+    )
+    assert_allclose(np.bincount(runs, found, 5), wanted, atol=1e-6)
+
+
+@both_libraries
+def test_features_that_are_mostly_zero_do_not_pool_to_zero(path):
+    x = path.array([0.0] * 8 + [1] * 2)
+    assert path.numpy(path.center(x)) == pytest.approx(0.130017, abs=1e-6)
+    assert path.numpy(path.center(x, scale="mad")) == 0
+
+
 def test_integer_weights_equal_repeated_samples():
     x, counts = skewed(5), np.array([2, 1, 3, 1, 1])
     wanted = np.bincount(np.repeat(range(5), counts), gradient(np.repeat(x, counts)))
-    assert_allclose(gradient(x, weights=torch.tensor(counts)), wanted, rtol=1e-10)
+    assert_allclose(
+        gradient(x, weights=torch.tensor(counts), weight_kind="counts"), wanted, rtol=1e-10
+    )
 
 
 @both_libraries
@@ -218,7 +244,7 @@ def test_integers_give_floats(path):
         ({"loss": gh.GeneralizedHuber(np.exp, np.exp, np.exp, np.log)}, TypeError, "Generalized"),
         ({"loss": gh.Focal()}, TypeError, "loss must be a residual loss"),
         ({"loss": 0}, TypeError, "write (dim|axis)=0"),
-        ({"scale": "std"}, ValueError, "scale must be"),
+        ({"scale": "qn"}, ValueError, "scale must be 'auto', 'mad' or positive"),
         ({"scale": 0}, ValueError, "scale must be positive"),
         ({"scale": np.ones(2), "axis": 0}, ValueError, "scale must broadcast"),
         ({"weights": np.ones(5), "axis": 0}, ValueError, "weights must"),
@@ -290,7 +316,7 @@ def test_pytorch_compiles_the_layer_to_one_graph_for_any_shape():
 
 def test_the_operators_describe_their_results_to_the_compiler():
     x = torch.tensor(skewed(2, 5, 3)).transpose(0, 2)
-    options = "Huber", [1.0], [-2], "propagate", "global"
+    options = "Huber", [1.0], [-2], "propagate", "global", "sampling", "auto"
     checks = {"test_utils": ("test_schema", "test_faketensor")}
     operators = torch.ops.genhuber
     torch.library.opcheck(operators.center, (x, x, None, *options), **checks)
