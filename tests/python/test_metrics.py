@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import sklearn.metrics
 from scipy.special import expit, huber, softmax
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_validate
 
 import genhuber as gh
@@ -126,7 +126,9 @@ def test_nan_propagates_unless_it_has_no_weight(y_true, y_pred):
     ("y_true", "y_pred", "message"),
     [
         ([0, 1], [0.5, 1.5], "y_pred .* index 1"),
-        ([0, 2], [0.5, 0.5], "y_true .* index 1"),
+        ([0, 2, 1], [0.5, 0.5, 0.5], "y_true .* index 1"),
+        (["a", "a"], [0.5, 0.5], "y_true has 1 classes, but y_pred has 2"),
+        (["a", None], [0.5, 0.5], "y_true has missing values"),
         ([0, 1], [[0.5, 0.5], [0.5, 0.6]], "y_pred must have rows that sum to 1.* index 1"),
         ([0, 1], [[0.5, 0.5], [-1, 2]], "y_pred .* index 2"),
         ([0, 0], [[1.0], [1.0]], "y_pred must have a column for each"),
@@ -174,3 +176,30 @@ def test_make_scorer_takes_losses_and_metrics(ours, name, theirs):
         )
     assert found["test_ours"] == close(found["test_theirs"])
     assert repr(scorers["ours"]).startswith(f"make_scorer({name},")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [[1, 2], [2.0, 0.0], ["yes", "no"], [1, 2, 3, 4], np.array(list("dbac"), object)],
+    ids=str,
+)
+def test_a_scorer_of_log_loss_takes_any_labels(names):
+    y = np.asarray(names)[CLASSES % len(names)]
+    model = LogisticRegression().fit(LOGITS, y)
+    options = {"greater_is_better": False, "response_method": "predict_proba"}
+    scorer = sklearn.metrics.make_scorer(metrics.log_loss, **options)
+    expected = sklearn.metrics.get_scorer("neg_log_loss")(model, LOGITS, y, sample_weight=WEIGHTS)
+    assert scorer(model, LOGITS, y, sample_weight=WEIGHTS) == close(expected)
+
+
+def test_labels_name_the_classes_that_y_true_lacks():
+    y_true, y_pred, labels = [1, 2, 2], softmax(LOGITS[:3, :3], axis=1), [1, 2, 3]
+    expected = sklearn.metrics.log_loss(y_true, y_pred, labels=labels)
+    assert metrics.log_loss(y_true, y_pred, labels=labels) == close(expected)
+    with pytest.raises(ValueError, match="y_true has the label 1, which labels lacks"):
+        metrics.log_loss(y_true, y_pred, labels=[2, 3, 4])
+
+
+def test_a_masked_label_names_no_class():
+    y_true = np.ma.array(["b", "?", "a"], mask=[0, 1, 0])
+    assert metrics.log_loss(y_true, [0.5, 0.1, 0.75]) == close(math.log(8) / 2)
