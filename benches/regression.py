@@ -1,19 +1,18 @@
-"""Prints the tables on linear regression that are in docs/learning.md.
+"""Times the linear models, and counts how often their intervals cover the truth.
 
-Run it with `python benches/regression.py`, followed by any of `tall`, `shapes` and `coverage` to
-print only those. It fails if a target is missed.
+Run it with `python benches/regression.py`, followed by any of `tall`, `shapes`, `many_columns` and
+`coverage` to print only those. It fails if a target is missed.
 """
 
-import sys
 import time
 import tracemalloc
 import warnings
 
 import numpy as np
 import scipy.sparse
-import scipy.stats
 import statsmodels.api as sm
-from harness import Report, duration
+from harness import duration
+from selection import run_tables
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import HuberRegressor
 
@@ -24,7 +23,9 @@ LEAST_SPEEDUP = {"HuberRegressor": 2, "statsmodels RLM": 20}
 MOST_COPIES = 1
 # Of MMRegressor on tall X and of RobustRegressor on wide X, against HuberRegressor.
 MOST_SLOWDOWN = 3
-TRIALS, TRIAL_ROWS, COVERAGE = 1000, 300, (0.92, 0.98)
+# Of MMRegressor against RobustRegressor, on 5,000 × 300.
+MOST_MM_SLOWDOWN = 10
+TRIALS = 1000
 
 
 def with_targets(x, rng):
@@ -103,38 +104,65 @@ def shapes(report):
         report.verdict(name, "", make is one_hot or ours <= MOST_SLOWDOWN * theirs)
 
 
+def many_columns(report):
+    columns = "RobustRegressor", "MMRegressor", "Ratio", "MMRegressor's largest slope error"
+    report.section("A share of the rows in a cluster far out in X and y", "X", *columns)
+    for rows, width, share in ((1000, 30, 0.2), (2000, 100, 0.1), (5000, 300, 0.1)):
+        rng, count = np.random.default_rng(0), round(share * rows)
+        x, slopes = rng.normal(size=(rows, width)), rng.normal(size=width)
+        y = x @ slopes + rng.normal(size=rows)
+        x[:count, 0] += 10
+        y[:count] -= 60
+        model, name = MMRegressor(), f"{rows:,} × {width}, {share:.0%}"
+        plain, ours = (best_time(each.fit, x, y) for each in (RobustRegressor(), model))
+        error, holds = (
+            np.abs(model.coef_ - slopes).max(),
+            width < 300 or ours <= MOST_MM_SLOWDOWN * plain,
+        )
+        ratio = report.verdict(f"the time on {name}", f"{ours / plain:.1f}", holds)
+        report.row(
+            name,
+            duration(plain),
+            duration(ours),
+            ratio,
+            report.verdict(name, f"{error:.3f}", error < 0.2),
+        )
+
+
+def trial(rng, rows, columns, law="normal", size=np.ones_like, weight=None):
+    """X, y and weights, where every true coefficient is 1."""
+    x = getattr(rng, law)(size=(rows, columns))
+    y = 1 + x.sum(axis=1) + size(x[:, 0]) * rng.normal(size=rows)
+    return x, y, weight and weight * rng.uniform(0.5, 1.5, rows)
+
+
 def coverage(report):
-    models = {
-        '`RobustRegressor`, `"huber"`': RobustRegressor(),
-        '`RobustRegressor`, `"sandwich"`': RobustRegressor(cov_type="sandwich"),
-        '`MMRegressor`, `"sandwich"`': MMRegressor(n_subsamples=20),
-    }
+    # The arguments of a trial, and the least coverage that we aim for.
     cases = {
-        "Constant": ("normal", np.ones_like),
-        "\\|x\\|": ("normal", np.abs),
-        "x, which is lognormal": ("lognormal", np.abs),
+        "300 rows, constant noise": ((300, 1), 0.92),
+        "300 rows, noise as \\|x\\|": ((300, 1, "normal", np.abs), 0.92),
+        "300 rows, noise as x in (0, 1)": ((300, 1, "uniform", np.abs), 0.92),
+        "300 rows, weights near 1,000": ((300, 1, "normal", np.ones_like, 1000), 0.92),
+        "300 rows, noise as a lognormal x": ((300, 1, "lognormal", np.abs), 0),
+        "20 rows, 9 columns": ((20, 9), 0.9),
+        "5 rows, 1 column": ((5, 1), 0.9),
     }
-    report.section("Coverage of the slope's 95% interval", "Size of the noise", *models)
-    for name, (law, size) in cases.items():
+    report.section(
+        "Coverage of the slopes' default 95% intervals", "Data", "RobustRegressor", "MMRegressor"
+    )
+    for name, (arguments, least) in cases.items():
         rng, hits = np.random.default_rng(0), []
+        # One column needs few subsets.
+        models = RobustRegressor(), MMRegressor(n_subsamples=500 if arguments[1] > 1 else 20)
         for _ in range(TRIALS):
-            x = getattr(rng, law)(size=TRIAL_ROWS)
-            y = 1 + 2 * x + size(x) * rng.normal(size=TRIAL_ROWS)
-            fits = [model.fit(x[:, None], y) for model in models.values()]
-            hits.append([abs(fit.coef_[0] - 2) / fit.coef_stderr_[0] for fit in fits])
-        shares = np.mean(np.less(hits, scipy.stats.norm.ppf(0.975)), axis=0)
-        report.row(name, *(f"{share:.1%}" for share in shares))
-        holds = all(COVERAGE[0] <= share <= COVERAGE[1] for share in shares[1:])
-        report.verdict(f"coverage at {name}", "", law != "normal" or holds)
-
-
-def main():
-    report, tables = Report(), {table.__name__: table for table in (tall, shapes, coverage)}
-    for name in sys.argv[1:] or tables:
-        tables[name](report)
-    if report.missed:
-        sys.exit(f"Missed: {', '.join(report.missed)}")
+            data = trial(rng, *arguments)
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                limits = np.array([model.fit(*data).conf_int()[:-1] for model in models])
+            # An interval of NaN counts as a miss.
+            hits.append((limits[..., 0] < 1) & (limits[..., 1] > 1))
+        shares = np.mean(hits, axis=(0, 2))
+        report.row(name, *(report.verdict(name, f"{each:.1%}", each >= least) for each in shares))
 
 
 if __name__ == "__main__":
-    main()
+    run_tables(tall, shapes, many_columns, coverage)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +17,9 @@ from ._losses.residual import Tukey
 with needs_extra("sklearn"):
     from sklearn.utils import check_random_state
 
-    from ._learning.linear.covariance import Covariance, unknown
-    from ._learning.linear.design import OrthonormalDesign, make_design
-    from ._learning.linear.mm import MMRegression, bulk_design
+    from ._learning.linear.covariance import Covariance, Root
+    from ._learning.linear.design import make_design
+    from ._learning.linear.mm import MMRegression, Standardizer
     from ._learning.linear.model import LinearModel, at_least_zero
     from ._learning.linear.regression import Regression
 
@@ -39,7 +38,7 @@ class RobustRegressor(LinearModel):
     ----------
     loss : ResidualLoss
         Any that has curvature, so not `Absolute` or `Quantile`. One that is not convex descends
-        from the Huber fit.
+        from the fit of ``Huber(0.5)``, which bears nearly half of the targets on one side.
     scale : "mad" or float
         The s. "mad" is median|residual| / Φ⁻¹(¾), taken again as the fit moves.
     alpha : float
@@ -47,9 +46,14 @@ class RobustRegressor(LinearModel):
         against it with at most about s, so it shrinks slopes far above s more than `Ridge` does.
     fit_intercept : bool
         Whether the model has an intercept.
-    cov_type : {"huber", "sandwich"}
-        "huber" is as in statsmodels, and assumes that the noise does not depend on X. "sandwich"
-        (HC3) holds where it does. Both assume that s is not far below the size of the noise.
+    cov_type : {"sandwich", "huber"}
+        "sandwich" is HC3, and holds where the noise depends on X. It is taken at the scale of the
+        n − p largest residuals, since p coefficients can make p of them 0. "huber" is as in
+        statsmodels and R's `rlm`, and assumes that the noise does not depend on X. Both assume
+        that a fixed s is not far below the size of the noise.
+    weight_kind : {"sampling", "counts"}
+        What `sample_weight` means for the errors. A sampling weight says how much its one row
+        matters, so only the ratios count. Counts give the errors of repeated rows.
     max_iter : int
         The most steps to take. A fit that needs more gives a `ConvergenceWarning`.
     tol : float
@@ -65,12 +69,16 @@ class RobustRegressor(LinearModel):
     scale_ : float
         The s. With "mad" it is 0 if more than half of the samples are fitted exactly.
     coef_stderr_ : ndarray of shape (n_features,)
-        The slopes' standard errors. Sample weights count as repeats. NaN where the data do not tell
-        them, and for a sparse X of over 1,000 columns, or of over 100 and fewer rows.
+        The slopes' standard errors. NaN for a constant column, for collinear ones without `alpha`,
+        and wherever else the data do not tell them. All are NaN for a sparse X of over 1,000
+        columns, or of over 100 and fewer rows. So they are, with a `RuntimeWarning`, if more than
+        half of the samples are fitted exactly. They leave out the bias of a penalty.
     intercept_stderr_ : float
         The same for the intercept.
     covariance_ : ndarray of shape (n_features + 1, n_features + 1)
         The covariance of the slopes and, last, the intercept.
+    pvalues_ : ndarray of shape (n_features + 1,)
+        Their two-sided p-values, by the rule of `conf_int`.
     weights_ : ndarray of shape (n_samples,)
         The loss's weight for each residual, which is 1 at 0 and small for an outlier.
     n_iter_ : int
@@ -97,7 +105,8 @@ class RobustRegressor(LinearModel):
         scale: Literal["mad"] | float = "mad",
         alpha: float = 0.0,
         fit_intercept: bool = True,
-        cov_type: Literal["huber", "sandwich"] = "huber",
+        cov_type: Literal["huber", "sandwich"] = "sandwich",
+        weight_kind: Literal["sampling", "counts"] = "sampling",
         max_iter: int = 1000,
         tol: float = 1e-6,
     ) -> None:
@@ -106,11 +115,12 @@ class RobustRegressor(LinearModel):
         self.alpha = alpha
         self.fit_intercept = fit_intercept
         self.cov_type = cov_type
+        self.weight_kind = weight_kind
         self.max_iter = max_iter
         self.tol = tol
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the model. Integer weights equal repeated samples, and masked rows are left out."""
+        """Fits the model. Integer weights act as repeats in the fit. Masked rows are left out."""
         scale, alpha = fixed_scale(self.scale, "mad"), at_least_zero(self.alpha, "alpha")
         x, target, weights, unit, is_masked, max_iter, tol = self._pose(X, y, sample_weight)
         design = make_design(x, weights, alpha / unit, self.fit_intercept)
@@ -118,39 +128,27 @@ class RobustRegressor(LinearModel):
         with np.errstate(over="ignore", invalid="ignore"):
             fit = Regression(design, target, max_iter, tol)
             converged = fit.solve(self.loss, scale)
-            self._keep(design, fit, scale or fit.residual_scale(), is_masked)
-            root = unknown(x.shape[1])
-            if isinstance(design, OrthonormalDesign):
-                count = design.total * unit
-                errors = Covariance(design, self.loss, *fit.standardize(self.scale_), count)
-                root = errors.huber() if self.cov_type == "huber" else errors.sandwich()
-            self._keep_covariance(root)
+            noise = fit.residual_scale()
+            self._keep(design, fit, scale or noise, is_masked)
+            self._keep_errors(design, fit, unit, noise)
         if not converged:
             self._warn_unconverged()
         return self
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+    def _corrects_scale(self) -> bool:
+        return self.scale == "mad" and self.cov_type == "sandwich"
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # The first release had only Huber's errors, and kept only those of the slopes.
-        later: dict[str, Any] = {"cov_type": "huber"}
-        if "coef_" in state:
-            later |= {
-                "intercept_stderr_": math.nan,
-                "_covariance_root": unknown(len(state["coef_"])),
-            }
-        super().__setstate__(later | state)
+    def _root(self, covariance: Covariance, fit: Regression, noise: float) -> Root | None:
+        return covariance.huber() if self.cov_type == "huber" else covariance.sandwich(noise)
 
 
 class MMRegressor(LinearModel):
     """Yohai's MM-estimator. It resists outliers in X and in y, in up to half of the rows.
 
-    A random search finds the S-estimate: the fit whose residuals have the least robust scale. From
-    there it descends to a minimum of Σ w·ρ(r/s) at that scale. The defaults are those of R's
-    `lmrob`. X must be dense, and needs no centering or scaling.
+    A search finds the S-estimate: the fit whose residuals have the least robust scale. It starts
+    from random subsets, and from fits to the half of the rows that stand out least in each of
+    eight ways. From there it descends to a minimum of Σ w·ρ(r/s) at that scale. The defaults give
+    the fit of R's `lmrob`. X may be sparse, up to 2,000 columns, and needs no centering or scaling.
 
     Parameters
     ----------
@@ -160,11 +158,13 @@ class MMRegressor(LinearModel):
     fit_intercept : bool
         Whether the model has an intercept.
     cov_type : {"sandwich", "huber"}
-        "sandwich" is as in `lmrob`, and holds where the noise depends on X. "huber" assumes that
-        it does not.
+        As in `RobustRegressor`. "sandwich" is that of `lmrob` with the same two corrections for
+        small samples, so it is larger than R's, and nears it as the rows grow many.
+    weight_kind : {"sampling", "counts"}
+        As in `RobustRegressor`.
     n_subsamples : int
-        The random subsets that the search starts from. It needs one free of outliers, which takes
-        about 5/(1 − ε)ᵖ subsets for p coefficients and a share ε of outliers.
+        The random subsets that the search starts from. With p > 25 coefficients hardly any is free
+        of outliers, and it draws the share (25/p)⁴ of them.
     random_state : int, RandomState or None
         The seed of the search.
     max_iter : int
@@ -176,7 +176,7 @@ class MMRegressor(LinearModel):
     ----------
     scale_ : float
         The S-estimate's scale. It is 0 if over half of the degrees of freedom are fitted exactly.
-    coef_, intercept_, coef_stderr_, intercept_stderr_, covariance_, weights_, n_iter_
+    coef_, intercept_, coef_stderr_, intercept_stderr_, covariance_, pvalues_, weights_, n_iter_
         As in `RobustRegressor`, and so are `n_features_in_` and `feature_names_in_`.
 
     Examples
@@ -195,6 +195,7 @@ class MMRegressor(LinearModel):
         *,
         fit_intercept: bool = True,
         cov_type: Literal["huber", "sandwich"] = "sandwich",
+        weight_kind: Literal["sampling", "counts"] = "sampling",
         n_subsamples: int = 500,
         random_state: int | np.random.RandomState | None = 0,
         max_iter: int = 1000,
@@ -203,13 +204,14 @@ class MMRegressor(LinearModel):
         self.loss = loss
         self.fit_intercept = fit_intercept
         self.cov_type = cov_type
+        self.weight_kind = weight_kind
         self.n_subsamples = n_subsamples
         self.random_state = random_state
         self.max_iter = max_iter
         self.tol = tol
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the model. Integer weights equal repeated samples, and masked rows are left out."""
+        """Fits the model. Integer weights act as repeats in the fit. Masked rows are left out."""
         subsets = as_count(self.n_subsamples, "n_subsamples", 1)
         try:
             random = check_random_state(self.random_state)
@@ -218,16 +220,20 @@ class MMRegressor(LinearModel):
         x, target, weights, unit, is_masked, max_iter, tol = self._pose(X, y, sample_weight)
         # A fit through an outlier may overflow, and then loses to the others.
         with np.errstate(over="ignore", invalid="ignore"):
-            design = bulk_design(x, weights, self.fit_intercept)
-            count = design.total * unit
-            fit = MMRegression(design, target, count, max_iter, tol)
-            converged = fit.fit(self.loss, subsets, random)
+            standardizer = Standardizer(x, weights, self.fit_intercept)
+            design = standardizer.bulk_design()
+            fit = MMRegression(design, target, unit, max_iter, tol)
+            converged = fit.fit(self.loss, standardizer, subsets, random)
             self._keep(design, fit, fit.scale, is_masked)
-            errors = Covariance(design, self.loss, *fit.standardize(fit.scale), count)
-            if self.cov_type == "huber":
-                self._keep_covariance(errors.huber(self.weights_))
-            else:
-                self._keep_covariance(errors.sandwich(fit.s_scaled, fit.share))
+            self._keep_errors(design, fit, unit, fit.scale)
         if not converged:
             self._warn_unconverged()
         return self
+
+    def _corrects_scale(self) -> bool:
+        return True
+
+    def _root(self, covariance: Covariance, fit: MMRegression, noise: float) -> Root | None:
+        if self.cov_type == "huber":
+            return covariance.huber(self.weights_)
+        return covariance.sandwich(noise, fit.s_scaled, fit.share)

@@ -1,8 +1,15 @@
 """What all our scikit-learn estimators share. It imports none of their libraries."""
 
+from __future__ import annotations
+
 import dataclasses
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._input.foreign import is_data_frame, is_instance, unwrap
+from .._input.operands import row_weights
 from .._losses.base import Loss
 from .._pickling import FORMAT, require_known_format
 
@@ -40,6 +47,16 @@ class LossEstimator:
         self._set_params(params)
         return self
 
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R² for a regressor, and the accuracy for a classifier. Masked rows are left out."""
+        (X, masked_x), (y, masked_y) = self._unmask_features(X), unmask(y, "y")
+        masks = [mask for mask in (masked_x, masked_y) if np.any(mask)]
+        weights = row_weights(sample_weight, np.shape(y)[0], *masks)
+        return float(super().score(X, y, sample_weight=weights))  # type: ignore[misc]
+
+    def _unmask_features(self, X: Any) -> tuple[Any, Any]:
+        return unmask(X, "X")
+
     def _get_params(self, deep: bool) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep)  # type: ignore[misc]
         return params
@@ -56,6 +73,19 @@ class LossEstimator:
         # The first release wrote no number.
         require_known_format(state.pop("format", 1), self)
         super().__setstate__(state)  # type: ignore[misc]
+
+
+def unmask(value: Any, name: str) -> tuple[Any, Any]:
+    """`value` without the masks and units that scikit-learn would ignore, and its masked rows."""
+    is_sparse = any(is_instance(value, "scipy.sparse", kind) for kind in ("sparray", "spmatrix"))
+    if is_sparse or is_data_frame(value):
+        return value, False
+    values, mask, unit = unwrap(value, name)
+    if mask is None:
+        return value if unit is None else values, False
+    # Any entry that is not masked is a valid number or label.
+    filler = 0 if mask.all() else values.flat[mask.argmin()]
+    return np.where(mask, filler, values), mask.any(tuple(range(1, mask.ndim)))
 
 
 def _parameters(loss: object) -> dict[str, Any]:

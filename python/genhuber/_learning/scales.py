@@ -32,7 +32,7 @@ def typical_error(
 
 def label_spread(labels: Array, weights: Array | None, otherwise: float) -> float:
     """The median distance from the median label to those that differ from it."""
-    median = float(center(labels, Absolute(), weights=weights))
+    median = float(center(labels, Absolute(), scale=1.0, weights=weights))
     return typical_error(labels, median, weights, otherwise)
 
 

@@ -86,7 +86,7 @@ def test_rlm_gives_what_its_own_norm_does(loss, peer, cov):
 def test_a_loss_means_the_same_to_rlm_as_to_our_regressor(loss):
     x, y = problem()
     found = sm.RLM(y, sm.add_constant(x), norm(loss)).fit(conv="coefs", tol=1e-12, maxiter=500)
-    expected = RobustRegressor(loss, tol=1e-10).fit(x, y)
+    expected = RobustRegressor(loss, cov_type="huber", tol=1e-10).fit(x, y)
     assert found.params == pytest.approx(parameters(expected), rel=1e-7)
     assert found.bse[1:] == pytest.approx(expected.coef_stderr_, rel=1e-6)
 

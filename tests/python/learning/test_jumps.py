@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from regression_cases import net_pulls
+from regression_cases import MAY_FIT_EXACTLY, net_pulls
 
 import genhuber as gh
 from genhuber.sklearn import MMRegressor, RobustRegressor
@@ -48,6 +48,7 @@ def test_it_is_so_under_every_option(model):
     assert fits_one_of_the_pair(model, CODINGS["every level"], Y)
 
 
+@MAY_FIT_EXACTLY
 @pytest.mark.parametrize("noise", [0, 1], ids=["exact fit", "noisy"])
 @pytest.mark.parametrize("loss", [gh.Tukey(), gh.Cauchy(), gh.LogLinear()], ids=repr)
 def test_the_fit_leaves_the_maximum_between_two_rows(loss, noise):

@@ -6,8 +6,9 @@ import pathlib
 import numpy as np
 import pytest
 import scipy.sparse
-from regression_cases import errors, net_pulls, parameters, problem
+from regression_cases import MAY_FIT_EXACTLY, errors, fit_exactly, net_pulls, parameters, problem
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import genhuber as gh
@@ -25,6 +26,7 @@ def moved_line(share, distance, rows=200):
     return x, y
 
 
+@MAY_FIT_EXACTLY
 @parametrize_with_checks([MMRegressor(n_subsamples=50)])
 def test_scikit_learn_conventions(estimator, check, monkeypatch):
     # Without it scikit-learn skips its check of array API dispatch.
@@ -34,13 +36,15 @@ def test_scikit_learn_conventions(estimator, check, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("case", R_CASES, ids=lambda case: case["name"])
-def test_the_fit_the_scale_and_the_errors_match_r(case, seed):
+def test_the_fit_and_the_scale_match_r_and_the_errors_are_larger(case, seed):
     x = np.array(case["X"])
     model = MMRegressor(random_state=seed).fit(x, case["y"])
     expected = x @ case["coef"] + case["intercept"]
     assert model.predict(x) == pytest.approx(expected, abs=1e-4 * case["scale"], rel=0)
     assert model.scale_ == pytest.approx(case["scale"], rel=1e-8)
-    assert errors(model) == pytest.approx(case["stderr"], rel=1e-4)
+    # The corrections grow with the leverages: starsCYG has 23 rows to a coefficient, and wood 3.
+    ratios = errors(model) / case["stderr"]
+    assert 1 < ratios.min() <= ratios.max() < (1.05 if case["name"] == "starsCYG" else 2)
 
 
 @pytest.mark.parametrize("distance", [10, 1e3, 1e15, 1e300])
@@ -87,7 +91,7 @@ def test_the_same_seed_gives_the_same_bits():
 def test_integer_weights_equal_repeats(rows, cov_type):
     (x, y), repeats = problem(rows=rows), np.arange(rows) % 4
     x[0], y[0], x[1] = 1e300, 1e308, 100
-    weighted = MMRegressor(cov_type=cov_type, tol=1e-9).fit(x, y, repeats)
+    weighted = MMRegressor(cov_type=cov_type, weight_kind="counts", tol=1e-9).fit(x, y, repeats)
     repeated = MMRegressor(cov_type=cov_type, tol=1e-9).fit(x.repeat(repeats, 0), y.repeat(repeats))
     for name in ("coef_", "intercept_", "scale_", "covariance_"):
         assert getattr(weighted, name) == pytest.approx(getattr(repeated, name), rel=1e-5)
@@ -114,26 +118,24 @@ def test_an_exact_fit_is_found(outliers):
     x, _ = problem(rows=100)
     y = 5 + x @ [1, -2, 3]
     x[:outliers] += 1000
-    model = MMRegressor().fit(x, y)
+    model = fit_exactly(MMRegressor(), x, y)
     assert parameters(model) == pytest.approx([5, 1, -2, 3], rel=1e-12)
     assert model.scale_ == 0
     assert model.weights_ == pytest.approx(1.0 * (np.arange(100) >= outliers), abs=1e-3)
-    assert errors(model) == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize("level", [0, 7])
 def test_a_constant_target_has_no_slope(level):
     x, y = problem()[0], np.full(200, float(level))
     y[0] = 1e9
-    assert parameters(MMRegressor().fit(x, y)) == pytest.approx([level, 0, 0, 0], abs=1e-12)
+    model = fit_exactly(MMRegressor(), x, y)
+    assert parameters(model) == pytest.approx([level, 0, 0, 0], abs=1e-12)
 
 
 def test_fewer_rows_than_columns_are_fitted_exactly():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(8, 20)), rng.normal(size=8)
-    model = MMRegressor().fit(x, y)
-    assert model.predict(x) == pytest.approx(y, abs=1e-12)
-    assert np.isnan(errors(model)).all()
+    assert fit_exactly(MMRegressor(), x, y).predict(x) == pytest.approx(y, abs=1e-12)
 
 
 def test_collinear_columns_share_a_slope():
@@ -200,7 +202,41 @@ def test_bad_parameters_are_named(options, error, message):
         MMRegressor(**options).fit(*problem())
 
 
-def test_sparse_x_is_refused():
-    x, y = problem()
-    with pytest.raises(TypeError, match="dense data is required"):
-        MMRegressor().fit(scipy.sparse.csr_array(x), y)
+def test_a_sparse_x_too_wide_to_search_is_refused():
+    with pytest.raises(ValueError, match="X is sparse and has 2001 columns"):
+        MMRegressor().fit(scipy.sparse.eye_array(2001, format="csr"), np.arange(2001.0))
+
+
+def test_sparse_one_hot_x_gives_the_dense_fit_and_rejects_outliers_in_x():
+    rng = np.random.default_rng(0)
+    z, level, is_clean = rng.normal(size=(400, 3)), np.arange(400) % 40, np.arange(400) >= 80
+    truth = 10 * rng.normal(size=40)[level] + z @ [1, 2, 3]
+    y = truth + rng.normal(size=400) + 80 * ~is_clean
+    z[:40] += 10
+    x = np.column_stack([np.eye(40)[level], z])
+    model, dense = (MMRegressor().fit(each, y) for each in (scipy.sparse.coo_array(x), x))
+    assert model.predict(x) == pytest.approx(dense.predict(x), abs=1e-3)
+    assert model.predict(x[is_clean]) == pytest.approx(truth[is_clean], abs=1.5)
+    assert not model.weights_[~is_clean].any()
+
+
+@pytest.mark.parametrize("kind", ["in y", "cluster", "point", "scattered", "one cell each"])
+@pytest.mark.parametrize(("rows", "columns", "share"), [(300, 30, 0.2), (800, 100, 0.1)])
+def test_outliers_are_rejected_in_many_columns(rows, columns, share, kind):
+    rng, count = np.random.default_rng(0), round(share * rows)
+    x, slopes = rng.normal(size=(rows, columns)), 10 * rng.normal(size=columns)
+    direction = np.linalg.qr(rng.normal(size=(columns, 1)))[0].T
+    x[:count] = {
+        "cluster": x[:count] + 10 * direction,
+        "point": 0.1 * x[:count] + 10 * direction,
+        "scattered": 10 * x[:count],
+        "one cell each": x[:count] + 100 * np.eye(columns)[rng.integers(columns, size=count)],
+    }.get(kind, x[:count])
+    y = x @ slopes + rng.normal(size=rows) + 60 * (np.arange(rows) < count)
+    # Mixed, the columns are correlated and of many sizes, so that none shows a cluster alone.
+    if kind == "point":
+        x = x @ (rng.normal(size=(columns, columns)) * np.logspace(0, 2, columns)[:, None])
+    expected = LinearRegression().fit(x[count:], y[count:]).predict(x[count:])
+    model = MMRegressor().fit(x, y)
+    assert not model.weights_[:count].any()
+    assert np.abs(model.predict(x[count:]) - expected).mean() < 0.1

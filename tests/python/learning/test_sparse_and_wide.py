@@ -44,7 +44,8 @@ def test_sparse_x_gives_the_dense_fit(options, weights):
     model = RobustRegressor(**options, tol=1e-10).fit(x, y, weights)
     dense = RobustRegressor(**options, tol=1e-10).fit(x.toarray(), y, weights)
     assert parameters(model) == pytest.approx(parameters(dense), rel=1e-6, abs=1e-6)
-    assert errors(model) == pytest.approx(errors(dense), rel=1e-6)
+    assert errors(model) == pytest.approx(errors(dense), rel=1e-6, nan_ok=True)
+    assert model.predict_stderr(x) == pytest.approx(dense.predict_stderr(x.toarray()), rel=1e-6)
     assert model.predict(x) == pytest.approx(dense.predict(x.toarray()), abs=1e-6)
 
 

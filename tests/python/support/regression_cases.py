@@ -1,6 +1,10 @@
 """Data for the tests of the linear models."""
 
 import numpy as np
+import pytest
+
+# For tests of something else, whose data happen to be fitted exactly.
+MAY_FIT_EXACTLY = pytest.mark.filterwarnings("ignore:.*so the scale is 0:RuntimeWarning")
 
 
 def problem(seed=0, rows=200):
@@ -25,3 +29,11 @@ def net_pulls(model, x, y):
     pulls = model.loss.psi((model.predict(x) - y) / model.scale_) / model.loss.psi_prime(0.0)
     ridge = getattr(model, "alpha", 0) * model.coef_ / model.scale_
     return np.append(x.T @ pulls + ridge, pulls.sum() * model.fit_intercept)
+
+
+def fit_exactly(model, x, y):
+    """Fits data whose scale is 0, which warns and leaves no errors."""
+    with pytest.warns(RuntimeWarning, match="over half of the rows exactly"):
+        model.fit(x, y)
+    assert np.isnan([*errors(model), *model.pvalues_, *model.predict_stderr(x)]).all()
+    return model

@@ -1,30 +1,50 @@
 """The covariance of a linear fit's coefficients."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
 from ..._input.arrays import Array
 from ..._losses.base import ResidualLoss
-from .design import OrthonormalDesign
+from .design import Design, OrthonormalDesign
 from .fast_s import S_LOSS, S_LOSS_LIMIT
 
 # The data leave a direction open if its curvature is under this share of what least squares has.
 _FLAT = 1e-12
-# A coefficient is undetermined if this share of it lies in such directions.
-_INVOLVED = 1e-6
 # A row whose leverage is this near 1 is fitted whatever its noise, so it gets the typical noise.
 _ALONE = 0.01
+# So does a direction with under this share of that variance, as where a level's y are all equal.
+_NOISELESS = 1e-9
 _LARGEST = 1e300
 
 
-class Covariance:
-    """Each method gives a root F of the covariance FFᵀ, with a row for each coefficient.
+class Root(NamedTuple):
+    """A root F of the covariance FFᵀ of the design's coordinates, but for the `flats`."""
 
-    The root is small where X is wide, and does not overflow where the variances would. It has NaN
-    in the row of each coefficient whose error the data do not tell.
-    """
+    firm: Array
+    flats: Array
+
+
+class Samples(NamedTuple):
+    """How many independent samples the rows are, and the share of Σw that one of each row's has."""
+
+    size: float
+    portions: Array | float
+
+    @classmethod
+    def of(cls, design: Design, unit: float, are_counts: bool) -> "Samples":
+        """The design's weights are the sample weights over `unit`."""
+        if design.weights is None or are_counts:
+            return cls(design.total * unit, 1 / (design.total * unit))
+        portions = design.weights / design.total
+        # Kish's effective number.
+        return cls(1 / float(portions @ portions), portions)
+
+
+class Covariance:
+    """Each method gives a `Root`, or None if the data tell nothing."""
 
     def __init__(
         self,
@@ -32,10 +52,11 @@ class Covariance:
         loss: ResidualLoss,
         scaled: Array,
         scale: float,
-        count: float,
+        samples: Samples,
     ) -> None:
-        """`scaled` is residuals/`scale`, and is clipped. The weights stand for `count` samples."""
-        self._design, self._scale, self._count = design, scale, count
+        """`scaled` is residuals/`scale`, and is clipped."""
+        self._design, self._loss, self._scale = design, loss, scale
+        self._count, self._portions = samples
         self._scaled = scaled.clip(-_LARGEST, _LARGEST, out=scaled)
         unit = float(loss.psi_prime(0.0))
         self._pulls, self._curvatures = loss.gradient_hessian(0.0, scaled)
@@ -43,105 +64,93 @@ class Covariance:
         self._curvatures /= unit
         self._weights = 1.0 if design.weights is None else design.weights
         self._pulls[np.equal(self._weights, 0)] = 0.0
-        self._used = design.rank - float(np.trace(design.penalty))
 
-    def huber(self, kept: Array | None = None) -> Array:
+    def huber(self, kept: Array | None = None) -> Root | None:
         """Huber's (1981), with his correction for small samples: statsmodels calls it H1.
 
         With `kept`, rows count in XᵀX by those weights (Yohai, Stahel and Zamar, 1991), so that a
         rejected row far out in X lends the fit no precision.
         """
-        design, count, used = self._design, self._count, self._used
+        design, count, used = self._design, self._count, self._design.used
         curvature = self._mean(self._curvatures)
-        if not (curvature > 0 and count > used):
-            return unknown(design.columns.shape[1])
+        if not curvature > 0:
+            return None
         variation = self._mean(self._curvatures**2) / curvature**2 - 1
         spread = scipy.linalg.norm(self._pulls * np.sqrt(self._weights), check_finite=False)
-        spread *= (1 + used / count * variation) / math.sqrt(design.total * (count - used))
+        spread *= (1 + used / count * variation) * math.sqrt(count / design.total / (count - used))
         data = np.eye(design.rank) - design.penalty
+        shares = np.ones(len(self._scaled)) if kept is None else kept / self._mean(kept)
         if kept is not None:
-            data = design.gram(design.weigh(kept)) / self._mean(kept)
-        # The data's and the penalty's Hessians sum to the identity, so they share eigenvectors.
-        shares, axes = scipy.linalg.eigh(data)
-        shares = shares.clip(0)
-        sizes = curvature * shares + (1 - shares if design.ridge else 0.0)
-        is_firm = sizes > _FLAT * curvature
-        root = axes[:, is_firm] * (spread * np.sqrt(shares[is_firm]) / sizes[is_firm])
-        return self._in_coefficients(root, axes[:, ~is_firm])
+            data = design.gram(design.weigh(shares))
+        middle = data / count
+        if np.ndim(self._portions):
+            middle = design.gram(design.weigh(shares * self._portions))
+        half, flats = _inverse_root(curvature * data + design.penalty, _FLAT * curvature)
+        return self._root(half, flats, middle, spread, 0.0)
 
-    def sandwich(self, s_scaled: Array | None = None, share: float = 0.5) -> Array:
+    def sandwich(
+        self, noise: float, s_scaled: Array | None = None, share: float = 0.5
+    ) -> Root | None:
         """H⁻¹MH⁻¹, of the Hessian H and the covariance M of the rows' pulls (Huber, 1967).
 
-        Given the scaled residuals of the S-estimate and the `share` that defines its scale, this is
-        the formula of Croux, Dhaene and Hoorelbeke (2004), which counts the scale's own error.
-        Otherwise each pull is enlarged for its leverage, as in HC3 (MacKinnon and White, 1985).
+        Each pull is enlarged for its leverage, as in HC3 (MacKinnon and White, 1985). Given the
+        scaled residuals of an S-estimate and the `share` that defines its scale, the scale's own
+        error counts too (Croux, Dhaene and Hoorelbeke, 2004). `noise` is the residuals' size.
         """
-        design, count = self._design, self._count
-        hessian = design.gram(design.weigh(self._curvatures)) + design.penalty
-        if not (count > self._used and np.isfinite(hessian).all()):
-            return unknown(design.columns.shape[1])
-        sizes, axes = scipy.linalg.eigh(hessian)
-        is_firm = sizes > _FLAT
-        half = axes[:, is_firm] / np.sqrt(sizes[is_firm])
-        # The leverage of one sample. A row whose weight is under 1 is a part of one.
-        samples = np.minimum(self._weights * (count / design.total), 1.0)
-        leverages = design.square_norms(half) * self._curvatures * samples / count
+        design, count, curvatures = self._design, self._count, self._curvatures
+        hessian = design.gram(design.weigh(curvatures)) + design.penalty
+        if not np.isfinite(hessian).all():
+            return None
+        half, flats = _inverse_root(hessian, _FLAT)
+        if flats.size and not self._loss.is_convex:
+            # Among few rows, some on the loss's falling side can outweigh the rest. Koller and
+            # Stahel (2011) share the mean curvature out by the rows' weights.
+            curvatures = self._loss.weight(self._scaled)
+            curvatures *= self._mean(self._curvatures) / (self._mean(curvatures) or 1.0)
+            half, flats = _inverse_root(
+                design.gram(design.weigh(curvatures)) + design.penalty, _FLAT
+            )
+        # The leverage of one sample. A count under 1 is a part of one.
+        portions = np.minimum(self._portions, self._weights / design.total)
+        leverages = design.square_norms(half) * curvatures * portions
         unit = np.abs(self._pulls).max() or 1.0
         pulls, is_alone = self._pulls / unit, np.abs(1 - leverages) < _ALONE
-        noise = self._mean(pulls**2) * count / (count - self._used)
-        noise /= max(self._mean(self._curvatures), _FLAT) ** 2
-        if s_scaled is None:
-            pulls /= np.where(is_alone, 1.0, 1 - leverages)
-        middle = design.gram(
-            design.weigh(np.where(is_alone, noise * self._curvatures**2, pulls**2))
-        )
+        typical = math.sqrt(self._mean(pulls**2) * count / (count - design.used))
+        typical /= max(self._mean(curvatures), _FLAT)
+        pulls /= np.where(is_alone, 1.0, 1 - leverages)
+        squares = np.where(is_alone, typical * curvatures, pulls) ** 2
+        middle = design.gram(design.weigh(squares * self._portions))
         if s_scaled is not None:
-            middle = self._add_scale_error(middle, pulls, unit, s_scaled, share)
-        if not np.isfinite(middle).all():
-            return unknown(design.columns.shape[1])
-        variances, directions = scipy.linalg.eigh(half.T @ middle @ half)
-        root = half @ directions * (unit * np.sqrt(variances.clip(0) / count))
-        return self._in_coefficients(root, axes[:, ~is_firm])
+            middle += self._scale_error(pulls, unit, s_scaled, share)
+        variance = 0.0 if design.ridge else (noise / self._scale / unit) ** 2 / count
+        return self._root(half, flats, middle, unit, variance)
 
-    def _add_scale_error(
-        self, middle: Array, pulls: Array, unit: float, s_scaled: Array, share: float
-    ) -> Array:
+    def _scale_error(self, pulls: Array, unit: float, s_scaled: Array, share: float) -> Array:
+        """What M gains, where each row also moves the scale by how far its loss is from `share`."""
         design, s_scaled = self._design, s_scaled.clip(-_LARGEST, _LARGEST)
-        losses = S_LOSS.rho(s_scaled) / S_LOSS_LIMIT
+        excesses = S_LOSS.rho(s_scaled) / S_LOSS_LIMIT - share
         slope = self._mean(S_LOSS.psi(s_scaled) * s_scaled) / S_LOSS_LIMIT
-        # The losses of an exact fit do not have the mean that defines a scale.
-        if not (slope > 0 and math.isclose(self._mean(losses), share)):
-            return middle
         shift = design.project(design.weigh(self._curvatures * self._scaled)) / (slope * unit)
-        cross = np.outer(shift, design.project(design.weigh(pulls * losses)))
-        middle, squares = middle - cross - cross.T, self._mean(losses**2)
-        # The paper centers the losses at ½. In a small sample that may leave a negative variance,
-        # and their own mean never does.
-        published: Array = middle + (squares - 0.25) * np.outer(shift, shift)
-        if (scipy.linalg.eigvalsh(published) > 0).all():
-            return published
-        centered: Array = middle + (squares - share**2) * np.outer(shift, shift)
-        return centered
+        cross = np.outer(shift, design.project(design.weigh(pulls * excesses * self._portions)))
+        own: Array = self._mean(excesses**2 * self._portions) * np.outer(shift, shift)
+        return own - cross - cross.T if slope > 0 else np.zeros_like(own)
 
     def _mean(self, values: Array) -> float:
         return float(self._design.weigh(values).sum()) / self._design.total
 
-    def _in_coefficients(self, root: Array, flats: Array) -> Array:
-        design = self._design
-        root = design.coefficients(root) * self._scale
-        if flats.size:
-            whole = row_norms(design.coefficients(np.eye(design.rank)))
-            is_open = row_norms(design.coefficients(flats)) > _INVOLVED * whole
-            root = np.column_stack([root, np.where(is_open, np.nan, 0.0)])
-        return root
+    def _root(
+        self, half: Array, flats: Array, middle: Array, unit: float, typical: float
+    ) -> Root | None:
+        """`middle` and its `typical` variance are in squares of `unit` scales."""
+        if not np.isfinite(middle).all():
+            return None
+        variances, axes = scipy.linalg.eigh(half.T @ middle @ half, driver="evd")
+        variances = np.where(variances < _NOISELESS * typical, typical, variances)
+        return Root(half @ axes * (unit * np.sqrt(variances)) * self._scale, flats)
 
 
-def unknown(columns: int) -> Array:
-    """The root of a covariance of which nothing is known."""
-    return np.full((columns + 1, 1), np.nan)
-
-
-def row_norms(root: Array) -> Array:
-    """The standard errors that a root gives, without overflow."""
-    norms: Array = np.hypot.reduce(root, axis=1, initial=0.0)
-    return norms
+def _inverse_root(hessian: Array, least: float) -> tuple[Array, Array]:
+    """A root of the inverse where the curvature is above `least`, and the other directions."""
+    sizes, axes = scipy.linalg.eigh(hessian, driver="evd")
+    is_firm = sizes > least
+    return axes[:, is_firm] / np.sqrt(sizes[is_firm]), axes[:, ~is_firm]

@@ -26,6 +26,8 @@ _DAMPING = 1e-15
 _FEW_COLUMNS, _MANY_COLUMNS = 100, 1000
 # Conjugate gradients end at this share of the gradient, or after this many products.
 _FORCING, _MOST_PRODUCTS = 0.05, 200
+# Random slopes whose unseen parts show which columns are collinear. One might miss a column.
+_PROBES = 3
 
 
 class Design(abc.ABC):
@@ -68,6 +70,11 @@ class Design(abc.ABC):
         rows = self.ridge * self.slopes
         return rows.T @ rows
 
+    @property
+    def used(self) -> float:
+        """The degrees of freedom that a fit uses."""
+        return self.rank - float(self.penalty.trace())
+
     def times(self, coordinates: Array) -> Array:
         """B @ coordinates."""
         product = self.columns.times(self.slopes @ coordinates)
@@ -103,6 +110,17 @@ class OrthonormalDesign(Design):
     """The columns of B are orthogonal and span what X can tell apart, so collinear ones are gone.
 
     That is, BᵀWB/Σw + `penalty` = I, where W holds `basis_weights` if they are given.
+
+    Attributes
+    ----------
+    levels : ndarray
+        The row of B at the means.
+    means, spreads : ndarray
+        Those of the columns of X − shift. A constant column has its size in place of a spread.
+    is_constant : ndarray
+        Which columns are constant.
+    unseen : ndarray
+        Some changes of the slopes that change no fitted value. They involve each collinear column.
     """
 
     def __init__(
@@ -121,10 +139,27 @@ class OrthonormalDesign(Design):
             unit, factor = factor[0, 0], factor[:, 1:]
             means, factor = factor[0] / unit, factor[1:]
         self.slopes = _whiten(factor, self.ridge, columns.shift + means, columns.epsilon)
-        self.offsets = -means @ self.slopes
+        self.means, self.offsets = means, -means @ self.slopes
+        spreads, sizes = np.hypot.reduce(factor, axis=0, initial=0.0), np.abs(columns.shift + means)
+        self.is_constant = spreads <= _noise(spreads, sizes, columns.epsilon)
+        self.spreads = np.where(self.is_constant, np.where(sizes, sizes, 1.0), spreads)
+        self.unseen, self.levels = self._find_unseen(factor), np.zeros(self.rank)
         if intercept:
             self.slopes = np.column_stack([self.slopes, np.zeros(len(means))])
             self.offsets = np.append(self.offsets, 1 / abs(unit))
+            self.levels = np.append(self.levels, 1 / abs(unit))
+
+    def _find_unseen(self, factor: Array) -> Array:
+        width, seen = self.slopes.shape
+        probes = np.random.default_rng(0).normal(size=(width, _PROBES)) / self.spreads[:, None]
+        # A penalty decides between collinear columns.
+        if self.ridge or seen == width - self.is_constant.sum():
+            unseen: Array = (
+                probes[:, : _PROBES * self.is_constant.any()] * self.is_constant[:, None]
+            )
+        else:
+            unseen = probes - self.slopes @ ((factor @ self.slopes).T @ (factor @ probes))
+        return unseen
 
     def rows(self, is_chosen: Array) -> Array:
         """Some rows of B."""

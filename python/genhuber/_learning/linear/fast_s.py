@@ -4,6 +4,7 @@ An S-estimate (Rousseeuw and Yohai, 1984) is the fit whose residuals have the le
 """
 
 import functools
+import itertools
 import math
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from ..._centers.axes import center
 from ..._genhuber import scaled_mean
 from ..._input.arrays import Array
 from ..._losses.residual import Quantile, Tukey
+from .starts import outlyingness
 
 # With a mean ρ of half its maximum, this c gives the standard deviation of Gaussian errors.
 S_LOSS = Tukey(1.54764)
@@ -22,6 +24,10 @@ S_LOSS_LIMIT = float(S_LOSS.rho(math.inf))
 # The reweighted steps that every candidate takes, and the most that the best few take after them.
 _FIRST_STEPS, _LAST_STEPS = 2, 100
 _FINALISTS = 10
+# Past this many coefficients few subsets are clean and each is dear, so the search is thinned.
+_FEW_COEFFICIENTS = 25
+# The steps toward the least absolute errors, and those that each trimmed start takes.
+_ABSOLUTE_STEPS, _TRIMMED_STEPS = 4, 2
 # Finalists are told apart once a step changes no scale by this share.
 _SETTLED = 1e-5
 # Two finalists are the same if they are this many scales apart.
@@ -78,29 +84,31 @@ class FastS:
         self._basis, self._y, self._weights = np.asfortranarray(basis), y, weights / weights.sum()
         self._m_scale, self._least = MScale(weights, share), least
 
-    def search(self, count: int, random: np.random.RandomState) -> Array:
-        """The best few local minima that `count` random starts lead to."""
-        finalists: list[tuple[float, Array]] = []
+    def search(self, standardized: Array, count: int, random: np.random.RandomState) -> Array:
+        """The best few local minima that the trimmed starts and up to `count` random ones lead to.
+
+        `standardized` is as in `outlyingness`.
+        """
+        effort = min(_FEW_COEFFICIENTS / self._basis.shape[1], 1.0)
+        count, kept = int(count * effort**4), math.ceil(_FINALISTS * effort)
         step = max(_BATCH // self._basis.size, 1)
-        for start in range(0, count, step):
-            fits = self._draw(min(step, count - start), random)
+        drawn = (self._draw(min(step, count - done), random) for done in range(0, count, step))
+        finalists: list[tuple[float, Array]] = []
+        for fits in itertools.chain([self._trimmed_fits(standardized)], drawn):
             residuals = self._residuals(fits)
-            quantile = Quantile(1 - self._m_scale.share)
-            scales = 1.5 * center(
-                np.abs(residuals), quantile, axis=1, scale=1.0, weights=self._weights
-            )
+            scales = 1.5 * self._typical(np.abs(residuals))
             for _ in range(_FIRST_STEPS):
                 residuals, scales = self._improve(fits, residuals, scales)
             for fit, own, guess in zip(fits, residuals, scales, strict=True):
                 # One pass shows that most candidates are no better than the worst finalist.
-                bar = finalists[-1][0] if len(finalists) == _FINALISTS else math.inf
+                bar = finalists[-1][0] if len(finalists) == kept else math.inf
                 if bar == math.inf or self._m_scale.excess(own, bar) < 0:
                     scale = self._m_scale.solve(own, guess, self._least) or self._least
                     finalists = sorted([*finalists, (scale, fit)], key=lambda pair: pair[0])
-                    del finalists[_FINALISTS:]
+                    del finalists[kept:]
         scales, fits = map(np.array, zip(*finalists, strict=True))
         residuals = self._residuals(fits)
-        for step in range(_LAST_STEPS):
+        for step in range(int(_LAST_STEPS * effort) if kept > 1 else 0):
             before, (residuals, scales) = scales, self._improve(fits, residuals, scales)
             if step and np.allclose(scales, before, rtol=_SETTLED, atol=0):
                 break
@@ -108,6 +116,29 @@ class FastS:
         is_near = np.linalg.norm(fits[:, None] - fits, axis=2) < _SAME * scales
         distinct: Array = fits[~np.tril(is_near, -1).any(axis=1)]
         return distinct
+
+    def _typical(self, sizes: Array) -> Array:
+        """For each row of `sizes`, the largest among the samples that an S-estimate must fit."""
+        quantile = Quantile(1 - self._m_scale.share)
+        return center(sizes, quantile, axis=1, scale=1.0, weights=self._weights)
+
+    def _trimmed_fits(self, standardized: Array) -> Array:
+        """Fits that resist outliers in y, each to the rows that stand out least in one way."""
+        whole = np.zeros((1, self._basis.shape[1]))
+        self._approach_absolute(whole, np.ones((1, len(self._y))), _ABSOLUTE_STEPS)
+        others = outlyingness(self._basis, standardized, self._residuals(whole)[0])
+        scores = np.nan_to_num([np.abs(self._y), *others], nan=_LARGEST)
+        fits = np.zeros((len(scores), self._basis.shape[1]))
+        self._approach_absolute(fits, scores <= self._typical(scores)[:, None], _TRIMMED_STEPS)
+        return np.vstack([whole, fits])
+
+    def _approach_absolute(self, fits: Array, is_kept: Array, steps: int) -> None:
+        """Steps of IRLS toward the least absolute errors, but for the squares of the small ones."""
+        for _ in range(steps):
+            residuals = self._residuals(fits)
+            sizes = np.abs(residuals)
+            bends = np.maximum(self._typical(sizes)[:, None] / 2, self._least)
+            self._step(fits, residuals, is_kept * bends / np.maximum(sizes, bends))
 
     def _draw(self, count: int, random: np.random.RandomState) -> Array:
         """Exact fits to random subsets that are never singular (Koller and Stahel, 2017).
@@ -147,9 +178,15 @@ class FastS:
         scales = scales.clip(self._least, _LARGEST)
         shares = S_LOSS.rho(residuals / scales[:, None]) @ self._weights / S_LOSS_LIMIT
         scales = (scales * np.sqrt(shares / self._m_scale.share)).clip(self._least, _LARGEST)
-        weights = S_LOSS.weight(residuals / scales[:, None]) * self._weights
-        grams = np.array([self._basis.T * each @ self._basis for each in weights])
+        self._step(fits, residuals, S_LOSS.weight(residuals / scales[:, None]))
+        return self._residuals(fits), scales
+
+    def _step(self, fits: Array, residuals: Array, weights: Array) -> None:
+        """Moves each fit to that of weighted least squares. What no row decides stays as it is."""
+        weights = weights * self._weights
+        # BLAS halves the work for a matrix times its own transpose.
+        roots = (self._basis.T * each for each in np.sqrt(weights))
+        grams = np.array([root @ root.T for root in roots])
         damping = _DAMPING * np.trace(grams, axis1=1, axis2=2) + np.finfo(float).tiny
         grams += damping[:, None, None] * np.eye(fits.shape[1])
         fits -= np.linalg.solve(grams, ((weights * residuals) @ self._basis)[..., None])[..., 0]
-        return self._residuals(fits), scales

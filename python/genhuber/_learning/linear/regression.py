@@ -2,16 +2,18 @@
 
 import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 import scipy.linalg
 import scipy.optimize
+import scipy.special
 
 from ..._centers.axes import center
 from ..._genhuber import residual_scale
 from ..._input.arrays import Array
 from ..._losses.base import ResidualLoss
-from ..._losses.residual import Absolute, Huber
+from ..._losses.residual import Absolute, Huber, Quantile, Tukey
 from ..scales import typical_error
 from .design import Design, Solver
 from .jumps import find_jump
@@ -23,6 +25,9 @@ _FREE_STEPS = 20
 _MARGIN = 0.8
 # A step that is more than this share of the last one calls for a new Hessian.
 _SLOW = 0.2
+# A Hessian costs a step for every so many columns. Where the loss is not convex a new one gains
+# little, so the steps get as much time as it took.
+_COLUMNS_PER_STEP = 20
 # A step of less than this many scales sees the loss as a parabola.
 _SHORT = 0.01
 # The least share of its weight ψ(u)/u that a sample keeps as curvature.
@@ -42,6 +47,12 @@ _STALE = 1e3
 _SAME_PLACE = 100
 # An exact fit has no scale. This many times its rounding error tells its outliers from the rest.
 _ABOVE_ROUNDING = 1e4
+# A loss that is not convex descends from this fit. With a δ under Φ⁻¹(¾) it takes half of the rows
+# to carry the fit and its scale away, and with the usual δ only a third.
+_NEARLY_ABSOLUTE = Huber(0.5)
+# So many steps with this loss then shed the outliers' pull, given enough rows for each coefficient.
+# Among fewer, it would close in on some that happen to line up.
+_NARROW, _NARROW_STEPS, _AMPLE = Tukey(2.0), 5, 10
 
 
 class OutOfSteps(Exception):
@@ -61,7 +72,7 @@ class Regression:
         # Unlike least squares, the median is a start that no outlier can carry away.
         self.level = 0.0
         if design.intercept:
-            self.level = float(center(y, Absolute(), weights=self._weights))
+            self.level = float(center(y, Absolute(), scale=1.0, weights=self._weights))
         self.coordinates, self.steps = np.zeros(design.rank), 0
         self._residuals, self._travel = self.level - y, 0.0
         # The kernels read real zeros in place, and would have to copy a broadcast one.
@@ -79,9 +90,10 @@ class Regression:
         """Fits at `scale`, or at the residuals' own. Returns whether the fit converged."""
         settle = self._follow_scale if scale is None else functools.partial(self._descend, scale)
         try:
-            for stage in [loss] if loss.is_convex else [Huber(), loss]:
-                self._use(stage)
-                converged = settle()
+            if not loss.is_convex:
+                self._find_start(settle)
+            self._use(loss)
+            converged = settle()
             while self._jump(scale or self.residual_scale()):
                 converged = settle()
         except OutOfSteps:
@@ -94,10 +106,35 @@ class Regression:
         scale = residual_scale((self._zeros, self._residuals, self._weights))
         return scale if scale > self._rounding() else 0.0
 
+    def shortfall(self, fitted_share: float) -> float:
+        """How far the scale understates the noise, since the fit can make some residuals 0.
+
+        It is what the scale would gain if those were left out (Hill and Holland, 1977).
+        """
+        quantile = Quantile(min(1 + fitted_share, 1.99) / 2)
+        typical = center(np.abs(self._residuals), quantile, scale=1.0, weights=self._weights)
+        return max(float(typical / scipy.special.ndtri(0.75)) - self.residual_scale(), 0.0)
+
     def standardize(self, scale: float) -> tuple[Array, float]:
         """The residuals in units of `scale`, and that unit, which is small if `scale` is 0."""
         scale = self._positive(scale)
         return self._residuals / scale, scale
+
+    def _find_start(self, settle: Callable[[], bool]) -> None:
+        """Moves to a fit that bears nearly half of the targets far off on one side."""
+        without_slopes = self.residual_scale()
+        self._use(_NEARLY_ABSOLUTE)
+        settle()
+        if np.count_nonzero(self._design.weigh(np.ones(len(self._y)))) < _AMPLE * self._design.rank:
+            return
+        # Outliers that are the majority at one end of X can tilt even that fit.
+        if self.residual_scale() > without_slopes > 0:
+            self._move_to(np.zeros_like(self.coordinates))
+        self._use(_NARROW)
+        for _ in range(_NARROW_STEPS):
+            if scale := self.residual_scale():
+                self._scale, self._is_slow = scale, True
+                self._step(scale)
 
     def _positive(self, scale: float) -> float:
         return scale or _ABOVE_ROUNDING * self._rounding()
@@ -118,12 +155,13 @@ class Regression:
         jump = find_jump(self._design, self._loss, self.coordinates, *self.standardize(scale))
         if jump is not None:
             self._move_to(self.coordinates + jump)
-            self._change, self._is_slow = math.inf, True
+            self._change, self._is_slow, self._inverted_at = math.inf, True, -math.inf
         return jump is not None
 
     def _use(self, loss: ResidualLoss) -> None:
         self._loss, self._unit = loss, float(loss.psi_prime(0.0))
         self._jumped_from: list[Array] = []
+        self._inverted_at = -math.inf
 
     def _rounding(self) -> float:
         """The error that rounding alone leaves in a fitted value."""
@@ -194,7 +232,9 @@ class Regression:
         if self._travel > _STALE * scale:
             self._move_to(self.coordinates)
         design, scaled = self._design, self._residuals / scale
-        if self._is_slow:
+        wait = 0 if self._loss.is_convex else design.rank // _COLUMNS_PER_STEP
+        if self._is_slow and self.steps > self._inverted_at + wait:
+            self._inverted_at = self.steps
             self._invert_hessian(scaled, self._change / scale)
         ridge_pull = design.penalty @ self.coordinates / scale
         gradient = design.project(self._pulls(scaled)) / self._unit + ridge_pull
@@ -203,6 +243,10 @@ class Regression:
         direction = -self._stretch * self._solver(gradient)
         size, change, progress = _length(direction), 0.0, 0.0
         direction /= size or 1.0
+        if not self._loss.is_convex:
+            # A Hessian that was flat along a rare level would leap past its rows, to where the loss
+            # is flat again. The search still lengthens a step for as long as it leads down.
+            size = min(size, 1.0)
         motion = design.times(direction)
         if self._curvatures is not None:
             pulls = self._pulls(scaled)
