@@ -14,14 +14,13 @@ __all__ = [
     "MAX_THREADS",
     "SIMD_LEVEL",
     "VERSION",
+    "LocalTraining",
     "NativeLoss",
     "advance_lane",
     "best_split",
     "binary_score",
     "bisect_center",
-    "boost_focal",
     "boost_residual",
-    "boost_softmax",
     "centralizing_pair",
     "differentiate_lanes",
     "fit_groups",
@@ -29,6 +28,7 @@ __all__ = [
     "fit_points",
     "fit_runs",
     "fit_windows",
+    "floor_curvatures",
     "focal_loss",
     "generalized_huber",
     "get_num_threads",
@@ -135,15 +135,11 @@ def scaled_mean(loss: NativeLoss, scale: float, operands: _Operands) -> float: .
 def boost_residual(
     loss: NativeLoss, scale: float, operands: _Operands, out: dict[str, _Array]
 ) -> None: ...
-def boost_focal(
-    gamma: float, alpha: float | None, operands: _Operands, out: dict[str, _Array]
-) -> None: ...
-def boost_softmax(
-    gamma: float,
-    alpha: Sequence[float] | _Array | None,
-    operands: _Operands,
-    out: dict[str, _Array],
-) -> None: ...
+def floor_curvatures(misses: _Array, out: dict[str, _Array]) -> None: ...
+
+@final
+class LocalTraining:
+    def advance(self, loss: NativeLoss, operands: _Operands, out: dict[str, _Array]) -> None: ...
 
 @final
 class NativeLoss:

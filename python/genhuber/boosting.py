@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+import collections
+import threading
+import weakref
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._centers.axes import center, mad
+from ._centers.axes import center
 from ._centers.options import DEFAULT_LOSS
-from ._genhuber import boost_focal, boost_residual, boost_softmax, scaled_mean
+from ._genhuber import LocalTraining, boost_residual, floor_curvatures, scaled_mean
 from ._input.arrays import Array, as_array
 from ._input.operands import Operands, dataset_weights, pair_rows, weights_of_shape
-from ._learning.scales import fixed_scale, has_curvature, label_spread, typical_error
+from ._learning.scales import fixed_scale, has_curvature, label_spread
 from ._losses.base import Loss, ResidualLoss
-from ._losses.multiclass import CrossEntropy, SoftmaxFocal
+from ._losses.multiclass import CrossEntropy, _SoftmaxLoss
 from ._losses.pointwise import AbsolutePercentage, Exponential, Focal, Hinge, Logistic, SquaredLog
 from ._losses.residual import Absolute, AsymmetricLogExp, Quantile, Squared
 from ._pickling import FORMAT, require_known_format
@@ -24,9 +27,6 @@ __all__ = ["Objective"]
 
 # The logit of 1e-15. It is the start for a class that never occurs, whose best logit is −inf.
 _LOGIT_LIMIT = 34.5
-
-# The least automatic scale where most labels are tied, as a share of their spread.
-_LEAST_TIED_SCALE = 0.05
 
 # What XGBoost and LightGBM offer in place of a loss that has no usable curvature.
 _ALTERNATIVES: dict[type[Loss], tuple[str, str]] = {
@@ -42,19 +42,33 @@ _ALTERNATIVES: dict[type[Loss], tuple[str, str]] = {
 class Objective:
     """A loss as the objective of XGBoost or LightGBM, in their native or scikit-learn API.
 
-    For a residual loss the gradient is r·w and the curvature is w, where w is the loss's weight
-    at r/s as a share of its weight at 0. The true curvature would vanish on outliers, and training
-    would diverge. Objectives are immutable, comparable and picklable.
+    Objectives are immutable, comparable and picklable.
 
     Parameters
     ----------
     loss : Loss
-        A residual loss that has curvature, `Logistic`, `Exponential`, `Focal`, `CrossEntropy` or
-        `SoftmaxFocal`.
+        A residual loss that has curvature, `Logistic`, `Exponential`, `Focal`, or a loss of a row
+        of logits, such as `CrossEntropy`.
     scale : "auto" or float
-        The s of a residual loss. "auto" is the weighted median of the non-zero |r|, taken again
-        every round, for each output, on the rows that this process holds. If most labels are equal,
-        it stays above a twentieth of the median distance from them to the others.
+        The s of a residual loss, which sees r/s. A number holds for all rows. With "auto", each row
+        is judged among the rows of its leaf in the last tree, for each output apart, and on the
+        rows that this process holds.
+
+    Notes
+    -----
+    The true curvature of a robust loss vanishes on outliers, and training with it diverges. So,
+    with ψ scaled to ψ′(0) = 1, the booster gets these:
+
+    - At a fixed scale, the weight w = ψ(u)/u at u = r/s, and the gradient r·w.
+    - With "auto", h = max(ψ′(u), ½) at u = (r − m)/s, and the gradient m·h + s·ψ(u). The shift m is
+      the point nearest to 0 between the quartiles of the leaf's residuals, and s is 1.2 times their
+      median distance from m. A tree can gather outliers into a small leaf, so both quantiles are
+      taken nearer to 0 by 6 to 48 rows, the more the commoner outliers are, and a small leaf has at
+      least the typical scale. A loss that is not convex would ignore a far segment, so every fifth
+      round takes `Huber` in its place. The leaves are told from the change in the predictions: the
+      objective remembers those of the last round, and a first round has one leaf.
+    - For classes, the true curvature. If the loss is not convex, it is at least that of the log
+      loss with the same gradient. For k classes it is the diagonal times k/(k − 1), as in LightGBM.
 
     Examples
     --------
@@ -67,7 +81,12 @@ class Objective:
     _: KW_ONLY
     scale: Literal["auto"] | float = "auto"
 
+    # The latest of each output, for each dataset, or each thread that passes arrays. Each instance
+    # has its own, and this form of annotation keeps it from being a field.
+    _trainings: ClassVar[weakref.WeakKeyDictionary[object, dict[int, LocalTraining]]]
+
     def __post_init__(self) -> None:
+        vars(self)["_trainings"] = weakref.WeakKeyDictionary()
         _require_curvature(self.loss)
         scale = fixed_scale(self.scale, "auto")
         if scale is not None:
@@ -76,7 +95,8 @@ class Objective:
             vars(self)["scale"] = scale
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"format": FORMAT, "parameters": {"loss": self.loss, "scale": self.scale}}
+        parameters = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {"format": FORMAT, "parameters": parameters}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         require_known_format(state["format"], self)
@@ -92,29 +112,40 @@ class Objective:
         The arguments are ``(y_true, y_pred)``, or ``(y_pred, data)`` with a `DMatrix` or a
         `Dataset`. The results are float32, as both boosters keep them.
         """
-        loss, operands = self.loss, self._operands(first, second, sample_weight)
+        operands = self._operands(first, second, sample_weight)
         gradient, hessian = (np.empty(operands[1].shape, np.float32, order="F") for _ in range(2))
-        out = {"gradient": gradient, "hessian": hessian}
-        if isinstance(loss, SoftmaxFocal):
-            boost_softmax(loss.gamma, loss.alpha, operands, out)
-        elif isinstance(loss, CrossEntropy):
-            boost_softmax(0.0, None, operands, out)
-        else:
-            for output, *columns in zip(
-                _outputs(operands), *map(_columns, out.values()), strict=True
-            ):
-                self._write(output, dict(zip(out, columns, strict=True)))
+        if self._is_multiclass:
+            self._write_for_classes(CrossEntropy(), operands, gradient, hessian)
+            # The k trees of a round each ignore the others, and would overshoot together.
+            classes = operands[1].shape[1]
+            hessian *= classes / (classes - 1)
+            return gradient, hessian
+        loss = self.loss
+        owner = second if hasattr(second, "get_label") else threading.current_thread()
+        outputs = zip(_outputs(operands), _columns(gradient), _columns(hessian), strict=True)
+        for index, (output, gradients, hessians) in enumerate(outputs):
+            out = {"gradient": gradients, "hessian": hessians}
+            if not isinstance(loss, ResidualLoss):
+                self._write_for_classes(Logistic(), output, **out)
+            elif self.scale == "auto":
+                trainings = self._trainings.setdefault(
+                    owner, collections.defaultdict(LocalTraining)
+                )
+                trainings[index].advance(loss._native, output, out)
+            else:
+                boost_residual(loss._native, self.scale, output, out)
         return gradient, hessian
 
-    def _write(self, operands: Operands, out: dict[str, Array]) -> None:
-        loss = self.loss
-        if isinstance(loss, ResidualLoss):
-            scale = _automatic_scale(*operands) if self.scale == "auto" else self.scale
-            boost_residual(loss._native, scale, operands, out)
-        elif isinstance(loss, Focal):
-            boost_focal(loss.gamma, loss.alpha, operands, out)
-        else:
-            loss._native.write(operands, **out)
+    def _write_for_classes(
+        self, log_loss: Loss, operands: Operands, gradient: Array, hessian: Array
+    ) -> None:
+        self.loss._native.write(operands, gradient=gradient, hessian=hessian)
+        if not self.loss.is_convex:
+            y_true, y_pred, weights = operands
+            misses = np.empty(y_pred.shape, order="F")
+            counted = None if weights is None else (weights != 0).view(np.uint8)
+            log_loss._native.write((y_true, y_pred, counted), gradient=misses)
+            floor_curvatures(misses, {"gradient": gradient, "hessian": hessian})
 
     # The two scikit-learn APIs want different results. Only LightGBM's passes the weights (and,
     # to a function of four parameters, the groups) by position, which tells them apart.
@@ -151,7 +182,7 @@ class Objective:
             loss = Quantile(loss.left / (loss.left + loss.right))
         elif not isinstance(loss, Squared):
             loss = Absolute()
-        # XGBoost rounds a metric to six decimals, so it must not carry the units of the labels.
+        # XGBoost's own functions round a metric to six decimals, so it must have no units.
         y_true, _, weights = operands
         return scaled_mean(loss._native, label_spread(y_true, weights, otherwise=1.0), operands)
 
@@ -188,7 +219,7 @@ class Objective:
 
     @property
     def _is_multiclass(self) -> bool:
-        return isinstance(self.loss, CrossEntropy | SoftmaxFocal)
+        return isinstance(self.loss, _SoftmaxLoss)
 
     def _class_scores(self, y: ArrayLike, weights: ArrayLike | None, classes: int | None) -> Array:
         """`base_score` for this many classes, of which the last may never occur."""
@@ -219,7 +250,7 @@ class Objective:
 def _require_curvature(loss: Loss) -> None:
     if not isinstance(loss, Loss):
         raise TypeError(f"loss must be one of genhuber's losses, such as LogExp(), not {loss!r}")
-    if isinstance(loss, Logistic | Exponential | Focal | CrossEntropy | SoftmaxFocal):
+    if isinstance(loss, Logistic | Exponential | Focal | _SoftmaxLoss):
         return
     if not (isinstance(loss, ResidualLoss) and has_curvature(loss)):
         xgboost, lightgbm = _ALTERNATIVES.get(type(loss), _ALTERNATIVES[Absolute])
@@ -227,19 +258,6 @@ def _require_curvature(loss: Loss) -> None:
             f"loss {loss!r} has no curvature that a booster can use. "
             f"Use XGBoost's objective {xgboost}, or LightGBM's {lightgbm}."
         )
-
-
-def _automatic_scale(y_true: Array, y_pred: Array, weights: Array | None) -> float:
-    # The MAD's factor of 1.4826 would let outliers on one side pull every leaf that much further.
-    scale = typical_error(y_true, y_pred, weights, otherwise=0.0)
-    if not scale:
-        # Every gradient is 0, at any scale.
-        return 1.0
-    # Tied labels are soon fitted almost exactly. The scale would follow them to 0, and then every
-    # other sample would count as an outlier and stop being learned.
-    if mad(y_true, weights=weights) == 0:
-        return max(scale, _LEAST_TIED_SCALE * label_spread(y_true, weights, otherwise=0.0))
-    return scale
 
 
 def _columns(array: Array) -> list[Array]:

@@ -1,6 +1,7 @@
 """Trains LightGBM models on our losses."""
 
 import contextlib
+import functools
 import pathlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
@@ -18,17 +19,20 @@ with needs_extra("lightgbm"):
     import lightgbm as lgb
 
     from ._boosters import lightgbm_setup as _setup
+    from ._boosters.lightgbm_booster import Booster, build_in
     from ._boosters.lightgbm_metrics import choose_metrics
     from ._boosters.lightgbm_model import LightGBMModel
     from ._boosters.model import as_list, codes_of, encode_classes
     from ._boosters.objectives import (
         DEFAULT_CLASS_LOSS,
+        Balance,
         Scale,
         class_objective,
-        logits_per_score,
-        on_probabilities,
+        make_objective,
         regression_objective,
     )
+    from ._boosters.parameters import take_balance
+    from ._boosters.probabilities import for_columns, raw_link, undo_focus
 
 __all__ = ["Classifier", "Regressor", "cv", "train"]
 
@@ -54,6 +58,8 @@ def train(
     ----------
     params : mapping
         LightGBM's parameters, without an objective. `num_class` defaults to what the labels show.
+        `scale_pos_weight` and `is_unbalance` weight two classes, and ``boost_from_average=False``
+        starts from 0. Any other parameter of a built-in objective raises, unless a metric reads it.
     train_set : lightgbm.Dataset
         The training data, with any weights. An `init_score` replaces our start.
     num_boost_round : int
@@ -72,10 +78,11 @@ def train(
     Returns
     -------
     lightgbm.Booster
-        A plain model that does not need genhuber. It predicts raw scores, so a classifier gives
-        logits. The start goes into its first trees when training ends, so a callback sees the
-        model without it. Under a residual loss it has `refit`, which takes squared errors, and it
-        exports to ONNX. For classes, only a `Classifier` does.
+        It predicts raw scores, so a classifier gives logits: half of them under `Exponential`, and
+        too timid ones under a focal loss. The start goes into its first trees when training ends,
+        so a callback sees the model without it. Its `refit` takes `loss`. Once saved or pickled, it
+        needs no genhuber and refuses to refit, as it does with `keep_training_booster`. Under a
+        residual loss it exports to ONNX. For classes, only the `booster_` of a `Classifier` does.
 
     Examples
     --------
@@ -86,7 +93,9 @@ def train(
     >>> booster.predict(x[[0, -1]]).round()
     array([10., 20.])
     """
-    objective = Objective(loss, scale=scale)
+    params = dict(params)
+    new_objective = functools.partial(make_objective, loss, scale, take_balance(params))
+    objective = new_objective()
     params = _setup.check_params(params, objective)
     sets = [valid_sets] if isinstance(valid_sets, lgb.Dataset) else list(valid_sets or [])
     for dataset in [train_set, *sets]:
@@ -96,26 +105,32 @@ def train(
     if init_model is None:
         _setup.construct(datasets, params)
     _setup.count_classes(objective, params, train_set, init_model)
-    start = _setup.start_of(objective, train_set, params) if init_model is None else None
-    ours = choose_metrics(objective, params, feval is not None, logits_per_score(loss))
+    start = _setup.start_for(objective, train_set, params) if init_model is None else None
+    ours = choose_metrics(objective, params, feval is not None, raw_link(objective))
+    names = as_list(valid_names)
+    names += ["training" if each is train_set else f"valid_{at}" for at, each in enumerate(sets)][
+        len(names) :
+    ]
     with _setup.starting_from(start, datasets):
+        sets = [_setup.scored_apart(each, params) if each is train_set else each for each in sets]
         booster = lgb.train(
             {**params, "objective": objective},
             train_set,
             num_boost_round,
             valid_sets=sets or None,
-            valid_names=valid_names,
+            valid_names=names,
             feval=ours.functions + as_list(feval),
             init_model=init_model,
-            keep_training_booster=keep_training_booster,
+            # LightGBM would copy the model through its text, as we do below.
+            keep_training_booster=True,
             callbacks=ours.callbacks + as_list(callbacks),
             **kwargs,
         )
-    _setup.build_in(start, booster)
-    # No built-in objective for classes predicts raw scores.
-    if keep_training_booster or not isinstance(loss, ResidualLoss):
+    build_in(start, booster)
+    if keep_training_booster:
         return booster
-    return _setup.as_built_in(booster, "regression", start is not None)
+    # No built-in objective for classes predicts raw scores.
+    return Booster(booster, new_objective, "regression" if isinstance(loss, ResidualLoss) else None)
 
 
 def cv(
@@ -153,6 +168,7 @@ def cv(
     -------
     dict
         As from `lightgbm.cv`. Our metric is named "metric", and the boosters have their starts.
+        They refuse to refit.
 
     Examples
     --------
@@ -163,16 +179,17 @@ def cv(
     >>> len(errors) < 500, round(float(errors[-1]), 1)
     (True, 0.1)
     """
-    objective = Objective(loss, scale=scale)
-    params = _setup.check_params(params, objective)
-    _setup.check_dataset(train_set, "train_set")
+    params = dict(params)
     if metrics is not None:
         params = {k: v for k, v in params.items() if k not in _setup.METRIC} | {"metric": metrics}
+    objective = make_objective(loss, scale, take_balance(params))
+    params = _setup.check_params(params, objective)
+    _setup.check_dataset(train_set, "train_set")
     if init_model is None:
         _setup.construct([train_set], params)
     # A fold may lack a class, so they are counted on all rows.
     _setup.count_classes(objective, params, train_set, init_model)
-    ours = choose_metrics(objective, params, feval is not None, logits_per_score(loss))
+    ours = choose_metrics(objective, params, feval is not None, raw_link(objective))
     starts, stack = [], contextlib.ExitStack()
 
     def prepare(*fold: Any) -> tuple[lgb.Dataset, lgb.Dataset, dict[str, Any]]:
@@ -180,7 +197,7 @@ def cv(
         start = None
         if init_model is None:
             _setup.construct([rows, held_out], params)
-            start = _setup.start_of(objective, rows, params)
+            start = _setup.start_for(objective, rows, params)
         starts.append(start)
         stack.enter_context(_setup.starting_from(start, [rows, held_out]))
         return rows, held_out, params
@@ -204,7 +221,7 @@ def cv(
         )
     if return_cvbooster:
         for start, booster in zip(starts, results["cvbooster"].boosters, strict=True):
-            _setup.build_in(start, booster)
+            build_in(start, booster)
     return results
 
 
@@ -247,15 +264,17 @@ class Regressor(LightGBMModel, lgb.LGBMRegressor):  # type: ignore[misc]
         self.loss, self.scale = loss, scale
         super().__init__(**kwargs)
 
-    def _pose(
-        self, y: ArrayLike, eval_set: list[Any], metrics: list[Any]
-    ) -> tuple[Objective, Array, list[Any]]:
-        for _, labels in eval_set:
+    def _encode(self, y: ArrayLike, others: list[Any]) -> tuple[int, Array, list[Array]]:
+        for labels in others:
             _setup.check_labels(labels, "eval_set")
         labels = as_array(y, "y").astype(np.float32)
         if labels.size != len(labels):
             raise ValueError(f"y must be a vector, not of shape {labels.shape}")
-        return regression_objective(self.loss, self.scale), labels.ravel(), metrics
+        # Only a copy keeps LightGBM from scoring the training set as such.
+        return 0, labels.ravel(), [as_array(each, "eval_set").copy() for each in others]
+
+    def _objective_for(self, classes: int, balance: Balance) -> Objective:
+        return regression_objective(self.loss, self.scale, balance)
 
 
 class Classifier(LightGBMModel, lgb.LGBMClassifier):  # type: ignore[misc]
@@ -264,10 +283,12 @@ class Classifier(LightGBMModel, lgb.LGBMClassifier):  # type: ignore[misc]
     Parameters
     ----------
     loss : Loss
-        As in `genhuber.xgboost.Classifier`: for over two classes `Focal` becomes `SoftmaxFocal`.
+        As in `genhuber.xgboost.Classifier`. Only `predict_proba` undoes the distortion of a focal
+        loss: `booster_` and its exports keep it.
     **kwargs
         LightGBM's parameters, without an objective. The metric defaults to the mean loss. A
         callable gets probabilities, and so do the built-in metrics that `train` lists.
+        `class_weight`, `scale_pos_weight` and `is_unbalance` apply, and tilt the probabilities.
 
     Examples
     --------
@@ -285,19 +306,40 @@ class Classifier(LightGBMModel, lgb.LGBMClassifier):  # type: ignore[misc]
         self.loss = loss
         super().__init__(**kwargs)
 
-    def _pose(
-        self, y: ArrayLike, eval_set: list[Any], metrics: list[Any]
-    ) -> tuple[Objective, Array, list[Any]]:
+    def predict_proba(
+        self,
+        X: Any,
+        raw_score: bool = False,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        pred_leaf: bool = False,
+        pred_contrib: bool = False,
+        validate_features: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        """As in LightGBM, without the distortion of a focal loss."""
+        options = start_iteration, num_iteration, pred_leaf, pred_contrib, validate_features
+        found = self._plain().predict_proba(X, raw_score, *options, **kwargs)
+        if raw_score or pred_leaf or pred_contrib:
+            return found
+        return undo_focus(for_columns(self._fitted_loss), found)
+
+    def decision_function(
+        self,
+        X: Any,
+        *,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        validate_features: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        """The raw scores, as in LightGBM."""
+        rounds = start_iteration, num_iteration
+        return self.predict(X, True, *rounds, validate_features=validate_features, **kwargs)
+
+    def _encode(self, y: ArrayLike, others: list[Any]) -> tuple[int, Array, list[Array]]:
         classes, codes = encode_classes(y)
-        for _, labels in eval_set:
-            codes_of(labels, classes)
-        objective = class_objective(self.loss, len(classes))
-        # LightGBM's classifier takes any name for these, whatever the number of classes.
-        kind = "multi_" if objective._is_multiclass else "binary_"
-        names = {
-            prefix + name: kind + name
-            for prefix in ("", "binary_", "multi_")
-            for name in ("logloss", "error")
-        }
-        linked = [on_probabilities(names.get(metric, metric), objective) for metric in metrics]
-        return objective, codes, linked
+        return len(classes), codes, [codes_of(labels, classes) for labels in others]
+
+    def _objective_for(self, classes: int, balance: Balance) -> Objective:
+        return class_objective(self.loss, classes, balance)

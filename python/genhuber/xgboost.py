@@ -11,6 +11,8 @@ from ._centers.options import DEFAULT_LOSS
 from ._extras import needs_extra
 from ._input.arrays import Array, as_array
 from ._losses.base import Loss, ResidualLoss
+from ._losses.multiclass import SoftmaxFocal
+from ._losses.pointwise import Focal
 from .boosting import Objective
 
 with needs_extra("xgboost"):
@@ -21,19 +23,23 @@ with needs_extra("xgboost"):
     from ._boosters.model import as_list, codes_of, encode_classes
     from ._boosters.objectives import (
         DEFAULT_CLASS_LOSS,
+        Balance,
         Scale,
         class_objective,
-        on_probabilities,
+        make_objective,
         regression_objective,
     )
+    from ._boosters.parameters import XGBOOST, refuse_unread, take_balance
+    from ._boosters.probabilities import for_columns, is_focal, undo_focus
+    from ._boosters.xgboost_metrics import choose_scorer
     from ._boosters.xgboost_model import XGBoostModel
 
 __all__ = ["Classifier", "Regressor", "cv", "train"]
 
 # A binary classifier's start is a float32 probability, which must not round to 0 or 1.
 _LEAST_PROBABILITY = 1e-7
-# The attribute of a saved model that holds its classes.
-_CLASSES = "genhuber_classes"
+# The attributes of a saved model that hold its classes, and the γ and α of a focal loss.
+_CLASSES, _FOCUS = "genhuber_classes", "genhuber_focus"
 
 
 def train(
@@ -52,6 +58,8 @@ def train(
     ----------
     params : mapping or pairs
         XGBoost's parameters, without an objective. `num_class` defaults to what the labels show.
+        `scale_pos_weight` and LightGBM's `is_unbalance` weight two classes. Any other parameter of
+        a built-in objective raises, unless a metric reads it.
     dtrain : xgboost.DMatrix
         The training data, with any weights.
     num_boost_round : int
@@ -65,13 +73,13 @@ def train(
         As in `Objective`. With 1, the parameters of `loss` are in the units of the labels.
     **kwargs
         Passed on to `xgboost.train`. A `base_score`, a `base_margin` or an `xgb_model` replaces
-        our start.
+        our start, and ``boost_from_average=0`` makes it 0.
 
     Returns
     -------
     xgboost.Booster
         A plain model that does not need genhuber. It predicts raw scores, so a classifier gives
-        logits.
+        logits: half of them under `Exponential`, and too timid ones under a focal loss.
 
     Examples
     --------
@@ -82,16 +90,18 @@ def train(
     >>> booster.inplace_predict(x[[0, -1]]).round()
     array([10., 20.], dtype=float32)
     """
-    objective = Objective(loss, scale=scale)
     params = _setup.check_arguments(params, dtrain, kwargs)
+    refuse_unread(XGBOOST, params, params.get("eval_metric", []))
+    objective = make_objective(loss, scale, take_balance(params))
     if kwargs.get("xgb_model") is None:
-        params = _setup.start_params(objective, dtrain, params.get("num_class")) | params
-    kwargs["custom_metric"] = _setup.choose_metric(objective, params, kwargs.get("custom_metric"))
-    obj = _setup.Amplified.to_suit(objective, *_setup.labels_of(dtrain), params)
+        params = _setup.with_start(objective, dtrain, params)
+    amplified = _setup.Amplified.to_suit(objective, *_setup.labels_of(dtrain), params)
+    obj = amplified.for_training(dtrain, kwargs.get("callbacks"))
+    choose_scorer(objective, params, kwargs)
     booster = xgb.train(
-        obj.amplify(params), dtrain, num_boost_round, evals=evals, obj=obj, **kwargs
+        amplified.amplify(params), dtrain, num_boost_round, evals=evals, obj=obj, **kwargs
     )
-    obj.restore(booster, params)
+    amplified.restore(booster, params)
     return booster
 
 
@@ -131,28 +141,36 @@ def cv(
     >>> len(history) < 500, round(float(history["test-mae-mean"].min()), 1)
     (True, 0.1)
     """
-    objective = Objective(loss, scale=scale)
     params = _setup.check_arguments(params, dtrain, kwargs)
     if metrics:
         params["eval_metric"] = as_list(metrics)
+    refuse_unread(XGBOOST, params, params.get("eval_metric", []))
+    objective = make_objective(loss, scale, take_balance(params))
     if objective._is_multiclass:
         # A fold may lack a class.
-        whole = _setup.start_params(objective, dtrain, params.get("num_class"))
-        params["num_class"] = whole["num_class"]
-    kwargs["custom_metric"] = _setup.choose_metric(objective, params, kwargs.get("custom_metric"))
+        params["num_class"] = _setup.with_start(objective, dtrain, params)["num_class"]
+    callbacks = kwargs.get("callbacks")
+    scorer = choose_scorer(objective, params, kwargs)
     own_preparation: Callable[..., Any] = kwargs.get("fpreproc") or (lambda *fold: fold)
-    objectives: dict[xgb.DMatrix, _setup.Amplified] = {}
+    objectives: dict[xgb.DMatrix, Callable[..., Any]] = {}
 
     def prepare(*fold: Any) -> tuple[xgb.DMatrix, xgb.DMatrix, dict[str, Any]]:
         rows, held_out, params = own_preparation(*fold)
-        params = _setup.start_params(objective, rows, params.get("num_class")) | params
-        objectives[rows] = _setup.Amplified.to_suit(objective, *_setup.labels_of(rows), params)
-        return rows, held_out, objectives[rows].amplify(params)
+        params = _setup.with_start(objective, rows, params)
+        amplified = _setup.Amplified.to_suit(objective, *_setup.labels_of(rows), params)
+        objectives[rows] = amplified.for_training(rows, callbacks)
+        return rows, held_out, amplified.amplify(params)
 
     kwargs |= {"fpreproc": prepare, "obj": lambda scores, rows: objectives[rows](scores, rows)}
-    return xgb.cv(
+    results: Any = xgb.cv(
         params, dtrain, num_boost_round, nfold=nfold, stratified=stratified, folds=folds, **kwargs
     )
+    for data, log in scorer.log.items():
+        for name, history in log.items():
+            for kind, values in zip(("mean", "std"), zip(*history, strict=True), strict=True):
+                column = f"{data}-{name}-{kind}"
+                results[column] = list(values[: len(results[column])])
+    return results
 
 
 class Regressor(XGBoostModel, xgb.XGBRegressor):
@@ -184,12 +202,10 @@ class Regressor(XGBoostModel, xgb.XGBRegressor):
         self.loss, self.scale = loss, scale
         super().__init__(**{"objective": None, **kwargs})
 
-    def _pose(
-        self, y: ArrayLike, eval_set: Any, params: dict[str, Any]
-    ) -> tuple[Objective, Array, Any]:
+    def _pose(self, y: ArrayLike, eval_set: Any, balance: Balance) -> tuple[Objective, Array, Any]:
         labels = as_array(y, "y").astype(np.float32)
         sets = [(x, as_array(truths, "eval_set")) for x, truths in eval_set or []]
-        return regression_objective(self.loss, self.scale), labels, sets
+        return regression_objective(self.loss, self.scale, balance), labels, sets
 
 
 class Classifier(XGBoostModel, xgb.XGBClassifier):
@@ -198,12 +214,13 @@ class Classifier(XGBoostModel, xgb.XGBClassifier):
     Parameters
     ----------
     loss : Loss
-        `Focal`, `Logistic` or `Exponential`, or `SoftmaxFocal` or `CrossEntropy`. For more than two
-        classes `Focal` becomes `SoftmaxFocal` and `Logistic` becomes `CrossEntropy`. A focal loss
-        gives probabilities that are less confident than the truth.
+        `Logistic`, `Exponential`, `Focal`, or a loss of a row of logits. For more than two classes
+        `Logistic` becomes `CrossEntropy` and `Focal` becomes `SoftmaxFocal`. `predict_proba` undoes
+        the distortion of a focal loss, its `alpha` too, so that `alpha` moves only `predict`.
     **kwargs
         XGBoost's parameters, without an objective. `eval_metric` defaults to the mean loss, and any
-        other gets probabilities.
+        other gets those of `predict_proba`. `scale_pos_weight` and `is_unbalance` weight two
+        classes, and like any weights they tilt the probabilities.
 
     Examples
     --------
@@ -215,6 +232,8 @@ class Classifier(XGBoostModel, xgb.XGBClassifier):
 
     _library, _ours = xgb.XGBClassifier, ("loss",)
     set_predict_proba_request: Callable[..., Self]
+    # The loss of the fit. A model that was pickled without it predicts as it did.
+    _fitted_loss: Loss | None = None
 
     def __init__(self, *, loss: Loss = DEFAULT_CLASS_LOSS, **kwargs: Any) -> None:
         self.loss = loss
@@ -226,30 +245,62 @@ class Classifier(XGBoostModel, xgb.XGBClassifier):
         self.get_booster()
         return self._classes
 
-    def predict(self, X: Any, *, output_margin: bool = False, **kwargs: Any) -> Any:
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: Any = None,
+        **kwargs: Any,
+    ) -> Any:
         """The labels, or with `output_margin` the logits. The rest is as in XGBoost."""
-        found = super().predict(X, output_margin=output_margin, **kwargs)
+        found = super().predict(
+            X,
+            output_margin=output_margin,
+            validate_features=validate_features,
+            base_margin=base_margin,
+            iteration_range=iteration_range,
+            **kwargs,
+        )
         return found if output_margin else self._classes[found.astype(np.intp)]
 
+    def predict_proba(
+        self,
+        X: Any,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: Any = None,
+    ) -> Array:
+        """As in XGBoost, without the distortion of a focal loss."""
+        found = super().predict_proba(X, validate_features, base_margin, iteration_range)
+        loss = self._fitted_loss
+        if isinstance(loss, Focal):
+            model = json.loads(self.get_booster().save_config())["learner"]["learner_model_param"]
+            # With several labels, each column is that of a positive class.
+            loss = loss if int(model["num_target"]) > 1 else for_columns(loss)
+        return undo_focus(loss, found)
+
     def save_model(self, fname: Any) -> None:
-        """As in XGBoost, with the labels. `xgboost.XGBClassifier` reads the file too."""
-        self.get_booster().set_attr(**{_CLASSES: json.dumps(self._classes.tolist())})
+        """As in XGBoost, with the labels and the distortion, which `XGBClassifier` would ignore."""
+        loss: Any = self._fitted_loss
+        focus = json.dumps([loss.gamma, loss.alpha]) if is_focal(loss) else None
+        self.get_booster().set_attr(**{_CLASSES: json.dumps(self._classes.tolist()), _FOCUS: focus})
         super().save_model(fname)
 
     def load_model(self, fname: Any) -> None:
-        """As in XGBoost. The file holds the trees and the labels, and not the loss."""
+        """As in XGBoost. The file holds what is needed to predict, and leaves `loss` as it is."""
         super().load_model(fname)
-        saved = self.get_booster().attr(_CLASSES)
+        saved, focus = map(self.get_booster().attr, (_CLASSES, _FOCUS))
         self._classes = np.array(json.loads(saved)) if saved else np.arange(self.n_classes_)
+        kind = SoftmaxFocal if self.n_classes_ > 2 else Focal
+        self._fitted_loss = kind(*json.loads(focus)) if focus else None
 
-    def _pose(
-        self, y: ArrayLike, eval_set: Any, params: dict[str, Any]
-    ) -> tuple[Objective, Array, Any]:
+    def _pose(self, y: ArrayLike, eval_set: Any, balance: Balance) -> tuple[Objective, Array, Any]:
         classes, codes = encode_classes(y, several_columns=True)
-        objective = class_objective(self.loss, len(classes))
-        metrics = [on_probabilities(each, objective) for each in as_list(params["eval_metric"])]
-        # XGBoost fails on a list that holds only a callable.
-        params["eval_metric"], self._classes = metrics[0] if len(metrics) == 1 else metrics, classes
+        objective = class_objective(self.loss, len(classes), balance)
+        self._classes, self._fitted_loss = classes, objective.loss
         return objective, codes, [(x, codes_of(labels, classes)) for x, labels in eval_set or []]
 
     def _base_score(self, objective: Objective, start: Array) -> Array:

@@ -1,20 +1,16 @@
 //! The scale, the gradients and the metric of the boosting objectives.
 
-use ndarray::Ix2;
-use numpy::PyReadwriteArrayDyn;
+use numpy::{PyReadonlyArrayDyn, PyReadwriteArrayDyn};
 use pyo3::prelude::*;
 
 use super::array::Input;
 use super::loss::NativeLoss;
 use super::pairs::{Operands, with_pairs};
 use super::pool::{Load, run};
-use super::rows::with_rows;
 use crate::Result;
-use crate::boosting::{FlooredFocal, FlooredSoftmax, Reweighted};
+use crate::boosting::{Reweighted, Round, Training, floored};
 use crate::data::Table;
-use crate::kernel::BlockLoss;
-use crate::loss::multiclass::SoftmaxFocal;
-use crate::loss::pointwise::Focal;
+use crate::error::ensure_room;
 use crate::pass::Runner;
 use crate::scale::ResidualSizes;
 
@@ -62,52 +58,66 @@ fn scaled_mean(
     with_pairs(py, &scaled, |samples| loss.load(samples), operands, |pairs| pairs.mean::<f64>())
 }
 
-fn write(
-    py: Python<'_>,
-    loss: &dyn BlockLoss,
-    load: impl FnOnce(usize) -> Load,
-    operands: Operands<'_>,
-    mut out: Derivatives<'_>,
-) -> PyResult<()> {
-    let out = [None, Some(out.gradient.as_slice_mut()?), Some(out.hessian.as_slice_mut()?)];
-    with_pairs(py, loss, load, operands, |pairs| pairs.write(out))
-}
-
+/// The derivatives of a residual loss at one scale.
 #[pyfunction]
 fn boost_residual(
     py: Python<'_>,
     loss: &NativeLoss,
     scale: f64,
     operands: Operands<'_>,
-    out: Derivatives<'_>,
-) -> PyResult<()> {
-    let scaled = Reweighted::new(loss.residual_loss()?, scale)?;
-    write(py, &scaled, |samples| loss.load(samples), operands, out)
-}
-
-#[pyfunction]
-fn boost_focal(
-    py: Python<'_>,
-    gamma: f64,
-    alpha: Option<f64>,
-    operands: Operands<'_>,
-    out: Derivatives<'_>,
-) -> PyResult<()> {
-    write(py, &FlooredFocal(Focal::new(gamma, alpha)?), Load::Samples, operands, out)
-}
-
-#[pyfunction]
-fn boost_softmax(
-    py: Python<'_>,
-    gamma: f64,
-    alpha: Option<Vec<f64>>,
-    operands: Operands<'_>,
     mut out: Derivatives<'_>,
 ) -> PyResult<()> {
-    let loss = FlooredSoftmax(SoftmaxFocal::new(gamma, alpha.as_deref())?);
-    let [gradient, curvature] = [&mut out.gradient, &mut out.hessian]
-        .map(|array| array.as_array_mut().into_dimensionality::<Ix2>().ok());
-    with_rows(py, &loss, operands, |rows| rows.write([None, gradient, curvature]))
+    let scaled = Reweighted::new(loss.residual_loss()?, scale)?;
+    let out = [None, Some(out.gradient.as_slice_mut()?), Some(out.hessian.as_slice_mut()?)];
+    with_pairs(py, &scaled, |samples| loss.load(samples), operands, |pairs| pairs.write(out))
+}
+
+/// The rounds of one training at each row's own scale.
+#[pyclass(module = "genhuber._genhuber")]
+#[derive(Default)]
+struct LocalTraining(Training);
+
+#[pymethods]
+impl LocalTraining {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    /// Writes the derivatives of the next round.
+    fn advance(
+        &mut self,
+        py: Python<'_>,
+        loss: &NativeLoss,
+        operands: Operands<'_>,
+        mut out: Derivatives<'_>,
+    ) -> PyResult<()> {
+        let (y_true, y_pred, weights) = operands;
+        let epsilon = if y_pred.is_single() { f32::EPSILON.into() } else { f64::EPSILON };
+        let (y_true, y_pred, weights) = (y_true.flat(), y_pred.flat(), weights.as_ref());
+        let (weights, residual_loss) = (weights.map(Input::flat), loss.residual_loss()?);
+        let out = [out.gradient.as_slice_mut()?, out.hessian.as_slice_mut()?];
+        let (y_true, y_pred, weights, rows) =
+            (&*y_true, &*y_pred, weights.as_deref(), out[0].len());
+        run(py, loss.load(rows), |runner| {
+            ensure_room(3 * rows)?;
+            let [first, second, third] = &mut [const { Vec::new() }; 3];
+            let (y_true, y_pred) =
+                (y_true.fetch(0, 0..rows, first), y_pred.fetch(0, 0..rows, second));
+            let weights = weights.map(|weights| weights.fetch(0, 0..rows, third));
+            self.0.advance(residual_loss, Round { y_true, y_pred, weights, epsilon, runner }, out)
+        })
+    }
+}
+
+/// `misses` has the slopes of the log loss, in the same order as the derivatives.
+#[pyfunction]
+fn floor_curvatures(misses: PyReadonlyArrayDyn<'_, f64>, mut out: Derivatives<'_>) -> PyResult<()> {
+    let slopes = out.gradient.as_slice()?.iter().zip(misses.as_slice()?);
+    for (curvature, (&slope, &miss)) in out.hessian.as_slice_mut()?.iter_mut().zip(slopes) {
+        *curvature = floored(*curvature, slope, miss);
+    }
+    Ok(())
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -115,6 +125,6 @@ pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(nonzero_median, module)?)?;
     module.add_function(wrap_pyfunction!(scaled_mean, module)?)?;
     module.add_function(wrap_pyfunction!(boost_residual, module)?)?;
-    module.add_function(wrap_pyfunction!(boost_focal, module)?)?;
-    module.add_function(wrap_pyfunction!(boost_softmax, module)?)
+    module.add_class::<LocalTraining>()?;
+    module.add_function(wrap_pyfunction!(floor_curvatures, module)?)
 }

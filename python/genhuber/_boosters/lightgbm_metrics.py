@@ -7,17 +7,14 @@ from typing import Any, NamedTuple
 
 import lightgbm as lgb
 import numpy as np
-from scipy.special import expit
 
 from .._input.arrays import Array
 from .._input.operands import dataset_weights
 from .._losses.base import ResidualLoss
-from .._losses.multiclass import CrossEntropy
-from .._losses.pointwise import Logistic
 from ..boosting import Objective
-from ..metrics import mae, mse, rmse
-from .lightgbm_setup import METRIC, lookup
-from .model import as_list
+from ..metrics import log_loss, mae, mse, rmse
+from .lightgbm_setup import METRIC, lookup, metric_names
+from .probabilities import Link
 
 # Under a custom objective, LightGBM's own versions of these take raw scores for probabilities.
 _BINARY = {
@@ -28,7 +25,17 @@ _BINARY = {
     "l2": ("l2", "mse", "mean_squared_error", "regression_l2", "regression"),
     "rmse": ("rmse", "root_mean_squared_error", "l2_root"),
 }
-_MULTICLASS = {"multi_logloss": ("multi_logloss", "multiclass", "softmax")}
+_MULTICLASS = {
+    "multi_logloss": (
+        "multi_logloss",
+        "multiclass",
+        "softmax",
+        "multiclassova",
+        "multiclass_ova",
+        "ova",
+        "ovr",
+    )
+}
 _DISTANCES = {"l1": mae, "l2": mse, "rmse": rmse}
 
 
@@ -40,14 +47,13 @@ class Metrics(NamedTuple):
 
 
 def choose_metrics(
-    objective: Objective, params: dict[str, Any], has_own: bool, logits_per_score: float
+    objective: Objective, params: dict[str, Any], has_own: bool, link: Link
 ) -> Metrics:
     """Leaves in `params` the metrics that LightGBM gets right, and returns functions for the rest.
 
     With none named, and unless the user `has_own` functions, the metric is the objective's.
     """
-    given = lookup(params, METRIC)
-    names = [name.strip().lower() for each in as_list(given) for name in each.split(",")]
+    given, names = lookup(params, METRIC), metric_names(params)
     table = _MULTICLASS if objective._is_multiclass else _BINARY
     proper = {alias: name for name, aliases in table.items() for alias in aliases}
     if isinstance(objective.loss, ResidualLoss) or not proper.keys() & names:
@@ -56,25 +62,20 @@ def choose_metrics(
         params.pop(alias, None)
     params["metric"] = [name for name in names if name not in proper] or ["None"]
     taken = dict.fromkeys(proper[name] for name in names if name in proper)
-    functions: list[Callable[..., Any]] = [
-        functools.partial(_score, name, logits_per_score) for name in taken
-    ]
+    functions: list[Callable[..., Any]] = [functools.partial(_score, name, link) for name in taken]
     return Metrics(functions, [_PutFirst(proper[names[0]])] if names[0] in proper else [])
 
 
 def _score(
-    name: str, logits_per_score: float, first: Array, second: Any, weights: Array | None = None
+    name: str, link: Link, first: Array, second: Any, weights: Array | None = None
 ) -> tuple[str, float, bool]:
     """Takes the arguments of the native API, or those of the scikit-learn one."""
     if isinstance(second, lgb.Dataset):
         first, second, weights = np.asarray(second.get_label()), first, dataset_weights(second)
+    probabilities = link(second)
     if name == "binary_error":
-        return name, float(np.average((second > 0) != (first > 0), weights=weights)), False
-    logits = second * logits_per_score
-    if name in _DISTANCES:
-        return name, _DISTANCES[name](first, expit(logits), weights=weights), False
-    loss = CrossEntropy() if name in _MULTICLASS else Logistic()
-    return name, loss(first, logits, weights=weights), False
+        return name, float(np.average((probabilities > 0.5) != (first > 0), weights=weights)), False
+    return name, _DISTANCES.get(name, log_loss)(first, probabilities, weights=weights), False
 
 
 class _PutFirst:

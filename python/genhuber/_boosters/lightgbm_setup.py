@@ -1,7 +1,6 @@
-"""LightGBM's parameters and datasets for one of our objectives, and the model that results."""
+"""LightGBM's parameters and datasets for one of our objectives."""
 
 import contextlib
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,7 +11,9 @@ from numpy.typing import ArrayLike
 from .._input.arrays import Array, as_array
 from .._input.operands import dataset_weights
 from ..boosting import Objective
+from .model import as_list
 from .objectives import OBJECTIVE_IS_TAKEN
+from .parameters import LIGHTGBM, is_on, refuse_unread
 
 # LightGBM's names for each parameter that matters here.
 OBJECTIVE = ("objective", "objective_type", "app", "application", "loss")
@@ -26,6 +27,11 @@ def lookup(params: Mapping[str, Any], names: tuple[str, ...]) -> Any:
     return next((params[name] for name in names if params.get(name) is not None), None)
 
 
+def metric_names(params: Mapping[str, Any]) -> list[str]:
+    given = as_list(lookup(params, METRIC))
+    return [name.strip().lower() for each in given for name in each.split(",")]
+
+
 def check_params(params: Mapping[str, Any], objective: Objective) -> dict[str, Any]:
     """Returns `params` as a new dict. To LightGBM, a parameter that is None is not set."""
     if lookup(params, OBJECTIVE) is not None:
@@ -34,6 +40,7 @@ def check_params(params: Mapping[str, Any], objective: Objective) -> dict[str, A
         raise ValueError("params asks for a random forest, which takes only built-in objectives")
     if not objective._is_multiclass and int(lookup(params, _CLASSES) or 1) > 1:
         raise ValueError(f"num_class is for CrossEntropy and SoftmaxFocal, not {objective.loss!r}")
+    refuse_unread(LIGHTGBM, params, metric_names(params))
     return {name: value for name, value in params.items() if value is not None}
 
 
@@ -59,12 +66,9 @@ def require_features(dataset: lgb.Dataset, name: str) -> None:
         )
 
 
-def require_constant_leaves(params: Mapping[str, Any]) -> None:
-    if str(lookup(params, _LINEAR)).lower() in ("true", "+"):
-        raise ValueError(
-            "linear_tree models cannot have a start built in. Give the training data an "
-            "init_score, and add it to the predictions."
-        )
+def require_constant_leaves(params: Mapping[str, Any], action: str) -> None:
+    if any(is_on(params, name) for name in _LINEAR):
+        raise ValueError(f"linear_tree models cannot {action}")
 
 
 def construct(datasets: list[lgb.Dataset], params: Mapping[str, Any]) -> None:
@@ -72,11 +76,28 @@ def construct(datasets: list[lgb.Dataset], params: Mapping[str, Any]) -> None:
     # A multiclass metric would be refused while the number of classes is not known.
     binning = {name: value for name, value in params.items() if name not in METRIC}
     for dataset in datasets:
-        dataset._update_params({**binning, "objective": "none"})
+        if not _is_constructed(dataset):
+            dataset.params = {**(dataset.params or {}), **binning, "objective": "none"}
         if dataset is not datasets[0]:
             dataset.set_reference(datasets[0])
         dataset.construct()
     require_features(datasets[0], "train_set")
+
+
+def _is_constructed(dataset: lgb.Dataset) -> bool:
+    try:
+        return dataset.num_data() >= 0
+    except lgb.basic.LightGBMError:
+        return False
+
+
+def scored_apart(dataset: lgb.Dataset, params: Mapping[str, Any]) -> lgb.Dataset:
+    """The training set to take metrics on. Reading its own scores would make DART drop trees."""
+    if str(lookup(params, _BOOSTING)).lower() != "dart":
+        return dataset
+    # Once it is constructed, a dataset may no longer take an `init_model`.
+    labels = dataset.construct().get_label() if dataset.label is None else dataset.label
+    return dataset.subset(list(range(len(np.asarray(labels)))))
 
 
 def count_classes(
@@ -86,27 +107,35 @@ def count_classes(
     if not objective._is_multiclass or lookup(params, _CLASSES) is not None:
         return
     if model is None:
-        params["num_class"] = len(objective.base_score(*_labels_of(train_set)))
+        params["num_class"] = len(objective.base_score(*labels_of(train_set)))
     else:
         model = model if isinstance(model, lgb.Booster) else lgb.Booster(model_file=model)
         params["num_class"] = model.num_model_per_iteration()
 
 
 def start_of(
-    objective: Objective, train_set: lgb.Dataset, params: Mapping[str, Any]
-) -> Array | None:
-    """The score of each class to start from. None if the dataset has scores of its own."""
+    objective: Objective, labels: Array, weights: Array | None, params: Mapping[str, Any]
+) -> Array:
+    """The score of each class to start from."""
     if objective._is_multiclass:
-        start = objective._class_scores(*_labels_of(train_set), lookup(params, _CLASSES))
+        start = objective._class_scores(labels, weights, lookup(params, _CLASSES))
     else:
-        start = np.array([objective.base_score(*_labels_of(train_set))])
-    if train_set.get_field("init_score") is not None:
-        return None
-    require_constant_leaves(train_set.params or {})
+        start = np.array([objective.base_score(labels, weights)])
+    if not is_on(params, "boost_from_average", True):
+        return np.zeros_like(start)
+    advice = "Give the training data an init_score, and add it to the predictions."
+    require_constant_leaves(params, f"have a start built in. {advice}")
     return start
 
 
-def _labels_of(dataset: lgb.Dataset) -> tuple[Array, Array | None]:
+def start_for(objective: Objective, rows: lgb.Dataset, params: Mapping[str, Any]) -> Array | None:
+    """The same for a dataset. None if it has scores of its own."""
+    if rows.get_field("init_score") is not None:
+        return None
+    return start_of(objective, *labels_of(rows), {**(rows.params or {}), **params})
+
+
+def labels_of(dataset: lgb.Dataset) -> tuple[Array, Array | None]:
     return np.asarray(dataset.get_label()), dataset_weights(dataset)
 
 
@@ -116,9 +145,10 @@ def starting_from(start: Array | None, datasets: list[lgb.Dataset]) -> Iterator[
     with contextlib.ExitStack() as stack:
         for dataset in datasets if start is not None else []:
             own = dataset.get_field("init_score")
-            stack.callback(setattr, dataset, "init_score", dataset.init_score)
-            stack.callback(dataset.set_field, "init_score", own)
-            dataset.set_field("init_score", scores_from(start, dataset.num_data(), own))
+            # Setting None leaves the field as it is.
+            stack.callback(dataset.set_init_score, own)
+            stack.callback(dataset.set_field, "init_score", None)
+            dataset.set_init_score(scores_from(start, dataset.num_data(), own))
         yield
 
 
@@ -126,38 +156,3 @@ def scores_from(start: Any, count: int, own: ArrayLike | None) -> Array:
     """`start` for each of `count` rows, plus the user's `own` scores, one class after another."""
     scores = np.repeat(start, count)
     return scores if own is None else scores + np.ravel(own, order="F")
-
-
-def build_in(start: Array | None, booster: lgb.Booster) -> None:
-    """Adds any `start` to the leaves of the first round's trees, since `predict` leaves it out."""
-    if start is None:
-        return
-    trees = booster.dump_model(num_iteration=1)["tree_info"]
-    for index, (tree, score) in enumerate(zip(trees, start, strict=True)):
-        for leaf in range(tree["num_leaves"]):
-            booster.set_leaf_output(index, leaf, booster.get_leaf_output(index, leaf) + score)
-
-
-def as_built_in(booster: lgb.Booster, objective: str, has_start: bool) -> lgb.Booster:
-    """The same trees as a model of LightGBM's "regression", "binary" or "multiclass" objective.
-
-    `refit` and the ONNX converter refuse a model without one, and only the saved text can set it.
-    """
-    classes = booster.num_model_per_iteration()
-    details = {"regression": "", "binary": " sigmoid:1", "multiclass": f" num_class:{classes}"}
-    text = booster.model_to_string(num_iteration=-1)
-    changes = [
-        (r"max_feature_idx=.*", rf"\g<0>\nobjective={objective}{details[objective]}", 1),
-        (r"\[objective: .*", f"[objective: {objective}]", 1),
-        # These lengths only speed up reading, and the next change makes them wrong.
-        (r"tree_sizes=.*\n", "", 1),
-    ]
-    if has_start:
-        # LightGBM marks a tree that holds the start so, or `refit` would shrink the start too.
-        changes.append((r"shrinkage=.*", "shrinkage=1", classes))
-    for line, replacement, count in changes:
-        text = re.sub(f"^{line}", replacement, text, count=count, flags=re.MULTILINE)
-    model = lgb.Booster(model_str=text)
-    model.params = {**booster.params, "objective": objective}
-    model.best_iteration, model.best_score = booster.best_iteration, booster.best_score
-    return model

@@ -1,5 +1,6 @@
 """What the boosted scikit-learn models share."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -11,16 +12,6 @@ from .._input.arrays import Array, as_array
 from .._input.foreign import unwrap
 from .._learning.estimator import LossEstimator
 from .objectives import OBJECTIVE_IS_TAKEN
-
-# Where XGBoost and LightGBM keep the parameters that their constructors do not name.
-_EXTRA_PARAMETERS = ("kwargs", "_other_params")
-# The parameters that weight the classes, and the values at which they do nothing.
-_CLASS_BALANCING = {
-    "scale_pos_weight": 1,
-    "is_unbalance": False,
-    "unbalance": False,
-    "unbalanced_sets": False,
-}
 
 
 class BoostedModel(LossEstimator):
@@ -39,7 +30,13 @@ class BoostedModel(LossEstimator):
 
     def _own_parameters(self) -> set[str]:
         """Ours, and any that a subclass adds."""
-        return {*self._ours, *self._get_param_names()}  # type: ignore[attr-defined]
+        given = inspect.signature(type(self).__init__).parameters.values()
+        named = [each.name for each in given if each.kind != each.VAR_KEYWORD]
+        return {*self._ours, *named[1:]}
+
+    def _unmask_features(self, X: Any) -> tuple[Any, Any]:
+        """X goes to the library as it is."""
+        return X, False
 
     def _plain(self) -> Any:
         """The library's model with this one's state."""
@@ -66,18 +63,22 @@ class BoostedModel(LossEstimator):
         warn_of_order(("X", "y", "sample_weight"), X, y, weights)
         require_unmasked(y, "y")
         params: dict[str, Any] = self._plain().get_params()
-        _require_no_class_balancing(params)
         for name in objective_names:
             if params.pop(name, None) is not None:
                 raise ValueError(OBJECTIVE_IS_TAKEN.format(repr(name)))
         return params
 
-    def _adopt(self, fitted: Any) -> None:
-        """Takes the state of a fitted plain model, and none of its parameters."""
+    def _adopt(self, fitted: Any, unfitted: dict[str, Any]) -> None:
+        """Takes the state of a plain model, whose attributes were `unfitted`, but no parameter."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             del vars(self)[name]
-        parameters = {*fitted.get_params(), *_EXTRA_PARAMETERS}
-        vars(self).update({k: v for k, v in vars(fitted).items() if k not in parameters})
+        parameters = fitted.get_params()
+        for name, value in vars(fitted).items():
+            # The parameters that a constructor does not name are in a dict, which a fit keeps.
+            if not (
+                name in parameters or (isinstance(value, dict) and value is unfitted.get(name))
+            ):
+                vars(self)[name] = value
 
 
 def require_unmasked(labels: object, name: str) -> None:
@@ -89,23 +90,6 @@ def require_unmasked(labels: object, name: str) -> None:
 def plain_weights(weights: ArrayLike | None, name: str) -> Any:
     """Weights as both libraries read them. They would ignore a mask, and XGBoost the byte order."""
     return None if weights is None else as_array(weights, name, masked=0.0)
-
-
-def plain_weights_of_sets(weights: Any, name: str) -> Any:
-    """The same for each set of an `eval_set`. LightGBM also takes them by the sets' places."""
-    if isinstance(weights, dict):
-        return {place: plain_weights(each, name) for place, each in weights.items()}
-    return None if weights is None else [plain_weights(each, name) for each in weights]
-
-
-def _require_no_class_balancing(params: dict[str, Any]) -> None:
-    """Only the built-in objectives read these parameters, and the libraries would not say so."""
-    for name, neutral in _CLASS_BALANCING.items():
-        if params.get(name) not in (None, neutral):
-            raise ValueError(
-                f"{name} is for the library's own objectives. Give sample_weight, or a loss with "
-                "class weights such as Focal(alpha=0.75)."
-            )
 
 
 def encode_classes(y: ArrayLike, several_columns: bool = False) -> tuple[Array, Array]:

@@ -1,23 +1,24 @@
-"""Chooses the objective for a model, and relates its scores to probabilities."""
+"""Chooses the objective for a model."""
 
-import functools
-from collections.abc import Callable
+import dataclasses
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import scipy.special
 from numpy.typing import ArrayLike, NDArray
 
 from .._centers.options import native
-from .._input.operands import Operands
+from .._input.arrays import Array, as_array
+from .._input.operands import weights_of_shape
 from .._losses.base import Loss, ResidualLoss
 from .._losses.multiclass import CrossEntropy, SoftmaxFocal
 from .._losses.pointwise import Exponential, Focal, Logistic
 from ..boosting import Objective
 
 Scale: TypeAlias = Literal["auto"] | float
+# The weight of the positive class, or the wish that both classes weigh the same in all.
+Balance: TypeAlias = Literal["equal"] | float
 
-DEFAULT_CLASS_LOSS = Focal()
+DEFAULT_CLASS_LOSS = Logistic()
 
 OBJECTIVE_IS_TAKEN = (
     "loss is the objective, so give it as loss= and leave {} out. The library's own functions "
@@ -30,39 +31,92 @@ def logits_per_score(loss: Loss) -> float:
     return 2.0 if isinstance(loss, Exponential) else 1.0
 
 
-class _OnLogits(Objective):
-    """The objective of a model whose scores are logits, whatever the loss takes."""
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _TwoClasses(Objective):
+    """Weights the classes, though not in the metric, and takes one score in place of the loss's.
 
-    def _operands(self, first: ArrayLike, second: Any, weights: ArrayLike | None) -> Operands:
-        y_true, y_pred, weights = super()._operands(first, second, weights)
-        return y_true, y_pred / logits_per_score(self.loss), weights
+    That is `stretch` times the loss's own, or the second of a row of logits whose first is 0.
+    """
+
+    balance: Balance
+    stretch: float = 1.0
+
+    @property
+    def _is_multiclass(self) -> bool:
+        return False
+
+    def _for_the_loss(self, scores: Any) -> Any:
+        if Objective(self.loss)._is_multiclass:
+            return np.column_stack([np.zeros_like(scores), scores])
+        return scores if self.stretch == 1 else scores / self.stretch
 
     def __call__(
         self, first: ArrayLike, second: Any, /, sample_weight: ArrayLike | None = None
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        gradient, curvature = super().__call__(first, second, sample_weight)
-        stretch = np.float32(logits_per_score(self.loss))
-        return gradient / stretch, curvature / stretch**2
+        labels, scores, weights = self._operands(first, second, sample_weight)
+        gradient, curvature = Objective(self.loss)(labels, self._for_the_loss(scores), weights)
+        if gradient.ndim > scores.ndim:
+            # One tree moves both logits, so it needs no allowance for another.
+            gradient, curvature = gradient[:, 1], curvature[:, 1] / np.float32(2)
+        by_class = self._class_weights(labels)
+        gradient *= by_class / self.stretch
+        curvature *= by_class / self.stretch**2
+        return gradient, curvature
+
+    def metric(
+        self, first: ArrayLike, second: Any, /, *rest: Any, sample_weight: ArrayLike | None = None
+    ) -> Any:
+        second = self._for_the_loss(second)
+        return Objective(self.loss).metric(first, second, *rest, sample_weight=sample_weight)
 
     def base_score(self, y: ArrayLike, weights: ArrayLike | None = None) -> Any:
-        return super().base_score(y, weights) * logits_per_score(self.loss)
+        labels, starts = as_array(y, "y"), []
+        given = weights_of_shape(1.0 if weights is None else weights, labels.shape[:1])
+        for column in labels.reshape(len(labels), -1).T:
+            start = Objective(self.loss).base_score(column, given * self._class_weights(column))
+            starts.append(start[1] - start[0] if np.ndim(start) else start * self.stretch)
+        return np.squeeze(starts)[()]
+
+    def _class_weights(self, labels: Array) -> Array:
+        is_positive = labels > 0.5
+        if self.balance != "equal":
+            return np.where(is_positive, self.balance, 1.0)
+        # As in LightGBM, rows are counted, and the larger class keeps its weight.
+        counts = is_positive.sum(axis=0), (~is_positive).sum(axis=0)
+        weights: Array = np.maximum(*counts) / np.where(is_positive, *counts)
+        return weights
 
 
-def regression_objective(loss: ResidualLoss, scale: Scale) -> Objective:
+def make_objective(loss: Loss, scale: Scale, balance: Balance) -> Objective:
+    """The objective on the loss's own scores."""
+    objective = Objective(loss, scale=scale)
+    if balance == 1:
+        return objective
+    if isinstance(loss, ResidualLoss) or objective._is_multiclass:
+        name = "is_unbalance" if balance == "equal" else "scale_pos_weight"
+        raise ValueError(f"{name} is for two classes, and {loss!r} is not. Give sample weights.")
+    return _TwoClasses(loss, balance=balance)
+
+
+def regression_objective(loss: ResidualLoss, scale: Scale, balance: Balance) -> Objective:
     native(loss)
-    return Objective(loss, scale=scale)
+    return make_objective(loss, scale, balance)
 
 
-def class_objective(loss: Loss, classes: int) -> Objective:
+def class_objective(loss: Loss, classes: int, balance: Balance) -> Objective:
     """The objective on one logit for two classes, and on a logit each for more."""
     if isinstance(loss, ResidualLoss):
-        raise TypeError(f"loss must be for classes, such as Focal(), not {loss!r}")
+        raise TypeError(f"loss must be for classes, such as Logistic(), not {loss!r}")
     if classes < 2:
         raise ValueError(f"y must have at least two classes, not {classes} class")
     if isinstance(loss, SoftmaxFocal) and loss.alpha is not None and len(loss.alpha) != classes:
         raise ValueError(f"loss {loss!r} must have a weight for each of the {classes} classes")
-    loss = _binary(loss) if classes == 2 else _multiclass(Objective(loss).loss, classes)
-    return Objective(loss) if logits_per_score(loss) == 1 else _OnLogits(loss)
+    if classes > 2:
+        return make_objective(_multiclass(loss, classes), "auto", balance)
+    loss = _binary(loss)
+    if isinstance(loss, Logistic | Focal):
+        return make_objective(loss, "auto", balance)
+    return _TwoClasses(loss, balance=balance, stretch=logits_per_score(loss))
 
 
 def _binary(loss: Loss) -> Loss:
@@ -73,7 +127,7 @@ def _binary(loss: Loss) -> Loss:
 
 
 def _multiclass(loss: Loss, classes: int) -> Loss:
-    if isinstance(loss, CrossEntropy | SoftmaxFocal):
+    if Objective(loss)._is_multiclass:
         return loss
     if isinstance(loss, Logistic):
         return CrossEntropy()
@@ -83,18 +137,3 @@ def _multiclass(loss: Loss, classes: int) -> Loss:
         f"loss {loss!r} is for two classes, and y has {classes}. "
         "Use CrossEntropy, or SoftmaxFocal, which takes a weight for each class."
     )
-
-
-def on_probabilities(metric: Any, objective: Objective) -> Any:
-    """Hands a callable metric the probabilities that it would get under a built-in objective."""
-    if not callable(metric):
-        return metric
-    softmax = functools.partial(scipy.special.softmax, axis=1)
-    link: Callable[..., Any] = softmax if objective._is_multiclass else scipy.special.expit
-
-    # Both libraries read the metric's signature or its name.
-    @functools.wraps(metric)
-    def linked(y_true: ArrayLike, logits: ArrayLike, *rest: Any, **named: Any) -> Any:
-        return metric(y_true, link(logits), *rest, **named)
-
-    return linked

@@ -1,5 +1,6 @@
-"""XGBoost's parameters for one of our objectives: its start, its units and its metrics."""
+"""XGBoost's parameters for one of our objectives: its start and its units."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
@@ -8,19 +9,18 @@ import numpy as np
 import xgboost as xgb
 from numpy.typing import ArrayLike
 
+from .._centers.axes import mad
 from .._input.arrays import Array
 from .._input.operands import dataset_weights
 from .._learning.scales import label_spread
 from .._losses.base import ResidualLoss
 from ..boosting import Objective
 from .model import as_list
-from .objectives import OBJECTIVE_IS_TAKEN, logits_per_score
+from .objectives import OBJECTIVE_IS_TAKEN
+from .parameters import is_on
 
 Params: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
-Metric: TypeAlias = Callable[[Array, xgb.DMatrix], Any]
 
-# The metrics that depend only on the order of the scores.
-_BY_RANK = ("auc", "aucpr", "merror", "map", "ndcg", "pre")
 # The parameters in the units of the gradient and the curvature, by all their names, and defaults.
 _REGULARIZERS = {
     ("reg_lambda", "lambda"): 1.0,
@@ -30,6 +30,8 @@ _REGULARIZERS = {
 }
 # Labels that need less of a gain than the first get none. The second keeps curvatures in float32.
 _LEAST_GAIN, _MOST_GAIN = 2.0**12, 2.0**80
+# Where most labels are tied, the gradients that find a segment are this share of their spread.
+_TIED = 1e-7
 # XGBoost squares a sum of gradients in float32.
 _LARGEST_SUM = 1e18
 
@@ -55,18 +57,27 @@ def labels_of(dtrain: xgb.DMatrix) -> tuple[Array, Array | None]:
     return labels.reshape(dtrain.num_row(), -1), dataset_weights(dtrain)
 
 
-def start_params(objective: Objective, dtrain: xgb.DMatrix, classes: int | None) -> dict[str, Any]:
+def with_start(objective: Objective, dtrain: xgb.DMatrix, params: dict[str, Any]) -> dict[str, Any]:
     """The parameters of a new model."""
     labels, weights = labels_of(dtrain)
     # This objective only gives the saved model its link, which is the identity.
-    params: dict[str, Any] = {"objective": "reg:squarederror"}
+    ours: dict[str, Any] = {"objective": "reg:squarederror"}
     if objective._is_multiclass:
-        start = objective._class_scores(dtrain.get_label(), weights, classes)
-        params["num_class"] = len(start)
+        start = objective._class_scores(dtrain.get_label(), weights, params.get("num_class"))
+        ours["num_class"] = len(start)
     else:
         start = objective.base_score(labels, weights)
-    params["base_score"] = 0.0 if dtrain.get_base_margin().size else np.asarray(start).tolist()
-    return params
+    params = dict(params)
+    from_zero = not take_start(params) or dtrain.get_base_margin().size
+    ours["base_score"] = 0.0 if from_zero else np.asarray(start).tolist()
+    return ours | params
+
+
+def take_start(params: dict[str, Any]) -> bool:
+    """Removes `boost_from_average`, and returns it. Turned off, it fails on a custom objective."""
+    is_wanted = is_on(params, "boost_from_average", True)
+    params.pop("boost_from_average", None)
+    return is_wanted
 
 
 class Amplified(NamedTuple):
@@ -86,7 +97,11 @@ class Amplified(NamedTuple):
         if not isinstance(objective.loss, ResidualLoss) or params.get("booster") == "gblinear":
             return cls(objective, 1.0)
         columns = labels.reshape(len(labels), -1).T
-        spread = min(label_spread(column, weights, otherwise=1.0) for column in columns)
+        spread = min(
+            label_spread(column, weights, otherwise=1.0)
+            * (_TIED if mad(column, weights=weights) == 0 else 1.0)
+            for column in columns
+        )
         total = len(labels) if weights is None else float(weights.sum())
         most = _LARGEST_SUM / (total * float(np.ptp(columns, axis=1).max()) or 1.0)
         gain = min(spread**-2, most, _MOST_GAIN)
@@ -102,6 +117,18 @@ class Amplified(NamedTuple):
             curvature *= self.gain
         return gradient, curvature
 
+    def for_training(self, rows: xgb.DMatrix, callbacks: Any) -> Callable[..., Any]:
+        """Fetches the labels once, since on a small table that takes XGBoost as long as a tree.
+
+        The user's `callbacks` may change the labels or the weights as training goes.
+        """
+        if callbacks:
+            return self.__call__
+        labels, weights = rows.get_label(), dataset_weights(rows)
+        # Each fold's rounds need a memory of their own.
+        own = self._replace(objective=copy.copy(self.objective))
+        return lambda scores, _: own(labels, scores, weights)
+
     def amplify(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """`params`, with the regularizers in the units of this objective."""
         return {**params, **{k: v * self.gain for k, v in self._regularizers(params).items()}}
@@ -116,42 +143,3 @@ class Amplified(NamedTuple):
             given = {name: float(params[name]) for name in names if params.get(name) is not None}
             found |= given or {names[0]: default}
         return found
-
-
-def choose_metric(
-    objective: Objective, params: dict[str, Any], custom: Metric | None
-) -> Metric | None:
-    """The `custom_metric` to train with. It takes from `params` the metrics that it computes."""
-    names = params.get("eval_metric", [])
-    by_rank = all(name.split("@")[0].rstrip("-") in _BY_RANK for name in names)
-    if names and (by_rank or isinstance(objective.loss, ResidualLoss)):
-        return custom
-    params.pop("eval_metric", None)
-    params.setdefault("disable_default_eval_metric", True)
-    if not names:
-        return custom or objective.metric
-    threads = params.get("nthread", params.get("n_jobs"))
-
-    def on_probabilities(scores: Array, data: xgb.DMatrix) -> list[tuple[str, float]]:
-        results = _evaluate(names, objective, scores, data, threads)
-        own = [] if custom is None else custom(scores, data)
-        return results + (own if isinstance(own, list) else [own])
-
-    return on_probabilities
-
-
-def _evaluate(
-    names: list[str], objective: Objective, scores: Array, data: xgb.DMatrix, threads: int | None
-) -> list[tuple[str, float]]:
-    """XGBoost's own metrics, from a model without trees that turns logits into probabilities."""
-    labels, weights = labels_of(data)
-    logits = scores * logits_per_score(objective.loss)
-    probe = xgb.DMatrix(np.zeros((len(labels), 1)), labels, base_margin=logits, nthread=threads)
-    groups = data.get_group()
-    probe.set_info(weight=weights, group=groups if groups.size else None)
-    params: dict[str, Any] = {"objective": "binary:logistic"}
-    if objective._is_multiclass:
-        params = {"objective": "multi:softprob", "num_class": scores.shape[1]}
-    judge = xgb.Booster({**params, "eval_metric": names, "nthread": threads}, [probe])
-    entries = (entry.rpartition(":") for entry in judge.eval(probe, "").split("\t")[1:])
-    return [(name.removeprefix("-"), float(value)) for name, _, value in entries]

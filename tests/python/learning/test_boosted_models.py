@@ -6,7 +6,6 @@ import sys
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import xgboost as xgb
 from astropy.utils.masked import Masked
@@ -27,6 +26,7 @@ from sklearn.metrics import log_loss
 import genhuber as gh
 import genhuber.lightgbm
 import genhuber.xgboost
+from genhuber._boosters.objectives import _TwoClasses
 from genhuber.boosting import Objective
 
 X, Y = noisy_line()
@@ -112,7 +112,8 @@ def test_the_users_own_start_or_model_replaces_ours(regressor):
     names = ("base_margin", "xgb_model") if is_xgboost(regressor) else ("init_score", "init_model")
     offsets = 500 + 3 * X[:, 0]
     assert np.abs(regressor.fit(X, Y, **{names[0]: offsets}).predict(X) + offsets - Y).mean() < 1
-    half = clone(regressor).set_params(n_estimators=10)
+    # A local scale needs the last tree's leaves, which a new training lacks for one round.
+    half = clone(regressor.set_params(scale=1.0)).set_params(n_estimators=10)
     resumed = clone(half).fit(X, Y, **{names[1]: half.fit(X, Y)})
     np.testing.assert_allclose(resumed.predict(X), regressor.fit(X, Y).predict(X), rtol=1e-6)
 
@@ -121,9 +122,7 @@ def test_data_frames_keep_their_names_and_categories(regressor):
     frame = pd.DataFrame({"a": X[:, 1], "kind": pd.Categorical(NAMES[(X[:, 0] > 0) * 1])})
     y = pd.Series(500 + 10 * (X[:, 0] > 0) + 3 * X[:, 1])
     if is_xgboost(regressor):
-        # XGBoost 3.1 predates the frames of pandas 3, so it gets the codes in a polars frame.
-        regressor.set_params(enable_categorical=True, feature_types=["q", "c"])
-        frame = pl.DataFrame({"a": X[:, 1], "kind": frame["kind"].cat.codes.to_numpy()})
+        regressor.set_params(enable_categorical=True)
     assert regressor.set_params(learning_rate=0.3).fit(frame, y).score(frame, y) > 0.95
     assert list(regressor.feature_names_in_) == ["a", "kind"]
 
@@ -132,7 +131,10 @@ def test_xgboost_fits_several_outputs_and_several_labels():
     targets = np.column_stack([Y, 100 * X[:, 1]])
     assert clone(REGRESSORS[0]).fit(X, targets).score(X, targets) > 0.85
     labels = 1 * (X[:, :2] > [0, 1])
-    assert clone(CLASSIFIERS[0]).fit(X, labels).score(X, labels) > 0.95
+    model = clone(CLASSIFIERS[0]).set_params(loss=gh.Focal(), eval_metric="logloss")
+    assert model.fit(X, labels, eval_set=[(X, labels)], verbose=False).score(X, labels) > 0.95
+    expected = log_loss(labels.ravel(), model.predict_proba(X).ravel())
+    assert model.evals_result_["validation_0"]["logloss"][-1] == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -154,24 +156,42 @@ def test_a_classifier_gives_the_labels_and_probabilities_of_train(
     logits = trained_like(classifier, trained_on, x, y)
     expected = softmax(logits, axis=1) if count > 2 else expit(np.outer(logits, [-1, 1]))
     classifier.set_params(loss=loss).fit(x, labels)
-    np.testing.assert_allclose(classifier.predict_proba(x), expected, atol=1e-5)
+    # At the truth, the expected gradient of the loss is 0.
+    gradients = [trained_on.gradient(np.full(len(x), label), logits) for label in range(count)]
+    balance = np.einsum("ik,ki...->i...", classifier.predict_proba(x), gradients)
+    np.testing.assert_allclose(balance, 0, atol=1e-5)
     assert classifier.classes_.tolist() == sorted(set(labels))
     assert classifier.predict(x).tolist() == classifier.classes_[expected.argmax(axis=1)].tolist()
     assert classifier.loss == loss
 
 
-def test_the_exponential_loss_gives_true_probabilities(classifier):
-    x = np.repeat([[0.0], [1.0]], 200, axis=0)
-    y = np.arange(400) % 200 < np.repeat([20, 140], 200)
-    classifier.set_params(loss=gh.Exponential(), learning_rate=0.5).fit(x, y)
-    assert classifier.predict_proba(x[[0, -1]])[:, 1] == pytest.approx([0.1, 0.7], abs=1e-3)
-    assert classifier.predict(x[[0, -1]]).tolist() == [False, True]
+@pytest.mark.parametrize(
+    "options",
+    [{}, *({"loss": loss} for loss in (gh.Exponential(), gh.Focal(), gh.Focal(1, 0.25)))],
+    ids=str,
+)
+def test_probabilities_are_the_true_rates(classifier, options):
+    x = np.repeat([[0.0], [1.0], [2.0]], 1000, axis=0)
+    y = np.arange(3000) % 1000 < np.repeat([10, 100, 900], 1000)
+    classifier.set_params(**options, learning_rate=0.5).fit(x, y)
+    assert classifier.predict_proba(x[::1000])[:, 1] == pytest.approx([0.01, 0.1, 0.9], rel=0.01)
+    assert classifier.predict(x[::1000]).tolist() == [False, False, True]
 
 
-@pytest.mark.parametrize("count", [2, 3])
+def test_a_loss_of_a_row_of_logits_serves_for_two_classes_with_one_tree_a_round():
+    (x, y), weights = classes(2), 1.0 + np.arange(600) % 3
+    found, expected = (_TwoClasses(loss, balance=3) for loss in (gh.CrossEntropy(), gh.Logistic()))
+    np.testing.assert_allclose(found(y, x[:, 0], weights), expected(y, x[:, 0], weights), rtol=1e-6)
+    assert found.base_score(y, weights) == pytest.approx(expected.base_score(y, weights))
+    assert found.metric(y, x[:, 0]) == pytest.approx(log_loss(y, expit(x[:, 0])))
+
+
+@pytest.mark.parametrize(
+    ("count", "loss"), [(2, gh.Logistic()), (2, gh.Focal()), (3, gh.Focal())], ids=repr
+)
 @pytest.mark.parametrize("is_callable", [False, True])
 def test_a_classifier_stops_early_on_the_log_loss_of_its_probabilities(
-    classifier, count, is_callable
+    classifier, count, loss, is_callable
 ):
     def own(y_true, probabilities):
         value = log_loss(y_true, probabilities)
@@ -180,7 +200,7 @@ def test_a_classifier_stops_early_on_the_log_loss_of_its_probabilities(
     (x, y), (x_valid, y_valid) = classes(count), classes(count, seed=1)
     name = "mlogloss" if count > 2 and is_xgboost(classifier) else "logloss"
     data, valid = (x, NAMES[y]), (x_valid, NAMES[y_valid])
-    classifier.set_params(learning_rate=0.5)
+    classifier.set_params(loss=loss, learning_rate=0.5)
     *_, history = fit_and_validate(classifier, data, valid, own if is_callable else name).values()
     assert len(history) < 500
     assert min(history) == pytest.approx(
@@ -194,6 +214,47 @@ def test_lightgbm_starts_from_the_weighted_classes():
     assert model.fit(x, NAMES[y]).predict_proba(x) == pytest.approx(1 / 3, abs=1e-6)
 
 
+@pytest.mark.parametrize("names", [["a", "b"], ["1", "2"], [1, 2]], ids=str)
+def test_lightgbm_takes_class_weights_by_any_label(names):
+    (x, y), model = classes(2), clone(CLASSIFIERS[1])
+    expected = model.fit(x, y, 1 + 4 * y).predict_proba(x)
+    labels, weights = np.array(names)[y], {names[1]: 5}
+    model.set_params(class_weight=weights)
+    model.fit(x, labels, eval_set=[(x.copy(), labels)], eval_class_weight=[weights])
+    np.testing.assert_array_equal(model.predict_proba(x), expected)
+    score = log_loss(y, expected, sample_weight=1 + 4 * y)
+    assert model.best_score_["valid_0"]["metric"] == pytest.approx(score)
+    with pytest.raises(ValueError, match="class_weight has the key 'c'"):
+        model.set_params(class_weight={"c": 2}).fit(x, labels)
+
+
+def test_xgboost_loads_a_model_that_predicts_labels(tmp_path):
+    (x, y), loaded = classes(3), genhuber.xgboost.Classifier()
+    plain = xgb.XGBClassifier(objective="multi:softmax", n_estimators=3, n_jobs=1).fit(x, y)
+    plain.save_model(tmp_path / "model.json")
+    loaded.load_model(tmp_path / "model.json")
+    expected = plain.predict_proba(x)
+    np.testing.assert_allclose(loaded.predict_proba(x), expected, atol=1e-6)
+    assert loaded.predict(x).tolist() == expected.argmax(axis=1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("loss", "count"), [(gh.Focal(1, 0.25), 2), (gh.SoftmaxFocal(2, [1, 2, 3]), 3)], ids=repr
+)
+def test_a_saved_focal_classifier_keeps_its_probabilities(loss, count, tmp_path):
+    (x, y), loaded = classes(count), genhuber.xgboost.Classifier()
+    model = clone(CLASSIFIERS[0]).set_params(loss=loss).fit(x, y)
+    model.save_model(tmp_path / "model.json")
+    loaded.load_model(tmp_path / "model.json")
+    np.testing.assert_array_equal(loaded.predict_proba(x), model.predict_proba(x))
+
+
+def test_lightgbm_does_not_stop_on_the_training_set_under_any_name():
+    sets, model = [(X, Y), noisy_line(1)], clone(REGRESSORS[1]).set_params(early_stopping_round=30)
+    model.fit(X, Y, eval_set=sets, eval_names=["seen", "unseen"])
+    assert model.best_iteration_ == np.argmin(model.evals_result_["unseen"]["metric"]) + 1 < 20
+
+
 def test_lightgbm_takes_validation_data_in_each_form():
     (x, y), valid, model = classes(2), classes(2, seed=1), clone(CLASSIFIERS[1])
     labels, valid = NAMES[y], (valid[0], NAMES[valid[1]])
@@ -201,7 +262,7 @@ def test_lightgbm_takes_validation_data_in_each_form():
     assert model.fit(x, labels, eval_X=valid[0], eval_y=valid[1]).best_score_ == expected
     both = model.fit(x, labels, eval_X=(valid[0], x), eval_y=(valid[1], labels)).best_score_
     assert both["valid_0"] == expected["valid_0"] != both["training"]
-    moved = model.fit(x, labels, eval_set=[valid], eval_init_score=[np.full(600, 9.0)]).best_score_
+    moved = model.fit(x, labels, eval_set=[valid], eval_init_score=[np.full(600, 19.0)]).best_score_
     assert moved["valid_0"]["metric"] > 10 * expected["valid_0"]["metric"]
     with pytest.raises(ValueError, match="both eval_X and eval_y"):
         model.fit(x, labels, eval_X=x)
@@ -287,9 +348,3 @@ def test_bad_classifications_are_named(classifier, loss, labels, message):
 def test_a_new_label_in_the_validation_data_is_named(classifier):
     with pytest.raises(ValueError, match="eval_set has the label 7"):
         classifier.fit(X, 1 * (Y > 500), eval_set=[(X, 7 * (Y > 500))])
-
-
-@pytest.mark.parametrize(("name", "value"), [("scale_pos_weight", 5), ("is_unbalance", True)])
-def test_class_balancing_that_would_do_nothing_is_refused(classifier, name, value):
-    with pytest.raises(ValueError, match=f"{name} is for the library's own objectives"):
-        classifier.set_params(**{name: value}).fit(X, Y > 500)

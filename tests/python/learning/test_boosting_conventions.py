@@ -125,21 +125,34 @@ def test_lightgbm_stops_on_the_metric_that_was_named_first(names):
     assert booster.best_iteration - 1 == best[names[0]] != best[names[1]]
 
 
-@pytest.mark.parametrize("is_reloaded", [False, True])
-def test_a_lightgbm_model_is_refitted_as_a_built_in_one_is(is_reloaded):
-    ours = genhuber.lightgbm.train(LGB, lgb.Dataset(X, Y), 20, loss=gh.Squared())
-    theirs = lgb.train(LGB, lgb.Dataset(X, Y), 20)
-    if is_reloaded:
-        ours = lgb.Booster(model_str=ours.model_to_string())
-    x, y = noisy_line(1)
-    found, expected = (booster.refit(x, y + 5, 0.5).predict(x) for booster in (ours, theirs))
-    np.testing.assert_allclose(found, expected, rtol=1e-6)
+@pytest.mark.parametrize("name", ["multiclassova", "multiclass_ova", "ova", "ovr", "softmax"])
+def test_each_alias_of_lightgbms_multiclass_log_loss_gets_probabilities(name):
+    (x, y), params = classes(3), {**LGB, "metric": name}
+    data = lgb.Dataset(x, y)
+    booster = genhuber.lightgbm.train(params, data, 2, [data], loss=gh.CrossEntropy())
+    expected = log_loss(y, softmax(booster.predict(x), axis=1))
+    assert booster.best_score["training"] == {"multi_logloss": pytest.approx(expected)}
+
+
+def test_xgboosts_multiclass_auc_is_that_of_its_own_objective():
+    data, log = xgb.DMatrix(*classes(3)), {}
+    params, options = {**XGB, "eval_metric": "auc"}, {"evals_result": log, "verbose_eval": False}
+    booster = genhuber.xgboost.train(
+        params, data, 5, [(data, "own")], loss=gh.CrossEntropy(), **options
+    )
+    booster.set_param({"objective": "multi:softprob", "eval_metric": "auc"})
+    assert log["own"]["auc"][-1] == pytest.approx(float(booster.eval(data).split(":")[-1]), 1e-5)
 
 
 def test_lightgbm_models_export_to_onnx():
     x = X.astype(np.float32)
     regressor = clone(REGRESSORS[1]).fit(x, Y)
-    for booster in (genhuber.lightgbm.train(LGB, lgb.Dataset(x, Y), 20), regressor.booster_):
+    reloaded = lgb.Booster(model_str=regressor.booster_.model_to_string())
+    for booster in (
+        genhuber.lightgbm.train(LGB, lgb.Dataset(x, Y), 20),
+        regressor.booster_,
+        reloaded,
+    ):
         np.testing.assert_allclose(run_as_onnx(booster, x).ravel(), booster.predict(x), rtol=1e-6)
     for count in (2, 3):
         model = clone(CLASSIFIERS[1]).fit(x, classes(count, rows=400)[1])
@@ -149,9 +162,11 @@ def test_lightgbm_models_export_to_onnx():
 
 
 def test_a_booster_that_is_kept_goes_on_training():
-    booster = genhuber.lightgbm.train(LGB, lgb.Dataset(X, Y), 5, keep_training_booster=True)
-    booster.update(fobj=Objective())
-    expected = genhuber.lightgbm.train(LGB, lgb.Dataset(X, Y), 6)
+    booster = genhuber.lightgbm.train(
+        LGB, lgb.Dataset(X, Y), 5, keep_training_booster=True, scale=1
+    )
+    booster.update(fobj=Objective(scale=1))
+    expected = genhuber.lightgbm.train(LGB, lgb.Dataset(X, Y), 6, scale=1)
     np.testing.assert_allclose(booster.predict(X), expected.predict(X))
 
 

@@ -13,7 +13,9 @@ from boosting_cases import LGB, XGB, classes, noisy_line
 from scipy.special import softmax
 
 import genhuber as gh
+import genhuber.xgboost
 from genhuber.boosting import Objective
+from genhuber.lightgbm import Regressor
 from genhuber.lightgbm import train as train_lightgbm
 from genhuber.xgboost import train as train_xgboost
 
@@ -42,7 +44,6 @@ def error_of(predictions, truths=Y_VALID):
 def test_saved_models_predict_without_genhuber(tmp_path):
     first = train_xgboost(XGB, xgb.DMatrix(X, Y), 40)
     second = train_lightgbm(LGB, lgb.Dataset(X, Y), 40)
-    assert (type(first), type(second)) == (xgb.Booster, lgb.Booster)
     first.save_model(tmp_path / "model.json")
     second.save_model(tmp_path / "model.txt")
     (tmp_path / "both.pickle").write_bytes(pickle.dumps((first, second)))
@@ -110,13 +111,51 @@ def test_a_dataset_is_as_it_was_even_after_a_failure():
 
 
 def test_training_continues_from_a_model():
+    # A local scale needs the last tree's leaves, which a new training lacks for one round.
     data = xgb.DMatrix(X, Y)
-    resumed = train_xgboost(XGB, data, 5, xgb_model=train_xgboost(XGB, data, 5))
-    np.testing.assert_allclose(resumed.predict(data), train_xgboost(XGB, data, 10).predict(data))
+    half, whole = (train_xgboost(XGB, data, rounds, scale=1.0) for rounds in (5, 10))
+    resumed = train_xgboost(XGB, data, 5, xgb_model=half, scale=1.0)
+    np.testing.assert_allclose(resumed.predict(data), whole.predict(data))
 
-    half, whole = (train_lightgbm(LGB, lgb.Dataset(X, Y), rounds) for rounds in (5, 10))
-    resumed = train_lightgbm(LGB, lgb.Dataset(X, Y), 5, init_model=half)
+    half, whole = (train_lightgbm(LGB, lgb.Dataset(X, Y), rounds, scale=1.0) for rounds in (5, 10))
+    resumed = train_lightgbm(LGB, lgb.Dataset(X, Y), 5, init_model=half, scale=1.0)
     np.testing.assert_allclose(resumed.predict(X), whole.predict(X))
+
+
+def test_a_callback_may_change_xgboosts_labels():
+    class Raise(xgb.callback.TrainingCallback):
+        def after_iteration(self, *_):
+            data.set_label(Y + 100)
+
+    data = xgb.DMatrix(X, Y)
+    booster = train_xgboost({**XGB, "eta": 0.5}, data, 20, callbacks=[Raise()])
+    assert error_of(booster.inplace_predict(X), Y + 100) < 2
+
+
+def test_scoring_the_training_set_leaves_dart_as_it_is():
+    params = {**LGB, "boosting": "dart", "skip_drop": 0, "drop_rate": 0.5}
+    data, expected = lgb.Dataset(X, Y), train_lightgbm(params, lgb.Dataset(X, Y), 10).predict(X)
+    booster = train_lightgbm(params, data, 10, [data])
+    model = Regressor(**params, n_estimators=10).fit(X, Y, eval_set=[(X, Y)])
+    for found, scores in ((booster, booster.best_score), (model, model.best_score_)):
+        np.testing.assert_allclose(found.predict(X), expected)
+        score = Objective().metric(Y.astype(np.float32), expected)
+        assert scores["training"]["metric"] == pytest.approx(score)
+    data = lgb.Dataset(X, Y)
+    assert train_lightgbm(params, data, 2, [data], init_model=booster).num_trees() == 12
+
+
+def test_xgboost_stops_early_on_a_metric_far_below_six_decimals():
+    y, y_valid, stop = 1e-4 * Y, 1e-4 * Y_VALID, {"early_stopping_rounds": 5, "scale": 1.0}
+    data, evals = xgb.DMatrix(X, y), [(xgb.DMatrix(X_VALID, y_valid), "valid")]
+    booster = train_xgboost(XGB, data, 200, evals, verbose_eval=False, **stop)
+    model = genhuber.xgboost.Regressor(**XGB, **stop)
+    model.fit(X, y, eval_set=[(X_VALID, y_valid)], verbose=False)
+    expected = Objective(scale=1.0).metric(y_valid, model.predict(X_VALID))
+    assert booster.best_iteration == model.best_iteration > 10
+    assert [booster.best_score, model.best_score] == pytest.approx([expected] * 2, rel=1e-3, abs=0)
+    history = genhuber.xgboost.cv(XGB, data, 200, **stop)["test-metric-mean"]
+    assert history.iloc[-1] == history.min() == pytest.approx(expected, rel=0.5, abs=0)
 
 
 def test_multiclass_training_continues_from_a_model():

@@ -8,11 +8,12 @@ import pickletools
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from astropy.utils.masked import Masked
 from boosting_cases import MODELS, classes
 from regression_cases import problem
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -37,14 +38,15 @@ def data_for(model):
 def test_a_grid_search_sets_a_parameter_of_the_loss(model):
     loss, name, values, scoring = gh.Huber(), "delta", [1e4, 1.0], "neg_median_absolute_error"
     if is_classifier(model):
-        loss, name, values, scoring = gh.Focal(), "gamma", [8.0, 0.0], "neg_log_loss"
+        loss, name, scoring = gh.SoftmaxFocal(), "alpha", "accuracy"
+        values = [(1e-6, 1.0, 1.0), (1.0, 1.0, 1.0)]
     pipeline = make_pipeline(StandardScaler(), model.set_params(loss=loss))
     grid = {f"{pipeline.steps[-1][0]}__loss__{name}": values}
     search = GridSearchCV(
         pipeline, grid, scoring=scoring, cv=KFold(2, shuffle=True, random_state=0)
     )
     best = search.fit(*data_for(model)).best_estimator_[-1]
-    assert best.loss == type(loss)(values[1])
+    assert best.loss == type(loss)(**{name: values[1]})
     assert best.get_params()[f"loss__{name}"] == values[1]
     assert model.loss is loss == type(loss)()
 
@@ -96,6 +98,39 @@ def test_a_linear_model_leaves_out_each_row_with_a_masked_entry(linear, masked):
     assert found.covariance_ == pytest.approx(expected.covariance_, rel=1e-4)
     assert found.weights_ == pytest.approx([*expected.weights_, 0, 0], abs=1e-4)
     assert np.flatnonzero(np.isnan(found.predict(x))).tolist() == [199]
+    assert np.flatnonzero(np.isnan(found.predict_stderr(x))).tolist() == [199]
+    assert found.score(x, y) == pytest.approx(
+        expected.score(*(each[:-2] for each in problem())), 1e-4
+    )
+
+
+def test_a_score_leaves_out_masked_targets(model):
+    x, y = data_for(model)
+    y = np.array(list("abc"))[y] if is_classifier(model) else y
+    is_kept, weights = np.arange(len(y)) % 2 == 1, 1.0 + np.arange(len(y)) % 3
+    expected = model.fit(x, y).score(x[is_kept], y[is_kept], weights[is_kept])
+    masked = np.ma.array(np.where(is_kept, y, y[::-1]), mask=~is_kept)
+    assert model.score(x, masked, weights) == pytest.approx(expected)
+
+
+def test_weights_are_routed_to_fit_and_score(model):
+    x, y = data_for(model)
+    weights, (rows, rest) = 1.0 + np.arange(len(y)) % 3, np.arange(len(y)).reshape(-1, 2).T
+    expected = clone(model).fit(x[rows], y[rows], sample_weight=weights[rows])
+    with sklearn.config_context(enable_metadata_routing=True):
+        model.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+        options = {"params": {"sample_weight": weights}, "cv": [(rows, rest)]}
+        found = cross_validate(make_pipeline(model), x, y, **options)["test_score"]
+    assert found == pytest.approx([expected.score(x[rest], y[rest], weights[rest])])
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__module__)
+def test_a_booster_can_be_routed_whatever_the_librarys_can(model):
+    ours, theirs = (each.get_metadata_routing() for each in (model, model._library()))
+    for method in ("fit", "predict", "predict_proba", "decision_function", "score"):
+        assert getattr(ours, method).requests.keys() == getattr(theirs, method).requests.keys() | (
+            {"eval_class_weight"} & getattr(ours, method).requests.keys()
+        )
 
 
 def test_a_pickle_loads_whole_and_names_only_public_things(model):
@@ -124,7 +159,8 @@ def test_a_pickle_from_a_later_release_is_refused(model):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_the_first_releases_pickle_loads_whole_and_refits():
     loaded, (x, y) = pickle.loads(RELEASED.read_bytes()), problem()
-    fresh = RobustRegressor(gh.Tukey(), max_iter=500).fit(x, y)
+    fresh = RobustRegressor(gh.Tukey(), cov_type="huber", weight_kind="counts", max_iter=500)
+    fresh.fit(x, y)
     assert loaded.get_params() == fresh.get_params()
     assert vars(loaded).keys() == vars(fresh).keys()
     assert loaded.predict([[10.0]]) == pytest.approx([21])
@@ -132,6 +168,23 @@ def test_the_first_releases_pickle_loads_whole_and_refits():
     assert np.isnan([loaded.intercept_stderr_, *loaded.covariance_.ravel()]).all()
     for refitted in (clone(loaded).fit(x, y), loaded.fit(x, y)):
         np.testing.assert_array_equal(refitted.covariance_, fresh.covariance_)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.filterwarnings("ignore:(?s).*older version of XGBoost")
+def test_models_of_the_release_predict_what_they_did():
+    """Release 0.1.0 wrote this file: X, and fitted models with their results."""
+    x, records = pickle.loads(RELEASED.with_name("predictions-0.1.0.pickle").read_bytes())
+    assert len(records) == 10
+    for model, results in records:
+        for name, expected in results.items():
+            found = getattr(model, name)
+            np.testing.assert_allclose(found(x) if callable(found) else found, expected, rtol=1e-6)
+        if "covariance_" in results:
+            rows = np.column_stack([x, np.ones(len(x))])
+            variances = np.sum(rows @ results["covariance_"] * rows, axis=1)
+            assert model.predict_stderr(x) == pytest.approx(np.sqrt(variances))
+            assert "56 degrees of freedom" in model.summary()
 
 
 def test_a_subclass_keeps_its_own_parameters(model):
