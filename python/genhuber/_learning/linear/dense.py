@@ -16,6 +16,8 @@ _PANEL = 8
 _SAMPLE = 512
 # A column this many spreads from 0 is shifted first, or its sums would cancel.
 _FAR = 16
+# XᵀX serves if the columns' cosines have no eigenvalue under the first, and no square underflows.
+_WELL_CONDITIONED, _LEAST_NORM = 1e-3, 1e-100
 
 
 class DenseColumns:
@@ -56,8 +58,34 @@ class DenseColumns:
             gram += (columns * weights[rows]) @ columns.T
         return gram
 
+    def cross_products(self, weights: Array) -> Array:
+        """AᵀWA, where A is [X − shift, 1]."""
+        width, is_signed = self.shape[1], (weights < 0).any()
+        products, roots = np.zeros((width + 1, width + 1)), np.sqrt(np.abs(weights))
+        for rows, block in self.blocks():
+            # BLAS halves the work for a matrix times its own transpose.
+            left = block * (weights if is_signed else roots)[rows, None]
+            products[:-1, :-1] += left.T @ (block if is_signed else left)
+            products[-1, :-1] += weights[rows] @ block
+        products[:, -1] = np.append(products[-1, :-1], weights.sum())
+        return products
+
     def factor(self, weights: Array | None) -> Array:
-        """The R of √W·[1, X − shift] = QR. Unlike XᵀX, it does not square the condition number."""
+        """The R of √W·[1, X − shift] = QR.
+
+        From XᵀWX it takes a quarter of the time, but squares the condition number.
+        """
+        count, width = self.shape
+        if count > 2 * width:
+            with np.errstate(all="ignore"):
+                products = self.cross_products(np.ones(count) if weights is None else weights)
+                products = np.roll(products, 1, (0, 1)) if self._intercept else products[:-1, :-1]
+                norms = np.sqrt(products.diagonal())
+                products /= np.outer(norms, norms)
+            is_in_range = np.isfinite(products).all() and norms.min() > _LEAST_NORM
+            if is_in_range and np.linalg.eigvalsh(products)[0] > _WELL_CONDITIONED:
+                factor: Array = np.linalg.cholesky(products).T * norms
+                return factor
         return triangular_factor(self.blocks(), weights, self._intercept)
 
     def dummies(self) -> tuple[Array, Array, scipy.sparse.csc_array]:

@@ -26,6 +26,9 @@ _DAMPING = 1e-15
 _FEW_COLUMNS, _MANY_COLUMNS = 100, 1000
 # Conjugate gradients end at this share of the gradient, or after this many products.
 _FORCING, _MOST_PRODUCTS = 0.05, 200
+# Products of X's own columns serve if B's squares cancel by less than the first factor, and if the
+# columns' sizes are within the second of 1. They take a third of the time.
+_MILD_CANCELLATION, _MILD_SIZE = 1e3, 1e100
 # Random slopes whose unseen parts show which columns are collinear. One might miss a column.
 _PROBES = 3
 
@@ -179,7 +182,19 @@ class OrthonormalDesign(Design):
 
     def gram(self, weights: Array) -> Array:
         """Bᵀ @ diag(weights) @ B / Σw."""
+        if isinstance(self.columns, DenseColumns) and self._is_mild:
+            basis = np.vstack([self.slopes, self.offsets])
+            gram: Array = basis.T @ self.columns.cross_products(weights) @ basis
+            return gram / self.total
         return self.columns.gram(weights, self.slopes, self.offsets) / self.total
+
+    @functools.cached_property
+    def _is_mild(self) -> bool:
+        sizes = np.hypot(self.means, self.spreads)
+        if not (sizes.min() > 1 / _MILD_SIZE and sizes.max() < _MILD_SIZE):
+            return False
+        terms = sizes**2 @ self.slopes**2 + self.offsets**2
+        return bool((terms < _MILD_CANCELLATION).all())
 
     def coordinates(self, slopes: Array, intercept: float) -> Array:
         fitted = self.columns.times(slopes) + (intercept + self.columns.shift @ slopes)
