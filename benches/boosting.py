@@ -19,8 +19,8 @@ import genhuber.xgboost
 
 ROUNDS, RATE, SEEDS, SHARES = 200, 0.1, range(3), (0.0, 0.1)
 MOST_IN_THE_MEAN, MOST_ON_ONE, MOST_SLOWDOWN, MOST_MISCALIBRATION = 1.0, 1.3, 1.5, 0.2
-# Errors under this share of the largest label count as equal. Both libraries keep labels in
-# float32, which has seven digits, and the ratio of two errors below that is one of roundings.
+# Errors under this share of the largest label count as equal. That is a few steps of the float32 in
+# which both libraries keep labels, and a table without noise is fitted that closely.
 EXACT = 1e-6
 
 

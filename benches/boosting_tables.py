@@ -47,7 +47,7 @@ DEVELOPMENT = {
     "far minority": far_minority,
     "mostly zero": mostly_zero,
 }
-# These were first run when it was settled.
+# Nothing was chosen by these.
 HELD_OUT = {
     "SaratogaHouses": from_r("mosaicData", "SaratogaHouses", "price"),
     "Computers": from_r("Ecdat", "Computers", "price"),

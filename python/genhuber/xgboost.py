@@ -272,7 +272,7 @@ class Classifier(XGBoostModel, xgb.XGBClassifier):
         validate_features: bool = True,
         base_margin: Any = None,
         iteration_range: Any = None,
-    ) -> Array:
+    ) -> Any:
         """As in XGBoost, without the distortion of a focal loss."""
         found = super().predict_proba(X, validate_features, base_margin, iteration_range)
         loss = self._fitted_loss

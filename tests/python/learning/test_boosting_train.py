@@ -133,7 +133,8 @@ def test_a_callback_may_change_xgboosts_labels():
 
 
 def test_scoring_the_training_set_leaves_dart_as_it_is():
-    params = {**LGB, "boosting": "dart", "skip_drop": 0, "drop_rate": 0.5}
+    # Under a custom objective LightGBM's random drops differ from run to run, so all trees drop.
+    params = {**LGB, "boosting": "dart", "skip_drop": 0, "drop_rate": 1, "uniform_drop": True}
     data, expected = lgb.Dataset(X, Y), train_lightgbm(params, lgb.Dataset(X, Y), 10).predict(X)
     booster = train_lightgbm(params, data, 10, [data])
     model = Regressor(**params, n_estimators=10).fit(X, Y, eval_set=[(X, Y)])
