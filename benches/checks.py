@@ -9,6 +9,7 @@ import genhuber as gh
 def check(centers, x, axis=0, scale=None, loss=None):
     """Σψ changes sign within the promised distance of each center. Without ties, at NumPy's MAD."""
     share = 1e-5 if centers.dtype == np.float32 else 1e-12
+    ulp = np.expand_dims(np.spacing(np.abs(centers)), axis)
     x, centers = x.astype(float), np.expand_dims(centers, axis).astype(float)
     deviation = np.nanmedian(np.abs(x - np.nanmedian(x, axis, keepdims=True)), axis, keepdims=True)
     if scale is None:
@@ -18,7 +19,7 @@ def check(centers, x, axis=0, scale=None, loss=None):
         scale = np.where(has_ties, spread, deviation / scipy.special.ndtri(0.75))
     psi = loss.psi if loss else lambda u: np.tanh(0.83 * u)
     for side in (-1, 1):
-        trial = centers + side * np.maximum(share * deviation, 4 * np.spacing(np.abs(centers)))
+        trial = centers + side * np.maximum(share * deviation, 4 * ulp)
         # A quantile's Σψ is 0 on a whole stretch, to within rounding.
         slack = 1e-6 if isinstance(loss, gh.Absolute | gh.Quantile) else 0
         assert np.all(side * np.nansum(psi((trial - x) / scale), axis) > -slack)

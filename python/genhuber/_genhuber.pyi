@@ -18,14 +18,13 @@ __all__ = [
     "MAX_THREADS",
     "SIMD_LEVEL",
     "VERSION",
+    "LocalTraining",
     "NativeLoss",
     "advance_lane",
     "best_split",
     "binary_score",
     "bisect_center",
-    "boost_focal",
     "boost_residual",
-    "boost_softmax",
     "centralizing_pair",
     "differentiate_lanes",
     "exceeds_floats",
@@ -37,6 +36,7 @@ __all__ = [
     "fit_runs",
     "fit_scatter",
     "fit_windows",
+    "floor_curvatures",
     "focal_loss",
     "generalized_cross_entropy",
     "generalized_huber",
@@ -154,15 +154,11 @@ def scaled_mean(loss: NativeLoss, scale: float, operands: _Operands) -> float: .
 def boost_residual(
     loss: NativeLoss, scale: float, operands: _Operands, out: dict[str, _Array]
 ) -> None: ...
-def boost_focal(
-    gamma: float, alpha: float | None, operands: _Operands, out: dict[str, _Array]
-) -> None: ...
-def boost_softmax(
-    gamma: float,
-    alpha: Sequence[float] | _Array | None,
-    operands: _Operands,
-    out: dict[str, _Array],
-) -> None: ...
+def floor_curvatures(misses: _Array, out: dict[str, _Array]) -> None: ...
+
+@final
+class LocalTraining:
+    def advance(self, loss: NativeLoss, operands: _Operands, out: dict[str, _Array]) -> None: ...
 
 @final
 class NativeLoss:

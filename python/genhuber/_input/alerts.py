@@ -21,7 +21,3 @@ def warn_of_shortfalls(empty: int, without_scale: int, what: str) -> None:
             'so their standard error is NaN. For such data, try scale="adaptive".',
             RuntimeWarning,
         )
-
-
-def warn_of_order(*_: object) -> None:
-    pass
