@@ -28,7 +28,7 @@ from ._input.operands import (
     either_weights,
     pair_classes,
     pair_entries,
-    pair_residuals, pair_up,
+    pair_residuals,
     row_weights,
 )
 from ._losses.pointwise import AbsolutePercentage, SquaredLog

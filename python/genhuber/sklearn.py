@@ -1,21 +1,29 @@
-"""Robust linear regression for scikit-learn."""
+"""Robust estimators for scikit-learn: two regressors, a scaler and a covariance."""
 
 from __future__ import annotations
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._centers.options import DEFAULT_LOSS
+from ._centers.fit import fit_array
+from ._centers.options import DEFAULT_LOSS, SCORING, request_for
+from ._centers.scatter import fit_rows
 from ._extras import needs_extra
-from ._input.arrays import as_count
+from ._input.arrays import Array, as_count, filled
+from ._input.lanes import Scale
+from ._input.samples import Samples
+from ._learning.estimator import LossEstimator, Versioned
 from ._learning.scales import fixed_scale
 from ._losses.base import ResidualLoss
 from ._losses.residual import Tukey
 
 with needs_extra("sklearn"):
-    from sklearn.utils import check_random_state
+    from scipy.stats import chi2
+    from sklearn.base import BaseEstimator, OneToOneFeatureMixin, OutlierMixin, TransformerMixin
+    from sklearn.utils import check_array, check_random_state
+    from sklearn.utils.validation import check_is_fitted, validate_data
 
     from ._learning.linear.covariance import Covariance, Root
     from ._learning.linear.design import make_design
@@ -23,7 +31,7 @@ with needs_extra("sklearn"):
     from ._learning.linear.model import LinearModel, at_least_zero
     from ._learning.linear.regression import Regression
 
-__all__ = ["MMRegressor", "RobustRegressor"]
+__all__ = ["MMRegressor", "RobustCovariance", "RobustRegressor", "Scaler"]
 
 _BIWEIGHT = Tukey()
 
@@ -237,3 +245,139 @@ class MMRegressor(LinearModel):
         if self.cov_type == "huber":
             return covariance.huber(self.weights_)
         return covariance.sandwich(noise, fit.s_scaled, fit.share)
+
+
+class Scaler(LossEstimator, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """`zscore` of each column as a transformer. NaN is left out of the fit, and passes through.
+
+    Parameters
+    ----------
+    loss, scale
+        As in `center`.
+    with_mean : bool
+        Whether to subtract the center, as in `StandardScaler`. scikit-learn's checks set it on
+        any class of this name.
+
+    Attributes
+    ----------
+    center_, scale_ : ndarray, shape (n_features,)
+        What is subtracted, and what then divides. A constant column has a scale of 1.
+
+    Examples
+    --------
+    >>> from genhuber.sklearn import Scaler
+    >>> Scaler().fit_transform([[1], [2], [3], [4], [100]]).ravel().round(1)
+    array([-1.4, -0.8, -0.1,  0.6, 65.3])
+    """
+
+    def __init__(
+        self, loss: ResidualLoss = DEFAULT_LOSS, *, scale: Scale = "auto", with_mean: bool = True
+    ) -> None:
+        self.loss, self.scale, self.with_mean = loss, scale, with_mean
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Finds each column's center and scale."""
+        x = Samples(_validated(self, X, dtype=np.float64), warns_if_empty=False)
+        found = fit_array(
+            request_for(SCORING, self.loss, self.scale, "omit"), x, 0, self.scale, None, False
+        )
+        self.center_ = found["center"] if self.with_mean else np.zeros_like(found["center"])
+        self.scale_ = np.where(found["divisor"] == 0, 1, found["divisor"])
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The z-scores at the fitted centers and scales."""
+        check_is_fitted(self)
+        x = _validated(self, X, dtype=[np.float64, np.float32], reset=False)
+        return np.asarray((x - self.center_) / self.scale_, x.dtype)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """The samples that have these z-scores."""
+        check_is_fitted(self)
+        scores = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
+        return np.asarray(scores * self.scale_ + self.center_, scores.dtype)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class RobustCovariance(Versioned, OutlierMixin, BaseEstimator):  # type: ignore[misc]
+    """`covariance` with the attributes of `MinCovDet` and the methods of an outlier detector.
+
+    A row with a NaN is left out of the fit, has a distance of NaN, and is no outlier.
+
+    Parameters
+    ----------
+    support, level : float
+        As in `covariance`.
+
+    Attributes
+    ----------
+    location_, covariance_, precision_ : ndarray
+        The center, the covariance and its inverse.
+    support_ : ndarray of bool, shape (n_samples,)
+        The rows that those rest on.
+    dist_ : ndarray, shape (n_samples,)
+        The `mahalanobis` of each row.
+    offset_ : float
+        The `score_samples` below which a row is an outlier.
+
+    Examples
+    --------
+    >>> from genhuber.sklearn import RobustCovariance
+    >>> X = [[1, 1.2], [2, 1.9], [3, 3.1], [4, 3.8], [5, 5.3], [6, 5.9], [2, 6]]
+    >>> RobustCovariance().fit_predict(X)
+    array([ 1,  1,  1,  1,  1,  1, -1])
+    """
+
+    def __init__(self, support: float = 0.5, level: float = 0.975) -> None:
+        self.support, self.level = support, level
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Finds the center and the covariance."""
+        x = Samples(_validated(self, X, dtype=np.float64))
+        found = fit_rows(
+            x, getattr(self, "feature_names_in_", None), self.support, self.level, "omit"
+        )
+        self.location_, self.covariance_, distances, _, self.support_ = found
+        # The columns may be in very different units.
+        sizes = np.outer(*[np.sqrt(self.covariance_.diagonal())] * 2)
+        self.precision_ = np.linalg.inv(self.covariance_ / sizes) / sizes
+        self.dist_, self.offset_ = distances**2, -float(chi2.ppf(self.level, len(sizes)))
+        return self
+
+    def mahalanobis(self, X: ArrayLike) -> Array:
+        """Each row's squared Mahalanobis distance, as in scikit-learn."""
+        check_is_fitted(self)
+        offsets = _validated(self, X, dtype=np.float64, reset=False) - self.location_
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = np.sum(offsets @ self.precision_ * offsets, axis=1)
+        return np.where(np.isfinite(squares) | np.isnan(offsets).any(axis=1), squares, np.inf)
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """The negative of `mahalanobis`, so that outliers score lowest."""
+        return -self.mahalanobis(X)
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> Array:
+        """−1 for an outlier, and 1 for any other row."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _validated(estimator: Any, X: Any, **options: Any) -> Array:
+    """A masked entry is NaN."""
+    if np.ma.isMaskedArray(X):
+        X = filled(X.data, np.ma.getmaskarray(X))
+    checked: Array = validate_data(estimator, X, ensure_all_finite=False, **options)
+    return checked

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from .._input.arrays import Array, as_array
 from .._input.foreign import unwrap
-from .._learning.estimator import LossEstimator
+from .._learning.estimator import SupervisedEstimator
 from .objectives import OBJECTIVE_IS_TAKEN
 
 
-class BoostedModel(LossEstimator):
+class BoostedModel(SupervisedEstimator):
     """Goes before a library's model, and hides our parameters from it.
 
     Both libraries hand every parameter to their core, where `loss` even names the objective. So a

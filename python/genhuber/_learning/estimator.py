@@ -61,6 +61,17 @@ class LossEstimator(Versioned):
         self._set_params(params)
         return self
 
+    def _get_params(self, deep: bool) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_params(deep)  # type: ignore[misc]
+        return params
+
+    def _set_params(self, params: dict[str, Any]) -> None:
+        super().set_params(**params)  # type: ignore[misc]
+
+
+class SupervisedEstimator(LossEstimator):
+    """A regressor or a classifier."""
+
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R² for a regressor, and the accuracy for a classifier. Masked rows are left out."""
         (X, masked_x), (y, masked_y) = self._unmask_features(X), unmask(y, "y")
@@ -70,13 +81,6 @@ class LossEstimator(Versioned):
 
     def _unmask_features(self, X: Any) -> tuple[Any, Any]:
         return unmask(X, "X")
-
-    def _get_params(self, deep: bool) -> dict[str, Any]:
-        params: dict[str, Any] = super().get_params(deep)  # type: ignore[misc]
-        return params
-
-    def _set_params(self, params: dict[str, Any]) -> None:
-        super().set_params(**params)  # type: ignore[misc]
 
 
 def unmask(value: Any, name: str) -> tuple[Any, Any]:

@@ -20,6 +20,7 @@ from boosting_cases import (
 )
 from scipy.special import expit, softmax
 from sklearn.base import clone
+from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 
@@ -348,3 +349,22 @@ def test_bad_classifications_are_named(classifier, loss, labels, message):
 def test_a_new_label_in_the_validation_data_is_named(classifier):
     with pytest.raises(ValueError, match="eval_set has the label 7"):
         classifier.fit(X, 1 * (Y > 500), eval_set=[(X, 7 * (Y > 500))])
+
+
+@pytest.mark.parametrize("model", CLASSIFIERS, ids=lambda model: type(model).__module__)
+@pytest.mark.parametrize("count", [2, 4])
+def test_the_generalized_cross_entropy_bears_wrong_labels(model, count):
+    x, y = make_classification(
+        3000, 10, n_informative=6, n_classes=count, class_sep=1.5, flip_y=0, random_state=0
+    )
+    y[:300] = (y[:300] + np.random.default_rng(0).integers(1, count, 300)) % count
+
+    def accuracy(loss):
+        fitted = (
+            clone(model)
+            .set_params(loss=loss, n_estimators=100, max_depth=4)
+            .fit(x[:1000], y[:1000])
+        )
+        return fitted.score(x[1000:], y[1000:])
+
+    assert accuracy(gh.GeneralizedCrossEntropy()) > accuracy(gh.CrossEntropy())

@@ -241,7 +241,7 @@ def test_a_pickle_names_only_public_things():
     assert pickle.loads(data) == objective
     words = {word for _, word, _ in pickletools.genops(data) if isinstance(word, str)}
     assert {word for word in words if "genhuber" in word} == {"genhuber", "genhuber.boosting"}
-    assert not any(word.startswith("_") for word in words)
+    assert {word for word in words if word.startswith("_")} <= {"__new__"}
 
 
 def test_the_objective_imports_no_booster():

@@ -76,10 +76,11 @@ def test_weights_in_any_form_give_the_same_model(model, form):
     np.testing.assert_array_equal(model.fit(x, y, sample_weight=form(weights)).predict(x), expected)
 
 
-def test_rows_in_another_order_than_their_targets_warn(model):
+def test_rows_pair_with_their_targets_by_position(model):
     x, y = data_for(model)
-    with pytest.warns(UserWarning, match="X and y have the same labels in another order"):
-        model.fit(pd.DataFrame(x, columns=list("abc")), pd.Series(y)[::-1])
+    expected, frame = model.fit(x, y).predict(x), pd.DataFrame(x, columns=list("abc"))
+    found = clone(model).fit(frame, pd.Series(y, frame.index[::-1])).predict(frame)
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What a release promises to later ones: its public names, and its pickles.
 
-Running this file adds what is new to `public_api.txt` and `pickles/`. It never changes the rest.
+Running this file adds what is new to `public_api.txt` and `pickles/`. A signature on record is
+replaced only by hand, along with its upgrade step in CHANGELOG.md. A pickle never is.
 """
 
 import ast
@@ -16,16 +17,13 @@ import pytest
 from sklearn.base import clone
 
 import genhuber as gh
-import genhuber.lightgbm
 import genhuber.torch
-import genhuber.xgboost
 from genhuber.boosting import Objective
-from genhuber.sklearn import MMRegressor, RobustRegressor
+from genhuber.sklearn import MMRegressor, RobustCovariance, RobustRegressor, Scaler
 
 API = pathlib.Path(__file__).with_name("public_api.txt")
 PICKLES = pathlib.Path(__file__).with_name("pickles")
 X, Y = np.arange(8.0)[:, None], np.array([1, 3, 5, 7, 9, 11, 13, 99.0])
-FITTED = ["coef_", "coef_stderr_", "intercept_", "n_features_in_", "n_iter_", "scale_", "weights_"]
 Parameter = collections.namedtuple("Parameter", "name kind default")
 
 STORED = {
@@ -53,18 +51,31 @@ STORED = {
     "SquaredLog": gh.SquaredLog(),
     "Tukey": gh.Tukey(3),
     "Objective": Objective(gh.Huber(2), scale=3.0),
-    "RobustRegressor": RobustRegressor(gh.Tukey(), max_iter=500).fit(X, Y),
-    "MMRegressor": MMRegressor(gh.Tukey(4), n_subsamples=50).fit(X, Y),
-    "torch.Loss": genhuber.torch.Loss(gh.CrossEntropy(), reduction="sum", ignore_index=-1),
+    "GeneralizedCrossEntropy": gh.GeneralizedCrossEntropy(0.5),
 }
-BOOSTERS = {
-    "lightgbm": (genhuber.lightgbm, {"min_child_samples": 1, "min_data_in_bin": 1, "verbose": -1}),
-    "xgboost": (genhuber.xgboost, {"min_child_weight": 0}),
+# As they were before they were fitted, and with any default that has changed since.
+ESTIMATORS = {
+    "RobustRegressor": RobustRegressor(
+        gh.Tukey(), max_iter=500, cov_type="huber", weight_kind="counts"
+    ),
+    "MMRegressor": MMRegressor(gh.Tukey(4), n_subsamples=50, weight_kind="counts"),
+    "Scaler": Scaler(gh.Squared(), scale=2.0),
+    "RobustCovariance": RobustCovariance(0.75),
 }
-for library, (module, options) in BOOSTERS.items():
-    options |= {"n_estimators": 3, "n_jobs": 1}
-    STORED[f"{library}.Regressor"] = module.Regressor(loss=gh.Huber(2), **options).fit(X, Y)
-    STORED[f"{library}.Classifier"] = module.Classifier(**options).fit(X, Y > 6)
+BOOSTERS = {"Regressor": gh.Huber(2), "Classifier": gh.Focal()}
+RESULTS = {
+    "Estimate": gh.Estimate(2.0, 3.0, 1.0, 2),
+    "Estimate.df": gh.Estimate(2.0, 3.0, 1.0, 5, df=1.0),
+    "Filtered": gh.Filtered(np.ones(1), np.ones(1, bool)),
+    "Difference": gh.Difference(2.0, 1.0, 1.0, 0.3),
+    "Scatter": gh.Scatter(np.ones(1), np.eye(1), np.ones(1), np.ones(1, bool)),
+}
+
+
+def load(name):
+    stored = (PICKLES / f"{name}.pickle").read_bytes()
+    assert b"genhuber._" not in stored
+    return pickle.loads(stored)
 
 
 def parse(line):
@@ -128,7 +139,8 @@ def public_api():
 
 def members(cls):
     """With those of its private bases, which have no lines of their own."""
-    private = [base for base in cls.__mro__ if base.__module__.startswith("genhuber._")]
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("genhuber._")]
+    private = [base for base in ours if base.__name__ not in gh.__all__]
     return collections.ChainMap(*map(vars, [cls, *private]))
 
 
@@ -181,42 +193,67 @@ def test_every_loss_has_a_pickle():
     assert {path.stem for path in PICKLES.iterdir()} >= names - {"Loss", "ResidualLoss"}
 
 
+@pytest.mark.parametrize("name", STORED)
+def test_stored_losses_load_whole(name):
+    loaded, fresh = load(name), STORED[name]
+    y_pred = [[0.5, 3.0]] if "CrossEntropy" in name or name == "SoftmaxFocal" else [3.0]
+    assert loaded == fresh
+    np.testing.assert_array_equal(
+        loaded(np.ones(1), np.array(y_pred)), fresh(np.ones(1), np.array(y_pred))
+    )
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_stored_results_load_whole(name):
+    loaded = load(name)
+    assert (type(loaded), loaded) == (type(RESULTS[name]), RESULTS[name])
+    if hasattr(loaded, "interval"):
+        # Student's t on 1 degree of freedom.
+        assert loaded.interval() == pytest.approx((2 - 12.7062047, 2 + 12.7062047))
+
+
+def test_stored_layers_load_whole():
+    loaded = load("torch.Loss")
+    assert (loaded.loss, loaded.reduction, loaded.ignore_index, loaded.scale) == (
+        gh.CrossEntropy(),
+        "sum",
+        -1,
+        1,
+    )
+    assert load("torch.AdaptiveLoss").scale.tolist() == pytest.approx([3, 3])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.filterwarnings("ignore:.*so the scale is 0")
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_stored_estimators_load_whole(name):
+    loaded, fresh = load(name), clone(ESTIMATORS[name]).fit(X, Y)
+    assert loaded.get_params() == fresh.get_params()
+    assert vars(loaded).keys() == vars(fresh).keys()
+    method, expected = {"Scaler": ("transform", 3.25), "RobustCovariance": ("predict", -1)}.get(
+        name, ("predict", 21)
+    )
+    for model in loaded, fresh:
+        np.testing.assert_allclose(getattr(model, method)([[10.0]]), expected)
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.filterwarnings("ignore:(?s).*older version of XGBoost")
-@pytest.mark.parametrize("name", STORED)
-def test_stored_pickles_load_whole(name):
-    stored = (PICKLES / f"{name}.pickle").read_bytes()
-    loaded, fresh = pickle.loads(stored), STORED[name]
-    assert b"genhuber._" not in stored
-    if name in ("RobustRegressor", "MMRegressor"):
-        assert loaded.get_params() == fresh.get_params()
-        assert all(vars(loaded)[name] is not None for name in FITTED)
-        np.testing.assert_allclose(clone(loaded).fit(X, Y).predict([[10.0]]), 21)
-        np.testing.assert_allclose(loaded.predict([[10.0]]), 21)
-    elif name.startswith(tuple(BOOSTERS)):
-        predict = "predict_proba" if name.endswith("Classifier") else "predict"
-        assert loaded.get_params()["loss"] == fresh.get_params()["loss"]
-        for model in (loaded, clone(loaded).fit(X, Y > 6 if name.endswith("Classifier") else Y)):
-            found, expected = (getattr(each, predict)(X) for each in (model, fresh))
-            np.testing.assert_allclose(found, expected, rtol=1e-5)
-    elif name == "torch.Loss":
-        assert (loaded.loss, loaded.reduction, loaded.ignore_index) == (
-            gh.CrossEntropy(),
-            "sum",
-            -1,
-        )
-    elif name == "Objective":
-        assert loaded == fresh
-        np.testing.assert_array_equal(loaded(Y, X[:, 0]), fresh(Y, X[:, 0]))
-    else:
-        y_pred = [[0.5, 3.0]] if name in ("CrossEntropy", "SoftmaxFocal") else [3.0]
-        assert loaded == fresh
-        assert loaded([1], y_pred) == fresh([1], y_pred)
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+@pytest.mark.parametrize("kind", BOOSTERS)
+def test_stored_boosters_load_whole(library, kind):
+    """learning/test_estimators.py holds their predictions to those of the release."""
+    loaded, y = load(f"{library}.{kind}"), Y > 6 if kind == "Classifier" else Y
+    assert (loaded.loss, loaded.n_estimators) == (BOOSTERS[kind], 3)
+    for model in loaded, clone(loaded).fit(X, y):
+        assert model.predict(X)[0] < model.predict(X)[-1]
 
 
 if __name__ == "__main__":
     known = API.read_text("utf-8").splitlines()
     API.write_text("".join(f"{line}\n" for line in sorted({*known, *public_api()})), "utf-8")
-    for name, value in STORED.items():
+    values = STORED | RESULTS | {name: each.fit(X, Y) for name, each in ESTIMATORS.items()}
+    values["torch.AdaptiveLoss"] = genhuber.torch.AdaptiveLoss(2, scale=3.0)
+    for name, value in values.items():
         if not (path := PICKLES / f"{name}.pickle").exists():
             path.write_bytes(pickle.dumps(value, protocol=4))

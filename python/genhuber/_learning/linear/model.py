@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..._input.alerts import warn
 from ..._input.arrays import Array, as_array, as_count, as_real
 from ..._losses.base import ResidualLoss
-from ..estimator import LossEstimator, unmask
+from ..estimator import SupervisedEstimator, unmask
 from ..scales import unit_curvature
 from .covariance import Covariance, Root, Samples
 from .design import Design, OrthonormalDesign
@@ -43,7 +43,7 @@ class Problem(NamedTuple):
     tol: float
 
 
-class LinearModel(LossEstimator, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class LinearModel(SupervisedEstimator, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """The base of `RobustRegressor` and `MMRegressor`."""
 
     loss: ResidualLoss
