@@ -32,7 +32,7 @@ def by_public_name(value: Any, *arguments: Any) -> tuple[Any, ...]:
     The `arguments` go to `__new__`. The class must have a `__copy__`, which could not use this.
     """
     kind: Any = type(value)
-    if vars(importlib.import_module("genhuber")).get(kind.__name__) is kind:
-        kind = _Lookup(getattr, _Lookup(importlib.import_module, "genhuber"), kind.__name__)
+    if vars(importlib.import_module("genhuber")).get(name := kind.__name__) is kind:
+        kind = _Lookup(getattr, _Lookup(importlib.import_module, "genhuber"), name)
     base = tuple if isinstance(value, tuple) else object
     return base.__new__, (kind, *arguments), value.__getstate__()

@@ -127,9 +127,9 @@ class Objective:
         owner = second if hasattr(second, "get_label") else threading.current_thread()
         outputs = zip(_outputs(operands), _columns(gradient), _columns(hessian), strict=True)
         for index, (output, gradients, hessians) in enumerate(outputs):
-            out = {"gradient": gradients, "hessian": hessians}
+            out = gradients, hessians
             if not isinstance(loss, ResidualLoss):
-                self._write_for_classes(Logistic(), output, **out)
+                self._write_for_classes(Logistic(), output, *out)
             elif self.scale == "auto":
                 trainings = self._trainings.setdefault(
                     owner, collections.defaultdict(LocalTraining)
@@ -153,7 +153,7 @@ class Objective:
             misses = np.empty(y_pred.shape, order="F")
             counted = None if weights is None else (weights != 0).view(np.uint8)
             log_loss._native.write((y_true, y_pred, counted), gradient=misses)
-            floor_curvatures(misses, {"gradient": gradient, "hessian": hessian})
+            floor_curvatures(misses, (gradient, hessian))
 
     # The two scikit-learn APIs want different results. Only LightGBM's passes the weights (and,
     # to a function of four parameters, the groups) by position, which tells them apart.

@@ -9,12 +9,15 @@ use std::sync::atomic::Ordering;
 use crate::Result;
 use crate::center::fits::Fits;
 use crate::center::lane::{Fit, Known, fit_resident};
-use crate::center::solver::{Goal, Method, Newton, Plan, PsiSums, series_roots, totals};
+use crate::center::solver::{
+    Goal, Method, Newton, Plan, PsiSums, huber_step, series_roots, tail_roots, tail_sums, totals,
+};
 use crate::center::stderr::{
     InfluenceSums, MadSteps, Psi, QuantileReach, SampleSize, Scores, weight_sums,
 };
 use crate::data::Buffer;
-use crate::kernel::{Precision, Standardizer, TermColumns};
+use crate::kernel::{Precision, Standardizer, TermColumns, sum_rows_in_turns};
+use crate::loss::Form;
 use crate::pass::{NanPolicy, WeightKind, pieces};
 use crate::scale::{Batch, GAUSSIAN_MAD, Order, Spread, Tile};
 use crate::select::{MAX_DEPTH, Workspace};
@@ -22,6 +25,8 @@ use crate::simd::{Bits, Interleaved, Mask, Real, Vector, dispatch};
 
 /// A lane that takes more of Newton's steps than this is solved on its own.
 const MAX_STEPS: usize = 16;
+/// The median of fewer samples is often too far from their center for the series.
+const FEW: usize = 16;
 
 /// What differs from lane to lane, besides the samples.
 #[derive(Clone, Copy, Default)]
@@ -38,6 +43,8 @@ pub(crate) trait ShortLanes {
     fn depth(&self, lanes: Range<usize>) -> usize;
     /// Fills every row of a `batch` that has room for them, with NaN past the end of a short lane.
     fn fill<T: Precision>(&self, lanes: Range<usize>, batch: &mut Batch<T>);
+    /// Hints that these `lanes` come soon. They may lie past the end.
+    fn prefetch(&self, _lanes: Range<usize>) {}
 }
 
 /// Writes a result for each of these `lanes`. The `options` count from the first of them.
@@ -62,23 +69,26 @@ pub(crate) fn fit_in_batches(
             scales: options.scales.map(|scales| &scales[own]),
         };
         let (depth, out) = (source.depth(part.clone()), out.split_off(part.len()));
+        let ahead = &|own: Range<usize>| source.prefetch(part.end + own.start..part.end + own.end);
         if is_single {
             single.resize(part.len(), depth, false)?;
-            source.fill(part, &mut single);
-            fit_batch(plan, &single, options, out)?;
+            source.fill(part.clone(), &mut single);
+            fit_batch(plan, &single, options, ahead, out)?;
         } else {
             double.resize(part.len(), depth, source.is_weighted())?;
-            source.fill(part, &mut double);
-            fit_batch(plan, &double, options, out)?;
+            source.fill(part.clone(), &mut double);
+            fit_batch(plan, &double, options, ahead, out)?;
         }
     }
     Ok(())
 }
 
+/// Calls `ahead` with the lanes of each tile, so that the next batch arrives as this one is solved.
 fn fit_batch<T: Precision>(
     plan: &Plan<'_>,
     batch: &Batch<T>,
     options: LaneOptions<'_>,
+    ahead: &dyn Fn(Range<usize>),
     mut out: Fits<'_>,
 ) -> Result<()> {
     // A count makes a tie of one sample, which a tile has no rows to spread.
@@ -86,7 +96,10 @@ fn fit_batch<T: Precision>(
         && plan.tie_weights(options.scales.is_some()) == Some(WeightKind::Counts);
     let mut unsettled = Vec::new();
     if batch.depth <= MAX_DEPTH && plan.settings.rule.is_mad() && !has_counts {
-        dispatch!(T, zero => Solver::new(Interleaved::of(zero), plan, batch).run(options, &mut out, &mut unsettled))?;
+        dispatch!(T, zero => {
+            let mut solver = Solver::new(Interleaved::of(zero), plan, batch);
+            solver.run(options, ahead, &mut out, &mut unsettled)
+        })?;
     } else {
         unsettled.extend((0..batch.lanes).map(|lane| Unsettled {
             lane,
@@ -167,6 +180,7 @@ impl<'a, V: Vector<Real: Precision>> Solver<'a, V> {
     fn run(
         &mut self,
         options: LaneOptions<'_>,
+        ahead: &dyn Fn(Range<usize>),
         out: &mut Fits<'_>,
         unsettled: &mut Vec<Unsettled>,
     ) -> Result<()> {
@@ -174,6 +188,7 @@ impl<'a, V: Vector<Real: Precision>> Solver<'a, V> {
             (self.plan, self.batch, self.bandwidth[0].splat(0.0), 0);
         for first in (0..batch.lanes).step_by(V::WIDTH) {
             let lanes = V::WIDTH.min(batch.lanes - first);
+            ahead(first..first + lanes);
             self.tile.load(batch, first);
             let numbers = self.tile.count;
             let count = match options.lens {
@@ -293,14 +308,40 @@ impl<'a, V: Vector<Real: Precision>> Solver<'a, V> {
         let mut is_solved = count.lt(count);
         if let Method::Series { rate } = plan.method {
             let (threshold, gain) = (scale * rate.recip(), scale.recip() * rate);
-            let start = Standardizer::about(order.origin, order.shift, gain);
+            let mut shift = order.shift;
+            if self.batch.depth < FEW {
+                shift = shift
+                    - huber_step(Standardizer::about(order.origin, shift, gain), samples)
+                        * threshold;
+            }
+            let start = Standardizer::about(order.origin, shift, gain);
             let (moved, is_solved) = series_roots(
                 (samples, count),
                 start,
                 (tolerance * gain, is_pending & is_moderate(threshold)),
                 &mut self.tanhs,
             );
-            return Ok((moved.mul_add(threshold, order.shift), is_solved));
+            let (shift, is_left) =
+                (moved.mul_add(threshold, shift), is_pending & !is_solved & is_moderate(threshold));
+            if !is_left.any() || !self.batch.weights.is_empty() {
+                return Ok((shift, is_solved));
+            }
+            let clearance = self.tile.clearance(order.origin);
+            let is_left = is_left & (clearance * gain).lt(V::Real::pick(1e5, 1e14));
+            let lengths = [count.splat(0.0), clearance, threshold, tolerance];
+            let (root, is_found) = tail_roots(
+                lengths,
+                is_left,
+                #[inline(always)]
+                |shift, lift| {
+                    Result::<_>::Ok(tail_sums(
+                        Standardizer::about(order.origin, shift, gain),
+                        lift,
+                        samples,
+                    ))
+                },
+            )?;
+            return Ok((is_found.select(root, shift), is_solved | is_found));
         }
         if plan.method != Method::Newton || plan.has_jumps() {
             return Ok((order.shift, is_solved));
@@ -308,6 +349,12 @@ impl<'a, V: Vector<Real: Precision>> Solver<'a, V> {
         let (gain, mut newton) =
             (scale.recip(), Newton::new(plan.form, order.shift, scale, tolerance));
         newton.is_pending = is_pending;
+        if let (Form::Clipped { threshold }, true) = (plan.form, self.batch.weights.is_empty()) {
+            // With no sample near the median, that is the middle of a flat minimum.
+            is_solved = is_pending & self.tile.clearance(order.origin).ge(scale * threshold);
+            (newton.at, newton.is_pending) =
+                (is_solved.select(0.0, newton.at), is_pending & !is_solved);
+        }
         if let Some(bounds) = plan.bounds {
             // A tile's weights are below 2.
             newton.max_bend = count
@@ -319,7 +366,15 @@ impl<'a, V: Vector<Real: Precision>> Solver<'a, V> {
                 break;
             }
             let trial = (Standardizer::about(order.origin, newton.at, gain), extra);
-            let sums = PsiSums::of(plan.loss, trial, samples, &mut self.columns)?;
+            let sums = sum_rows_in_turns(
+                samples,
+                count.splat(0.0),
+                #[inline(always)]
+                |turn| {
+                    PsiSums::of(plan.loss, trial, turn, &mut self.columns).map(PsiSums::into_array)
+                },
+            )?;
+            let sums = PsiSums::from_array(sums);
             let is_trusted =
                 newton.is_pending & sums.is_trustworthy(count, newton.tolerance() * gain);
             if plan.bounds.is_none() {
@@ -331,11 +386,9 @@ impl<'a, V: Vector<Real: Precision>> Solver<'a, V> {
         if let Some(certificate) = plan.certificate {
             let evidence =
                 certificate.evidence(Standardizer::about(order.origin, newton.at, gain), samples);
-            is_solved = evidence.into_iter().fold(
-                is_solved,
-                #[inline(always)]
-                |holds, sum| holds & sum.gt(0.0),
-            );
+            for sum in evidence {
+                is_solved = is_solved & sum.gt(0.0);
+            }
         }
         Ok((newton.at, is_solved))
     }

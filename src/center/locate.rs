@@ -3,12 +3,17 @@
 use crate::center::global::{global_minimum, knot_minimum};
 use crate::center::solver::{
     CertificatePass, Extent, Method, Plan, Search, Span, descend, is_in_range, lane_root, mean,
-    one_step, saturated_root, series_root,
+    one_step, saturated_root, series_root, tail_root,
 };
 use crate::kernel::LossPass;
+use crate::loss::Form;
 use crate::pass::LaneResult;
 use crate::scale::{Scale, Spread};
 use crate::select::{Key, Lane, Resident, Selector};
+
+/// At a scale below this share of the spread, most samples have saturated. The median is then nearer
+/// the center than a sample's center is.
+const SHARP: f64 = 0.03;
 
 /// The center of a lane with this `spread`. A `hint` is likely nearer to it than the median is.
 pub(crate) fn locate(
@@ -31,13 +36,23 @@ pub(crate) fn locate(
         Method::Series { .. } | Method::Newton if median.is_finite() => {
             let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };
             let resolution = scale.resolution(deviation, range);
+            if scale.value() < SHARP * deviation
+                && let Some(center) = from_middle(plan, lane, scale, resolution)?
+            {
+                return Ok(center);
+            }
             // The local search is defined by its start.
             let start = match hint {
                 _ if plan.bounds.is_some() && plan.settings.search == Search::Local => median,
                 Some(hint) => hint,
                 None => start_near(plan, lane, spread, scale)?,
             };
-            downhill_center(plan, lane, start, scale, resolution)?
+            match downhill_center(plan, lane, start, scale, resolution)? {
+                None if scale.value() >= SHARP * deviation => {
+                    from_middle(plan, lane, scale, resolution)?
+                }
+                found => found,
+            }
         }
         _ => None,
     };
@@ -51,9 +66,35 @@ pub(crate) fn locate_from_sample(
     scale: Scale,
 ) -> LaneResult<Option<f64>> {
     match pilot(plan, lane, scale)? {
-        Some((start, resolution)) => downhill_center(plan, lane, start, scale, resolution),
+        Some((Some(start), resolution)) => downhill_center(plan, lane, start, scale, resolution),
+        Some((None, resolution)) => from_middle(plan, lane, scale, resolution),
         None => Ok(None),
     }
+}
+
+/// The center from the two middle samples, in the ways that need few samples near it.
+fn from_middle(
+    plan: &Plan<'_>,
+    lane: &mut impl Lane,
+    scale: Scale,
+    resolution: f64,
+) -> LaneResult<Option<f64>> {
+    let threshold = match plan.form {
+        Form::Tanh { rate } if lane.unweighted_count().is_some() => scale.length(rate.recip()),
+        Form::Clipped { threshold } => scale.length(threshold),
+        _ => return Ok(None),
+    };
+    let middle = lane.quantile(Key::Value, 0.5)?;
+    let clearance = middle.upper.midpoint(-middle.lower);
+    if let Form::Clipped { .. } = plan.form {
+        return Ok((threshold..f64::INFINITY).contains(&clearance).then(|| middle.midpoint()));
+    }
+    tail_root(
+        lane,
+        [middle.lower, middle.upper],
+        threshold,
+        plan.tolerance(scale, resolution.max(clearance)),
+    )
 }
 
 /// The `q`-quantile of the samples as they came.
@@ -73,12 +114,11 @@ fn start_near(
     scale: Scale,
 ) -> LaneResult<f64> {
     let Spread { median, deviation, .. } = spread;
-    // At a small scale, the median is nearer than a sample's center.
-    if scale.value() < 0.1 * deviation && plan.bounds.is_none() && plan.limit_quantile() == 0.5 {
+    if scale.value() < SHARP * deviation && plan.bounds.is_none() && plan.limit_quantile() == 0.5 {
         return Ok(median);
     }
     Ok(match (pilot(plan, lane, scale)?, plan.method) {
-        (Some((start, _)), _) => start,
+        (Some((Some(start), _)), _) => start,
         (None, Method::Series { rate }) if !plan.settings.is_single => {
             one_step(lane, median, scale.length(rate.recip()))?
         }
@@ -86,8 +126,12 @@ fn start_near(
     })
 }
 
-/// The center of a long lane's sample, and a length that is almost surely below the lane's MAD.
-fn pilot(plan: &Plan<'_>, lane: &impl Lane, scale: Scale) -> LaneResult<Option<(f64, f64)>> {
+/// The center of a long lane's sample unless the median is a better start, and a length that is almost surely below the lane's MAD.
+fn pilot(
+    plan: &Plan<'_>,
+    lane: &impl Lane,
+    scale: Scale,
+) -> LaneResult<Option<(Option<f64>, f64)>> {
     let Some(samples) = lane.drawn() else { return Ok(None) };
     let mut selector = Selector::default();
     let mut sample = Resident::new(samples, &mut selector, plan.runner);
@@ -96,10 +140,15 @@ fn pilot(plan: &Plan<'_>, lane: &impl Lane, scale: Scale) -> LaneResult<Option<(
         return Ok(None);
     }
     let resolution = sample.quantile(Key::Distance(median), 0.4)?.midpoint();
+    let resolution = if resolution.is_finite() { resolution } else { 0.0 };
+    let is_sharp = scale.value() < SHARP * sample.quantile(Key::Distance(median), 0.6)?.lower;
+    if is_sharp && plan.bounds.is_none() && plan.limit_quantile() == 0.5 {
+        return Ok(Some((None, resolution)));
+    }
     // The sample's own error is far above this tolerance.
     let rough = 1e-5 / plan.relative_tolerance() * scale.resolution(resolution, f64::INFINITY);
     let start = downhill_center(plan, &mut sample, median, scale, rough)?.unwrap_or(median);
-    Ok(Some((start, if resolution.is_finite() { resolution } else { 0.0 })))
+    Ok(Some((Some(start), resolution)))
 }
 
 /// The minimum below `start`, unless rounding could hide it or another minimum could be lower.

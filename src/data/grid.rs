@@ -6,7 +6,7 @@ use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis, Ix2, s};
 
 use super::element::{Borrowed, Element};
 use super::table::{Steps, Table};
-use crate::simd::{Real, dispatch};
+use crate::simd::{Real, dispatch, prefetch_far};
 
 /// An `ndarray` view as a [`Table`].
 pub(crate) struct Grid<'a, E> {
@@ -158,6 +158,21 @@ impl<E: Element> Table for Grid<'_, E> {
         steps: Steps,
     ) {
         self.copy(lanes, samples, out, steps);
+    }
+
+    /// A stack has more rows than a processor follows by itself.
+    fn prefetch(&self, lanes: Range<usize>) {
+        let Some(whole) = self.whole.filter(|whole| whole.stride_of(Axis(0)) == 1) else { return };
+        for lane in lanes.step_by((64 / size_of::<E>()).max(1)) {
+            for sample in 0..self.samples as isize {
+                prefetch_far(
+                    whole
+                        .as_ptr()
+                        .wrapping_add(lane)
+                        .wrapping_offset(sample * whole.stride_of(Axis(1))),
+                );
+            }
+        }
     }
 
     fn gather(&self, lane: usize, samples: &[usize], out: &mut [f64]) {

@@ -35,6 +35,9 @@ pub trait Table: Sync {
         out.iter_mut().zip(wide).for_each(|(slot, x)| *slot = x as f32);
     }
 
+    /// Hints that these `lanes` are soon to be read whole.
+    fn prefetch(&self, _lanes: Range<usize>) {}
+
     fn read_lane(&self, lane: usize, samples: Range<usize>, out: &mut [f64]) {
         self.read(lane..lane + 1, samples, out, Steps { lane: 0, sample: 1 });
     }

@@ -21,7 +21,7 @@ pub(crate) use domain::Domain;
 pub(crate) use elementwise::{Pairs, require_weight};
 pub use precision::Float;
 pub(crate) use precision::Precision;
-pub(crate) use reduce::{TURN, TermColumns, sum_in_turns};
+pub(crate) use reduce::{TURN, TermColumns, sum_in_turns, sum_rows_in_turns};
 #[cfg(feature = "python")]
 pub(crate) use residual::WithLoss;
 pub(crate) use residual::{DynResidualLoss, LossPass};

@@ -5,7 +5,7 @@ use super::columns::{COLUMN_LEN, Standardizer};
 use super::precision::Precision;
 use super::residual::DynResidualLoss;
 use crate::Result;
-use crate::data::Samples;
+use crate::data::{BLOCK, Samples};
 use crate::pass::pieces;
 use crate::simd::{Compensated, MAX_WIDTH, Vector};
 
@@ -38,12 +38,31 @@ pub(crate) fn sum_in_turns<V: Vector, const N: usize>(
     Ok(totals)
 }
 
+/// As [`sum_in_turns`], with a lane in each vector element.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn sum_rows_in_turns<V: Vector, const N: usize>(
+    samples: Samples<'_, V::Real>,
+    zero: V,
+    mut sums_of: impl FnMut(Samples<'_, V::Real>) -> Result<[V; N]>,
+) -> Result<[V; N]> {
+    let mut totals = [zero; N];
+    for turn in pieces(0..samples.len(), TURN * V::WIDTH) {
+        for (total, sum) in totals.iter_mut().zip(sums_of(samples.part(turn))?) {
+            *total = *total + sum;
+        }
+    }
+    Ok(totals)
+}
+
 /// Room for residuals and their terms: zeros, u, ψ, ψ′ and one spare column.
 ///
 /// A sum takes three loops, for the residuals, the loss and the additions. That costs about a cycle
 /// a sample more than one fused loop, which would have to be compiled for each loss.
 #[derive(Default)]
-pub(crate) struct TermColumns<T>(Vec<T>);
+pub(crate) struct TermColumns<T> {
+    room: Vec<T>,
+    len: usize,
+}
 
 impl<T: Precision> TermColumns<T> {
     /// Calls `body` on each vector's u, ψ and ψ′, and on its weights. With a `secant`, ψ′ is the
@@ -59,16 +78,20 @@ impl<T: Precision> TermColumns<T> {
         let zero = standardizer.unit.splat(0.0);
         for part in pieces(0..samples.len(), COLUMN_LEN).map(|part| samples.part(part)) {
             let len = part.len().next_multiple_of(T::pick(2, 1) * MAX_WIDTH);
-            if self.0.len() != 5 * len {
-                self.0 = vec![T::default(); 5 * len];
+            if self.len != len {
+                // The loss prefetches a block ahead, which is slow in memory that was never written.
+                self.room.resize(
+                    self.room.len().max(5 * len).max(2 * len + BLOCK + MAX_WIDTH),
+                    T::default(),
+                );
+                self.room[..len].fill(T::default());
+                self.len = len;
             }
-            let u = &mut self.0[len..2 * len];
+            let u = &mut self.room[len..2 * len];
             for (x, u) in part.values.chunks(V::WIDTH).zip(u.chunks_exact_mut(V::WIDTH)) {
                 standardizer.residual(zero.load_padded(x, 0.0)).store(u);
             }
-            if part.len() % V::WIDTH != 0 {
-                u[part.len()..].fill(T::default());
-            }
+            u[part.len()..].fill(T::default());
             let [u, slopes, curvatures] = self.evaluate(loss, secant)?;
             part.for_each_weight(
                 zero,
@@ -89,8 +112,7 @@ impl<T: Precision> TermColumns<T> {
     }
 
     fn evaluate(&mut self, loss: &dyn DynResidualLoss, secant: Option<f64>) -> Result<[&[T]; 3]> {
-        let len = self.0.len() / 5;
-        let mut columns = self.0.chunks_exact_mut(len);
+        let mut columns = self.room.chunks_exact_mut(self.len);
         let [y_true, y_pred, slopes, curvatures, spare] =
             std::array::from_fn(|_| columns.next().unwrap_or_default());
         T::evaluate(

@@ -16,11 +16,7 @@ use crate::scale::ResidualSizes;
 
 /// The gradient and the curvature. Both boosters keep them as `f32`.
 #[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Derivatives<'py> {
-    gradient: PyReadwriteArrayDyn<'py, f32>,
-    hessian: PyReadwriteArrayDyn<'py, f32>,
-}
+struct Derivatives<'py>(PyReadwriteArrayDyn<'py, f32>, PyReadwriteArrayDyn<'py, f32>);
 
 fn measure(
     py: Python<'_>,
@@ -68,7 +64,7 @@ fn boost_residual(
     mut out: Derivatives<'_>,
 ) -> PyResult<()> {
     let scaled = Reweighted::new(loss.residual_loss()?, scale)?;
-    let out = [None, Some(out.gradient.as_slice_mut()?), Some(out.hessian.as_slice_mut()?)];
+    let out = [None, Some(out.0.as_slice_mut()?), Some(out.1.as_slice_mut()?)];
     with_pairs(py, &scaled, |samples| loss.load(samples), operands, |pairs| pairs.write(out))
 }
 
@@ -96,7 +92,7 @@ impl LocalTraining {
         let epsilon = if y_pred.is_single() { f32::EPSILON.into() } else { f64::EPSILON };
         let (y_true, y_pred, weights) = (y_true.flat(), y_pred.flat(), weights.as_ref());
         let (weights, residual_loss) = (weights.map(Input::flat), loss.residual_loss()?);
-        let out = [out.gradient.as_slice_mut()?, out.hessian.as_slice_mut()?];
+        let out = [out.0.as_slice_mut()?, out.1.as_slice_mut()?];
         let (y_true, y_pred, weights, rows) =
             (&*y_true, &*y_pred, weights.as_deref(), out[0].len());
         run(py, loss.load(rows), |runner| {
@@ -113,8 +109,8 @@ impl LocalTraining {
 /// `misses` has the slopes of the log loss, in the same order as the derivatives.
 #[pyfunction]
 fn floor_curvatures(misses: PyReadonlyArrayDyn<'_, f64>, mut out: Derivatives<'_>) -> PyResult<()> {
-    let slopes = out.gradient.as_slice()?.iter().zip(misses.as_slice()?);
-    for (curvature, (&slope, &miss)) in out.hessian.as_slice_mut()?.iter_mut().zip(slopes) {
+    let slopes = out.0.as_slice()?.iter().zip(misses.as_slice()?);
+    for (curvature, (&slope, &miss)) in out.1.as_slice_mut()?.iter_mut().zip(slopes) {
         *curvature = floored(*curvature, slope, miss);
     }
     Ok(())

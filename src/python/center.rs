@@ -1,6 +1,9 @@
 //! Centers of lanes and groups, and the paper's algorithms.
 
-use numpy::{PyReadonlyArray1, PyReadwriteArrayDyn, PyUntypedArray};
+use numpy::{
+    PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadwriteArrayDyn,
+    PyUntypedArray, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -10,11 +13,13 @@ use super::pool::{Load, run};
 use super::request::{Data, Options, Shortfalls, Wanted, shortfalls};
 use crate::Result;
 use crate::center::api::paper;
+use crate::center::lane::{Known, fit_resident};
 use crate::center::layout::{self, Groups, Partials};
 use crate::center::solver::Goal;
-use crate::data::Table;
+use crate::data::{Samples, Table};
 use crate::kernel::DynResidualLoss;
 use crate::pass::Runner;
+use crate::select::{MAX_DEPTH, Workspace};
 use crate::simd::Real;
 
 /// Each row's label, the label of the first group, and how many groups there are.
@@ -31,6 +36,41 @@ impl Labels<'_> {
 fn fit_lanes(options: Options<'_>, data: Data<'_>, mut out: Wanted<'_>) -> PyResult<Shortfalls> {
     let (options, out) = out.for_call(options)?;
     data.run(&options, 1, |plan, lanes| lanes.fit_into(plan, out))
+}
+
+/// The center of all of `x`, if that is a short and contiguous array of floats. Tables and arrays of
+/// results would cost such a call more than its arithmetic. `None` leaves it to [`fit_lanes`].
+#[pyfunction]
+fn center_if_short<'py>(
+    options: Options<'py>,
+    x: &Bound<'py, PyAny>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    fn fit<'py, T: Real + numpy::Element>(
+        mut options: Options<'py>,
+        x: &Bound<'py, PyArrayDyn<T>>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let view = x.try_readonly()?;
+        let Ok(samples @ [_, ..]) = view.as_slice() else { return Ok(None) };
+        if samples.len() > MAX_DEPTH {
+            return Ok(None);
+        }
+        options.settings.is_single = T::IS_SINGLE;
+        let wide: Vec<f64> = samples.iter().map(|&x| x.into()).collect();
+        let fit = options.run(wide.len(), |plan| {
+            fit_resident(
+                plan,
+                &mut Workspace::default(),
+                Samples::unweighted(&wide),
+                Known::default(),
+            )
+        })?;
+        (!fit.center.is_nan()).then(|| x.dtype().typeobj().call1((fit.center,))).transpose()
+    }
+    match (x.is_exact_instance_of::<PyUntypedArray>(), x.cast::<PyArrayDyn<f64>>()) {
+        (true, Ok(x)) => fit(options, x),
+        (true, _) => x.cast::<PyArrayDyn<f32>>().map_or(Ok(None), |x| fit(options, x)),
+        _ => Ok(None),
+    }
 }
 
 /// Also fills `sizes` with each group's count of rows.
@@ -151,6 +191,7 @@ fn bisect_center(
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit_lanes, module)?)?;
+    module.add_function(wrap_pyfunction!(center_if_short, module)?)?;
     module.add_function(wrap_pyfunction!(fit_groups, module)?)?;
     module.add_function(wrap_pyfunction!(fit_runs, module)?)?;
     module.add_function(wrap_pyfunction!(fit_differences, module)?)?;

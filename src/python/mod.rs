@@ -42,6 +42,8 @@ impl From<Error> for PyErr {
 }
 
 /// Fills what our dependencies would fill on first use, under a lock that a fork could inherit.
+/// PyO3 interns names under such a lock too, so the bindings use neither `intern!` nor a derived
+/// `FromPyObject` with named fields.
 fn initialize_dependencies(py: Python<'_>) -> PyResult<()> {
     crossbeam_epoch::default_collector();
     PyArray1::<f64>::zeros(py, 1, false).try_readonly()?;

@@ -3,7 +3,6 @@
 use std::sync::atomic::Ordering;
 
 use numpy::{PyArrayDescrMethods, PyReadwriteArrayDyn, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
@@ -89,10 +88,7 @@ impl<'py> FromPyObject<'_, 'py> for Options<'py> {
             is_uncorrected: !field(5)?.is_truthy()?,
             ..Settings::default()
         };
-        Ok(Self {
-            loss: field(0)?.getattr(intern!(object.py(), "_native"))?.cast_into()?,
-            settings,
-        })
+        Ok(Self { loss: field(0)?.getattr("_native")?.cast_into()?, settings })
     }
 }
 

@@ -30,7 +30,12 @@ impl Survey<'_> {
     /// occur once is about that of the lane which the sample has not seen (Good, 1953).
     pub(crate) fn few_runs(&self, lane: &mut impl Lane) -> LaneResult<Option<Runs>> {
         let singles = self.sample.chunk_by(f64::eq).filter(|run| run.len() == 1).count();
-        let is_few = singles * singles < self.sample.len() && self.sample.len() < lane.len();
+        // Runs take little room in a short lane, and where whole numbers have a narrow range.
+        let range = self.sample.last().zip(self.sample.first()).map_or(0.0, |(x, y)| x - y);
+        let has_room = lane.len() < 1 << 16
+            || 256.0 * range < lane.len() as f64 && self.sample.iter().all(|x| x.fract() == 0.0);
+        let most = self.sample.len() * if has_room { 4 } else { 1 };
+        let is_few = singles * singles < most && self.sample.len() < lane.len();
         is_few.then(|| lane.runs(Census::ALL, self.kind, self.runner)).transpose()
     }
 

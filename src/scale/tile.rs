@@ -343,6 +343,20 @@ impl<V: Vector> Tile<V> {
         is_whole | count.ge(2.0)
     }
 
+    /// How far the sorted samples are from their `median` at least, if they have no weights.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn clearance(&self, median: V) -> V {
+        if !self.is_ragged {
+            return (self.values[self.depth / 2] - median)
+                .min(median - self.values[(self.depth - 1) / 2]);
+        }
+        let mut least = median.splat(f64::INFINITY);
+        for (&value, weight) in self.values.iter().zip(&self.weights) {
+            least = least.min(weight.gt(0.0).select((value - median).abs(), least));
+        }
+        least
+    }
+
     /// Each lane's `q`-quantile, once they are sorted.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn quantile(&self, q: V) -> V {

@@ -5,7 +5,7 @@ use once_cell::race::OnceBox;
 use crate::simd::{Mask, Vector};
 
 /// The longest lane that a network sorts. Beyond it, selecting lane by lane is as fast.
-pub(crate) const MAX_DEPTH: usize = 256;
+pub(crate) const MAX_DEPTH: usize = 448;
 
 /// The pairs that Batcher's merge exchange (1968) compares, to sort `len` rows.
 fn network(len: usize) -> &'static [[u8; 2]] {

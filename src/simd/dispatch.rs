@@ -71,6 +71,16 @@ pub(crate) fn prefetch<T>(values: &[T], distance: usize) {
     }
 }
 
+/// Asks for a cache line that is not needed soon enough for the first-level cache.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn prefetch_far<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as in `prefetch`.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+    }
+}
+
 /// `dispatch!(f64, zero => body)` compiles `body` once per instruction set and runs the best one,
 /// with `zero` bound to a vector of zeros.
 ///

@@ -37,8 +37,11 @@ const LOG_SINGLE: &[f64] = &[0.66666685095, 0.39988757717, 0.29580985930];
 /// tanh(r·ln 2/2) = r·Q(r²)/P(r²) on |r| ≤ ½, interpolated at five Chebyshev nodes. P is monic.
 const TANH_Q: [f64; 3] = [1513.860750670445, 20.2016706494636, 0.023094399453830353];
 const TANH_P: [f64; 2] = [4368.078795177389, 233.1777519752325];
-/// Q and the monic P of the Padé approximant x·(15 + x²)/(15 + 6x²), at x = r·ln 2/2.
-const TANH_SINGLE: [f64; 3] = [5.0 / LN_2, LN_2 / 12.0, 10.0 / (LN_2 * LN_2)];
+/// Likewise on |r| ≤ 25, where it reaches 1 in `f32`. From a minimax fit of the relative error.
+const TANH_SINGLE: [[f64; 5]; 2] = [
+    [0.34657358534, 5.5793104926e-3, 1.7607692100e-5, 1.2635930668e-8, 1.0072765844e-12],
+    [1.0, 5.6136223156e-2, 3.7475007016e-4, 5.7673475727e-7, 1.6699218870e-10],
+];
 
 /// ln 2 as a short head, whose product with an exponent is exact, and the rest.
 const LN_2_DOUBLE: (f64, f64) = (0.6931471803691238, 1.9082149292705877e-10);
@@ -147,23 +150,26 @@ pub(crate) const TANH_GAIN: f64 = 2.0 * LOG2_E;
 
 /// tanh(y/[`TANH_GAIN`]) = (2ʸ − 1)/(2ʸ + 1).
 ///
-/// |y| splits exactly into k + r. The addition formula joins tanh of both parts in the one division
+/// In `f64`, |y| splits exactly into k + r. The addition formula joins tanh of both parts in the one division
 /// that tanh needs anyway.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn scaled_tanh<V: Vector>(y: V) -> V {
+    if V::Real::IS_SINGLE {
+        let (r, [q, p]) = (y.max(-25.0).min(25.0), TANH_SINGLE);
+        let (z, mut parts) = (r * r, [y.splat(q[4]), y.splat(p[4])]);
+        for power in (0..4).rev() {
+            parts = [parts[0].mul_add(z, q[power]), parts[1].mul_add(z, p[power])];
+        }
+        return parts[0] * r / parts[1];
+    }
     let (size, rounder) = (y.abs().min(60.0), integer_base::<V>() + bias::<V>() - 1.0);
     let biased = size + rounder;
     // (2ᵏ − 1)/2.
     let half = biased.mantissa_to_exponent() - 0.5;
     let r = size - (biased - rounder);
     let z = r * r;
-    let (q, p) = match V::Real::IS_SINGLE {
-        true => (z.mul_add(TANH_SINGLE[1], TANH_SINGLE[0]) * r, z + TANH_SINGLE[2]),
-        false => (
-            z.mul_add(TANH_Q[2], TANH_Q[1]).mul_add(z, TANH_Q[0]) * r,
-            (z + TANH_P[1]).mul_add(z, TANH_P[0]),
-        ),
-    };
+    let q = z.mul_add(TANH_Q[2], TANH_Q[1]).mul_add(z, TANH_Q[0]) * r;
+    let p = (z + TANH_P[1]).mul_add(z, TANH_P[0]);
     half.mul_add(p + q, q).copysign(y) / half.mul_add(p + q, p)
 }
 

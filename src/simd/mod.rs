@@ -15,7 +15,7 @@ mod vector;
 pub(crate) use compensated::Compensated;
 #[cfg(feature = "python")]
 pub(crate) use dispatch::level_name;
-pub(crate) use dispatch::{backend, dispatch, level, prefetch};
+pub(crate) use dispatch::{backend, dispatch, level, prefetch, prefetch_far};
 pub(crate) use interleaved::Interleaved;
 pub(crate) use math::{
     LIFTED_ONE, TANH_GAIN, atanh_excess_plus, decay, integer_base, lifted_decay, ln_1p_finite,

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from .._input.lanes import Shape, broadcasts_to
 from .._losses.base import Loss, ResidualLoss
-from .._losses.multiclass import SoftmaxFocal, _SoftmaxLoss
+from .._losses.multiclass import SoftmaxFocal, SoftmaxLoss
 from .catalog import require_built_in
 from .formula import Tensor
 from .library import Library
@@ -53,7 +53,7 @@ def is_unit(scale: object) -> bool:
 
 
 def is_multiclass(loss: Loss) -> bool:
-    return isinstance(loss, _SoftmaxLoss)
+    return isinstance(loss, SoftmaxLoss)
 
 
 def has_probabilities(loss: Loss, prediction: Tensor, truth: Tensor) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._genhuber import center_if_short
 from .._input.arrays import Floats
 from .._input.foreign import is_instance
 from .._input.lanes import Axis, Scale
@@ -110,6 +111,9 @@ def center(
     array([ 2., 20.])
     """
     request = request_for(CENTER, loss, scale, nan_policy, search, weight_kind)
+    is_simple = axis is None and weights is None and not keepdims and isinstance(scale, str)
+    if is_simple and (found := center_if_short(request, x)) is not None:
+        return found
     return reduce(request, x, axis, scale, weights, keepdims)["center"]
 
 
@@ -144,7 +148,7 @@ def estimate(
     --------
     >>> found = gh.estimate([1, 2, 3, 4.5, 5, 7, 1e6])
     >>> print(f"{found.center:.2f} ± {found.stderr:.2f} from {found.count} samples")
-    4.62 ± 1.55 from 7 samples
+    4.62 ± 1.57 from 7 samples
     """
     request = request_for(ESTIMATE, loss, scale, nan_policy, search, weight_kind)
     return Estimate(**reduce(request, x, axis, scale, weights, keepdims))

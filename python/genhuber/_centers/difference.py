@@ -47,8 +47,8 @@ def difference(
     Examples
     --------
     >>> found = gh.difference([5.1, 4.9, 5.3, 5.0, 5.2, 90], [4.1, 3.8, 4.0, 4.3, 3.9])
-    >>> print(f"{found.difference:.2f} ± {found.stderr:.2f}, p = {found.pvalue:.5f}")
-    1.16 ± 0.15, p = 0.00003
+    >>> print(f"{found.difference:.2f} ± {found.stderr:.2f}, p = {found.pvalue:.0e}")
+    1.16 ± 0.15, p = 4e-05
     """
     request = request_for(
         ("center", "stderr", "df"), loss, scale, nan_policy, "global", weight_kind

@@ -137,9 +137,10 @@ class Scatter(NamedTuple):
     outliers: Any
 
 
+_result: Any
 for _result in Estimate, Difference, Filtered, Scatter:
-    _result.__reduce__ = lambda self: by_public_name(self, tuple(self))  # type: ignore[method-assign]
-    _result.__copy__ = lambda self: self._replace()  # type: ignore[union-attr]
+    _result.__reduce__ = lambda self: by_public_name(self, tuple(self))
+    _result.__copy__ = lambda self: self._replace()
 
 
 def _interval(middle: Any, stderr: Any, df: Any, level: float) -> tuple[Any, Any]:

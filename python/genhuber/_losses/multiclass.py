@@ -14,7 +14,7 @@ from .._input.operands import Paired, as_class_weights, pair_rows, weigh_truths
 from .base import Loss
 
 
-class _SoftmaxLoss(Loss):
+class SoftmaxLoss(Loss):
     """A loss of a row of logits."""
 
     def _pair_up(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike | None) -> Paired:
@@ -30,7 +30,7 @@ class _SoftmaxLoss(Loss):
 
 
 @dataclass(frozen=True)
-class CrossEntropy(_SoftmaxLoss):
+class CrossEntropy(SoftmaxLoss):
     """−Σⱼ yⱼ·log pⱼ, where p is the softmax of a row of logits.
 
     `y_pred` has shape (n, k). `y_true` is n class indices, or (n, k) probabilities whose rows sum
@@ -52,7 +52,7 @@ class CrossEntropy(_SoftmaxLoss):
 
 
 @dataclass(frozen=True)
-class SoftmaxFocal(_SoftmaxLoss):
+class SoftmaxFocal(SoftmaxLoss):
     """−Σⱼ αⱼ·yⱼ·(1 − pⱼ)^γ·log pⱼ, where p is the softmax of a row of logits.
 
     The arguments and results are those of `CrossEntropy`.
@@ -80,7 +80,7 @@ class SoftmaxFocal(_SoftmaxLoss):
 
 
 @dataclass(frozen=True)
-class GeneralizedCrossEntropy(_SoftmaxLoss):
+class GeneralizedCrossEntropy(SoftmaxLoss):
     """Σⱼ yⱼ·(1 − pⱼ^q)/q, where p is the softmax of a row of logits (Zhang and Sabuncu, 2018).
 
     It is for wrong labels. A label pulls p^q times as hard as under `CrossEntropy`, so one that the

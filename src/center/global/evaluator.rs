@@ -28,6 +28,8 @@ pub(super) struct Evaluator<'a, L> {
     lane: &'a mut L,
     baseline: Baseline,
     sorted: Option<Buffer>,
+    /// In order, the stretches where the loss only repeats what it was to their left.
+    repeats: Vec<[f64; 2]>,
 }
 
 impl<'a, L: Passes> Evaluator<'a, L> {
@@ -40,8 +42,17 @@ impl<'a, L: Passes> Evaluator<'a, L> {
         minimum: f64,
     ) -> LaneResult<Self> {
         let whole = LossSum::default();
-        let mut evaluator =
-            Self { plan, bounds, scale, passes: 0, whole, lane, baseline, sorted: None };
+        let mut evaluator = Self {
+            plan,
+            bounds,
+            scale,
+            passes: 0,
+            whole,
+            lane,
+            baseline,
+            sorted: None,
+            repeats: Vec::new(),
+        };
         evaluator.whole = evaluator.level([minimum; 2])?;
         Ok(evaluator)
     }
@@ -64,7 +75,10 @@ impl<'a, L: Passes> Evaluator<'a, L> {
             let copy = self.lane.run(&PivotBracket::ALL)?.inside;
             // The copy has no infinite samples, which only a plateau lets a pass do without.
             if self.bounds.plateau.is_some() || copy.values.len() == self.whole.count {
-                self.sorted = Some(sort_and_merge(copy, self.plan.runner)?);
+                let sorted = self.sorted.insert(sort_and_merge(copy, self.plan.runner)?);
+                if let Some((reach, _)) = self.bounds.plateau {
+                    self.repeats = repeats(sorted, self.scale.length(reach));
+                }
             }
         }
         let Some(samples) = self.within_reach(ends) else { return self.lane.run(pass) };
@@ -88,6 +102,12 @@ impl<'a, L: Passes> Evaluator<'a, L> {
         }
     }
 
+    /// One of the stretches that repeat, if any reaches between these ends.
+    pub(super) fn repeat_in(&self, [low, high]: [f64; 2]) -> Option<[f64; 2]> {
+        let next = self.repeats.partition_point(|stretch| stretch[1] <= low);
+        self.repeats.get(next).copied().filter(|stretch| stretch[0] < high)
+    }
+
     fn within_reach(&self, [low, high]: [f64; 2]) -> Option<Samples<'_>> {
         let sorted = self.sorted.as_ref()?.samples();
         let Some((reach, _)) = self.bounds.plateau else { return Some(sorted) };
@@ -95,6 +115,25 @@ impl<'a, L: Passes> Evaluator<'a, L> {
         let first = sorted.values.partition_point(|&x| x < low - reach);
         Some(sorted.part(first..sorted.values.partition_point(|&x| x <= high + reach)))
     }
+}
+
+/// Where all samples within `reach` are evenly spaced and of one weight, the loss is periodic. Its
+/// first periods then have the leftmost of its minima, which may be too alike to tell apart quickly.
+fn repeats(Buffer { values, weights }: &Buffer, reach: f64) -> Vec<[f64; 2]> {
+    let (mut stretches, mut first) = (Vec::new(), 0);
+    while first + 1 < values.len() {
+        let step = values[first + 1] - values[first];
+        let continues = |&at: &usize| {
+            let rounding = 4.0 * f64::EPSILON * values[at].abs().max(values[first].abs());
+            weights[at] == weights[first]
+                && (values[at] - values[at - 1] - step).abs() <= rounding.min(1e-6 * step)
+        };
+        let last = (first + 1..values.len()).take_while(continues).last().unwrap_or(first + 1);
+        let stretch = [values[first] + reach + 2.0 * step, values[last] - reach];
+        stretches.extend((stretch[0] < stretch[1]).then_some(stretch));
+        first = last;
+    }
+    stretches
 }
 
 fn sort_and_merge(mut copy: Buffer, runner: Runner<'_>) -> Result<Buffer> {

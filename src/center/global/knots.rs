@@ -6,14 +6,17 @@
 use crate::Result;
 use crate::center::solver::{Plan, is_in_range};
 use crate::data::{BLOCK, Samples};
-use crate::pass::{LaneResult, Pass, Passes, Summary, sort_by};
+use crate::pass::{LaneResult, Pass, Summary, sort_by};
+use crate::select::{Key, Lane};
 use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
 
 /// So many knots are as fast to walk as to rule out, and so is this share of a long lane's.
 const FEW_KNOTS: usize = 24;
 const SMALL_SHARE: f64 = 1.0 / 64.0;
-/// Further than this from the median, the parabolas lose too many digits.
-const MAX_REACH: f64 = 64.0;
+/// Beyond this distance from the median, the middle third of the samples has too many knots.
+const MAX_GUESS: f64 = 8.0;
+/// Beyond this one, a sample's two knots may be one float.
+const MAX_REACH: f64 = 1e14;
 
 /// Weighs the samples as seen from two trial centers.
 #[derive(Clone, Copy)]
@@ -124,7 +127,7 @@ pub(crate) struct KnotPass(ZonePass);
 pub(crate) struct Walk {
     inside: Compensated,
     slope: Compensated,
-    /// Each knot's distance from the low end, and the weight that comes within δ there.
+    /// Each knot, and the weight that comes within δ there.
     knots: Vec<[f64; 2]>,
 }
 
@@ -145,7 +148,7 @@ impl KnotPass {
                 let mut chosen = (knot.gt(low) & knot.le(high)).bits();
                 while chosen != 0 {
                     let index = chosen.trailing_zeros() as usize;
-                    knots.push([knot.elements()[index] - low, -side * weight.elements()[index]]);
+                    knots.push([knot.elements()[index], -side * weight.elements()[index]]);
                     chosen &= chosen - 1;
                 }
             }
@@ -179,22 +182,31 @@ impl Summary for Walk {
 /// third of the samples reaches from the `median`, and `delta` is in the data's units too.
 pub(crate) fn knot_minimum(
     plan: &Plan<'_>,
-    lane: &mut impl Passes,
+    lane: &mut impl Lane,
     [median, spread, delta]: [f64; 3],
     tolerance: f64,
 ) -> LaneResult<Option<f64>> {
-    let mut reach = 1.0 + 1.01 * spread / delta;
-    let mut pass = ZonePass { median, gain: delta.recip(), ends: [0.0; 2] };
-    let mut summary = loop {
-        if !(reach < MAX_REACH && is_in_range(median, delta)) {
-            return Ok(None);
+    if !is_in_range(median, delta) {
+        return Ok(None);
+    }
+    let reach = 1.0 + 1.01 * spread / delta;
+    let mut pass = ZonePass { median, gain: delta.recip(), ends: [-reach, reach] };
+    let guessed = (reach < MAX_GUESS).then(|| lane.run(&pass)).transpose()?;
+    let mut summary = match guessed.filter(ZoneSummary::encloses_minima) {
+        Some(summary) => summary,
+        None => {
+            // The loss is within ¼ of |r|, whose mean rises at 2p or more beyond the quantiles ½ ± p.
+            let share = ((delta / spread).sqrt() / 4.0).clamp(0.002, 0.17);
+            for (end, side) in pass.ends.iter_mut().zip([-1.0, 1.0]) {
+                let quantile = lane.quantile(Key::Value, 0.5 + side * share)?;
+                let edge = if side < 0.0 { quantile.upper } else { quantile.lower };
+                *end = (edge - median) / delta + side * (1.0 + 0.126 / share);
+            }
+            if !(0.0..MAX_REACH).contains(&(pass.ends[1] - pass.ends[0])) {
+                return Ok(None);
+            }
+            lane.run(&pass)?
         }
-        pass.ends = [-reach, reach];
-        let summary = lane.run(&pass)?;
-        if summary.encloses_minima() {
-            break summary;
-        }
-        reach *= 2.0;
     };
     // The slope cannot rise faster than with all weight inside, so these steps pass no minimum.
     while !summary.has_few_knots() {
@@ -208,31 +220,38 @@ pub(crate) fn knot_minimum(
     }
     let mut walk = lane.run(&KnotPass(pass))?;
     sort_by(&mut walk.knots, |a, b| a[0].total_cmp(&b[0]), plan.runner)?;
-    let width = pass.ends[1] - pass.ends[0];
-    let rounding = 4.0 * f64::EPSILON * summary.weight * reach;
-    let tolerance = tolerance.max(median.abs() * (f64::EPSILON / 2.0)) / delta;
-    let vertex = lowest_vertex(&walk, width, rounding, tolerance);
-    Ok(vertex.map(|vertex| median + (pass.ends[0] + vertex) * delta))
+    let rounding = 8.0 * f64::EPSILON * summary.weight;
+    let Some((mut vertex, curvature)) = lowest_vertex(&walk, pass.ends, rounding) else {
+        return Ok(None);
+    };
+    if rounding * delta > tolerance * curvature {
+        // Afresh, the slope has only the errors of the samples inside.
+        let zones = lane.run(&ZonePass { ends: [vertex; 2], ..pass })?;
+        let step = zones.slope(0) / curvature;
+        vertex -= if step.abs() < 1e-3 { step } else { 0.0 };
+    }
+    Ok(Some(median + vertex * delta))
 }
 
-/// From the low end. `rounding` bounds the error of a slope.
-fn lowest_vertex(walk: &Walk, width: f64, rounding: f64, tolerance: f64) -> Option<f64> {
-    // The parabola is inside·t² + slope·t + level.
+/// That between the `ends`, and its curvature. `rounding` bounds the error of a slope.
+fn lowest_vertex(walk: &Walk, ends: [f64; 2], rounding: f64) -> Option<(f64, f64)> {
+    // A distance t past the last knot, the loss is inside·t² + slope·t + level.
     let [mut inside, mut slope, mut level] = [walk.inside, walk.slope, Compensated::default()];
-    let (mut best, mut lowest, mut from) = (None, f64::INFINITY, 0.0);
-    for &[to, entering] in walk.knots.iter().chain(&[[width, 0.0]]) {
-        let (curvature, fall) = (2.0 * inside.value(), -slope.value());
-        if fall >= curvature * from - rounding && fall <= curvature * to + rounding {
-            let vertex = (fall / curvature).max(from).min(to);
-            let value = level.value() + vertex * (curvature / 2.0 * vertex - fall);
-            if value < lowest - rounding * width {
-                (best, lowest) = (Some((vertex, curvature)), value);
+    let (mut best, mut lowest, mut from) = (None::<(f64, f64)>, f64::INFINITY, ends[0]);
+    for &[to, entering] in walk.knots.iter().chain(&[[ends[1], 0.0]]) {
+        let (curvature, fall, length) = (2.0 * inside.value(), -slope.value(), to - from);
+        if curvature > rounding && fall >= -rounding && fall <= curvature * length + rounding {
+            let step = (fall / curvature).max(0.0).min(length);
+            let value = level.value() + step * (curvature / 2.0 * step - fall);
+            if value < lowest - rounding * best.map_or(0.0, |best| from - best.0 + 2.0) {
+                (best, lowest) = (Some((from + step, curvature)), value);
             }
         }
+        level.push(length * (curvature / 2.0 * length - fall));
+        slope.push(curvature * length);
+        slope.push(-entering.abs());
         inside.push(entering);
-        slope.push(-2.0 * entering * to - entering.abs());
-        level.push((entering * to + entering.abs()) * to);
         from = to;
     }
-    best.filter(|(_, curvature)| rounding <= tolerance * curvature).map(|(vertex, _)| vertex)
+    best
 }

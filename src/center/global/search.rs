@@ -165,7 +165,8 @@ impl<L: Passes> BranchAndBound<'_, L> {
     }
 
     fn basin_in(&self, [low, high]: [f64; 2]) -> Option<[f64; 2]> {
-        self.basins.iter().copied().find(|basin| basin[0] < high && low < basin[1])
+        let known = self.basins.iter().copied().find(|basin| basin[0] < high && low < basin[1]);
+        self.evaluator.repeat_in([low, high]).or(known)
     }
 
     /// What is left of an interval: nothing, or its parts.

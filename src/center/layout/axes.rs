@@ -148,6 +148,10 @@ impl ShortLanes for Lanes<'_> {
         self.values.samples()
     }
 
+    fn prefetch(&self, lanes: Range<usize>) {
+        self.values.prefetch(lanes);
+    }
+
     fn fill<T: Precision>(&self, lanes: Range<usize>, batch: &mut Batch<T>) {
         let (samples, steps) = (0..batch.depth, Steps { lane: 1, sample: batch.width });
         for (table, rows) in

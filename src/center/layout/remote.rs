@@ -12,7 +12,9 @@ use super::axes::Lanes;
 use crate::center::global::{KnotPass, TotalLossPass, ZonePass};
 use crate::center::joint::JointPass;
 use crate::center::lane::{Fit, fit_long};
-use crate::center::solver::{CertificatePass, Extent, Plan, PsiPass, SaturatedPass, Series, Total};
+use crate::center::solver::{
+    CertificatePass, Extent, Plan, PsiPass, SaturatedPass, Series, Tails, Total,
+};
 use crate::center::stderr::{InfluencePass, WeightPass};
 use crate::data::{Buffer, Tally, weight_unit};
 use crate::kernel::{DynResidualLoss, LossPass, WithLoss};
@@ -168,8 +170,8 @@ pub(crate) fn reply(
                 };
             }
             run_one_of!(
-                Bins, Census, PivotBracket, Neighbors, Extent, Total, Series, WeightPass, CertificatePass,
-                ZonePass, KnotPass;
+                Bins, Census, PivotBracket, Neighbors, Extent, Total, Series, Tails, WeightPass,
+                CertificatePass, ZonePass, KnotPass;
                 PsiPass, SaturatedPass, InfluencePass, JointPass, TotalLossPass
             );
             Err(mismatch())

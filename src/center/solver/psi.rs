@@ -33,6 +33,18 @@ pub(crate) struct PsiSums<N = Scalar> {
     pub(crate) extra: N,
 }
 
+impl<N> PsiSums<N> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn from_array([slope, curvature, magnitude, extra]: [N; 4]) -> Self {
+        Self { slope, curvature, magnitude, extra }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn into_array(self) -> [N; 4] {
+        [self.slope, self.curvature, self.magnitude, self.extra]
+    }
+}
+
 impl Plan<'_> {
     /// The extra sum that a search needs, whose trials are resolved to `blur` in units of s.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -125,10 +137,11 @@ impl<V: Vector> PsiSums<V> {
     }
 }
 
-/// The error of a sum of so many values of ψ, as a share of the sum of their sizes.
+/// The error of a sum in turns of so many values of ψ, as a share of the sum of their sizes.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn rounding_of_sum<V: Vector>(terms: V) -> V {
-    terms.mul_add(V::Real::ULP / 16.0, 3.0 * V::Real::ULP)
+    let in_a_row = terms.min(terms.mul_add(1.0 / TURN as f64, TURN as f64));
+    in_a_row.mul_add(V::Real::ULP / 16.0, 3.0 * V::Real::ULP)
 }
 
 #[derive(Clone, Copy)]
@@ -146,9 +159,7 @@ impl PsiPass {
     }
 
     pub(crate) fn sums(totals: [Compensated; 4]) -> PsiSums {
-        let [slope, curvature, magnitude, extra] =
-            totals.map(|total| Scalar(total.value_or_infinity()));
-        PsiSums { slope, curvature, magnitude, extra }
+        PsiSums::from_array(totals.map(|total| Scalar(total.value_or_infinity())))
     }
 
     fn add_up<T: Precision>(
@@ -165,8 +176,7 @@ impl PsiPass {
             };
             let trial = (self.standardizer.splat(zero), extra);
             sum_in_turns(zero, samples, #[inline(always)] |turn| {
-                let PsiSums { slope, curvature, magnitude, extra } = PsiSums::of(loss, trial, turn, &mut columns)?;
-                Ok([slope, curvature, magnitude, extra])
+                PsiSums::of(loss, trial, turn, &mut columns).map(PsiSums::into_array)
             })
         })
     }
@@ -224,10 +234,35 @@ pub(crate) fn lane_root<T: Real>(
     })
 }
 
+/// The threshold at which Huber's center is nearest that of tanh.
+const LIKE_TANH: f64 = 1.1;
+
+/// As [`one_step`], with a lane in each vector element. It is how far to step back, as a residual.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn huber_step<V: Vector>(
+    standardizer: Standardizer<V>,
+    samples: Samples<'_, V::Real>,
+) -> V {
+    let zero = standardizer.unit.splat(0.0);
+    let [mut slope, mut curvature] = [zero; 2];
+    samples.for_each_weight(
+        zero,
+        #[inline(always)]
+        |at, weight| {
+            let u = standardizer.residual(zero.load(&samples.values[at..]));
+            slope = u.max(-LIKE_TANH).min(LIKE_TANH).mul_add(weight, slope);
+            curvature = curvature + u.abs().lt(LIKE_TANH).select(weight, 0.0);
+        },
+    );
+    let step = slope / curvature;
+    // A step that is only rounding would move a center that is exact.
+    (step.abs().lt(1.5) & step.abs().gt(0.01)).select(step, 0.0)
+}
+
 /// One Newton step of Huber's loss from the `median`. It costs a fifth of a pass of tanh, and lands
 /// so near the root of tanh((c − x)/`threshold`) that one such pass is enough.
 pub(crate) fn one_step(lane: &mut impl Passes, median: f64, threshold: f64) -> LaneResult<f64> {
-    let huber = Huber::new(1.1)?;
+    let huber = Huber::new(LIKE_TANH)?;
     let (standardizer, extra) =
         (Scale::fixed(threshold).standardizer(median), Extra::WeightBelow(Scalar(huber.delta())));
     let sums = PsiPass::sums(

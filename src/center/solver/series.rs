@@ -8,7 +8,7 @@ use super::plan::is_in_range;
 use super::psi::rounding_of_sum;
 use crate::Result;
 use crate::data::{BLOCK, Samples};
-use crate::kernel::{Standardizer, TURN, sum_in_turns};
+use crate::kernel::{Standardizer, TURN, sum_in_turns, sum_rows_in_turns};
 use crate::pass::{LaneResult, Pass, Passes};
 use crate::simd::{
     Bits, Compensated, Interleaved, Mask, Real, Scalar, TANH_GAIN, Vector, dispatch, flatten,
@@ -16,7 +16,7 @@ use crate::simd::{
 };
 
 /// A center that takes more steps than this is left to another method.
-const MAX_STEPS: usize = 8;
+const MAX_STEPS: usize = 4;
 /// The series is no guide beyond this τ.
 const MAX_TAU: f64 = 0.5;
 
@@ -35,15 +35,17 @@ impl<V: Vector, const N: usize> PowerSums<V, N> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn add(&mut self, t: V, weight: V) {
         // Only the lower half of the powers is formed. Each of the rest is one fused step.
-        let (mut powers, sums) = ([t; N], &mut self.0);
+        let (mut powers, sums, half) = ([t; 8], &mut self.0, N / 2);
         sums[0] = sums[0] + weight;
-        for k in 1..=N / 2 {
-            powers[k] = if k == 1 { t } else { powers[k / 2] * powers[k - k / 2] };
-            sums[k] = powers[k].mul_add(weight, sums[k]);
+        for k in 1..half {
+            powers[k] = powers[(k - 1) / 2] * powers[k / 2];
         }
-        let highest = powers[N / 2] * weight;
-        for k in 1..=N / 2 {
-            sums[N / 2 + k] = highest.mul_add(powers[k], sums[N / 2 + k]);
+        let highest = powers[half - 1] * weight;
+        for k in 0..half {
+            sums[1 + k] = powers[k].mul_add(weight, sums[1 + k]);
+        }
+        for k in 0..half {
+            sums[1 + half + k] = highest.mul_add(powers[k], sums[1 + half + k]);
         }
     }
 
@@ -57,6 +59,18 @@ impl<V: Vector, const N: usize> PowerSums<V, N> {
             |at, weight| sums.add(moved(zero.load_padded(&tanhs.values[at..], 0.0)), weight),
         );
         sums
+    }
+
+    /// Likewise for more rows than a turn.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn of_rows(zero: V, tanhs: Samples<'_, V::Real>, moved: impl Fn(V) -> V + Copy) -> Self {
+        let sums = sum_rows_in_turns(
+            tanhs,
+            zero,
+            #[inline(always)]
+            |turn| Ok(Self::of(zero, turn, moved).0),
+        );
+        Self(sums.unwrap_or([zero; N]))
     }
 
     /// The series at `tau`, and its derivative.
@@ -202,7 +216,7 @@ pub(crate) fn series_roots<V: Vector>(
         Standardizer { gain: start.gain * TANH_GAIN, offset: start.offset * TANH_GAIN, ..start };
     write_tanhs(scaled, samples.values, tanhs);
     let tanhs = Samples { values: flatten(tanhs), ..samples };
-    let mut sums = PowerSums::<V, 5>::of(
+    let mut sums = PowerSums::<V, 5>::of_rows(
         zero,
         tanhs,
         #[inline(always)]
@@ -220,7 +234,7 @@ pub(crate) fn series_roots<V: Vector>(
         if !is_pending.any() {
             break;
         }
-        sums = PowerSums::of(
+        sums = PowerSums::of_rows(
             zero,
             tanhs,
             #[inline(always)]

@@ -175,7 +175,9 @@ impl Psi {
         scores: &Scores<V>,
     ) -> V {
         let cell = if let Scores::Mad(steps) = scores { steps.cell } else { size.draws.splat(0.0) };
-        -(cell * 0.125).min(size.draws.sqrt().recip() * 4.0).min(threshold / 2.0) + threshold
+        // Rounded samples can lie on the edge itself, where rounding must not decide.
+        let edge = threshold * (1.0 - V::Real::pick(1e-5, 1e-7));
+        -(cell * 0.125).min(size.draws.sqrt().recip() * 4.0).min(threshold / 2.0) + edge
     }
 }
 

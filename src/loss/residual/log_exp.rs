@@ -160,7 +160,8 @@ impl ResidualLoss for LogExp {
         let (exponent, factor, share) = if b == 0.0 {
             (v * 2.0, r.splat(2.0), r.splat(1.0))
         } else {
-            let factor = e.mul_add(2.0, b);
+            // A b so little below 0 that the loss passes for convex leaves a gap of only rounding.
+            let factor = e.mul_add(2.0, b).max(0.0);
             (v, factor, e * 2.0 / factor)
         };
         let log_gap = (factor / sum).ln() - exponent;

@@ -132,3 +132,8 @@ def test_a_loss_that_is_flat_to_within_rounding_gives_the_left_of_its_floor(coun
     with mp.workdps(40):
         assert total(mp.mpf(found)) / total(mp.mpf(count - 1) / 2) < 1 + 1e-14
     assert found < 24.5
+
+
+@pytest.mark.parametrize("b", [-1e-115, -1e-9])
+def test_a_loss_that_is_convex_to_within_rounding_has_a_center_in_a_wide_gap(b):
+    assert gh.center([0, 532], gh.LogExp(1, b), scale=1) == 266

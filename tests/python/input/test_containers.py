@@ -154,7 +154,10 @@ def test_every_function_leaves_out_what_every_container_masks(container):
         expected = zero_where_masked(expected) if name in TERMS else expected
         assert_allclose(bare(call(held, np.asarray)), expected, rtol=1e-11, err_msg=name)
     for name, call in IN_PLACE.items():
-        assert_array_equal(bare(call(held)), call(np.where(MASK, np.nan, CLEAN)), err_msg=name)
+        found, expected = bare(call(held)), call(np.where(MASK, np.nan, CLEAN))
+        # Dask solves a lane across its chunks, which gives the promised accuracy in other bits.
+        is_chunked = name == "zscore" and isinstance(held, da.Array)
+        assert_allclose(found, expected, rtol=0, atol=1e-12 * is_chunked, err_msg=name)
     assert_array_equal(x, FILLED)
     assert_array_equal(given, MASK)
 

@@ -4,6 +4,7 @@
 mod boxes;
 mod errors;
 mod hampel;
+mod quadrature;
 mod segment;
 mod slide;
 mod summary;

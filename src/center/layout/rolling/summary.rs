@@ -6,6 +6,7 @@
 
 use std::f64::consts::PI;
 
+use super::quadrature::{ORDER as BATCH, quadrature};
 use crate::center::solver::{Extra, Goal, Plan, PowerSums, PsiSums, is_in_range, newton_root};
 use crate::loss::Form;
 use crate::pass::LaneResult;
@@ -29,7 +30,9 @@ const MAX_THRESHOLD: f64 = 6.0;
 const LEAST_LIFETIME: usize = 12;
 /// Plain sums take this many changes before they move to compensated ones. Tied samples round
 /// alike.
-const FOLD: usize = 64;
+const FOLD: usize = 80;
+/// The width, in thresholds, on which [`BATCH`] Chebyshev nodes give tanh to 1e-14.
+const MAX_CELL: f64 = 0.75;
 
 type Sums = [[f64; NODES]; POWERS];
 
@@ -47,7 +50,8 @@ struct Cut {
 #[derive(Clone, Copy)]
 struct Anchor {
     center: f64,
-    threshold: f64,
+    /// The reciprocal of the threshold.
+    gain: f64,
     clips: bool,
     /// The threshold over each of the nodes.
     stretches: [f64; NODES],
@@ -60,44 +64,89 @@ pub(super) struct Summary {
     /// Empty without an anchor. The first two are all samples for tanh, and otherwise the
     /// thresholds.
     cuts: Vec<Cut>,
-    /// Windows to go before there may be a new anchor.
-    rest: usize,
+    /// The windows since the last anchor.
+    age: usize,
 }
 
 fn node(index: usize) -> f64 {
     (index as f64 + 0.5) * PI / NODES as f64
 }
 
-impl Cut {
-    /// Counts `x` so many `times` more.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn add<V: Vector<Real = f64>>(&mut self, zero: V, anchor: &Anchor, x: f64, times: f64) {
-        let place = (anchor.center - x) / anchor.threshold;
-        self.count = self.count.wrapping_add_signed(times as isize);
-        if anchor.clips {
-            let place = place.clamp(-MAX_PLACE, MAX_PLACE);
-            self.recent[1][0] += place * times;
-            self.recent[2][0] += place * place * times;
+impl Anchor {
+    /// Changes that stand in for some samples from `start` on, and how many those are. `None` unless
+    /// many below the `bound` lie so close that tanh is a polynomial among them.
+    fn stand_ins(
+        &self,
+        order: &SortedWindow,
+        start: usize,
+        bound: f64,
+    ) -> Option<([[f64; 2]; BATCH], usize)> {
+        let (least, high) =
+            (start + 2 * BATCH, bound.min(order.value(start) + MAX_CELL / self.gain));
+        if self.clips || least >= order.len() || order.value(least) > high {
+            return None;
         }
-        for at in (0..NODES).step_by(V::WIDTH).filter(|_| !anchor.clips) {
-            let t = scaled_tanh(zero.load(&anchor.stretches[at..]) * (place * TANH_GAIN));
+        let end =
+            gallop(least..order.len().min(start + 32 * BATCH), least, |at| order.value(at) <= high);
+        let offsets: Vec<_> = (start..end).map(|at| self.center - order.value(at)).collect();
+        let width = offsets[0] - offsets[end - start - 1];
+        (width * self.gain > 1e-9).then(|| (quadrature(&offsets), end - start))
+    }
+
+    /// Its own threshold over this one.
+    fn stretch(&self, threshold: f64) -> f64 {
+        (self.gain * threshold).recip()
+    }
+}
+
+impl Cut {
+    /// Counts each of at most [`BATCH`] samples so many times more. Each is given as the anchor less it.
+    fn add(&mut self, anchor: &Anchor, changes: &[[f64; 2]]) {
+        for &[x, times] in changes {
+            if anchor.clips {
+                let place = (x * anchor.gain).clamp(-MAX_PLACE, MAX_PLACE);
+                self.recent[1][0] += place * times;
+                self.recent[2][0] += place * place * times;
+            }
+        }
+        if !anchor.clips {
+            dispatch!(f64, zero => self.add_powers(zero, anchor, changes));
+        }
+        self.changes += changes.len();
+        if self.changes > FOLD - BATCH {
+            self.fold(if anchor.clips { 3 } else { POWERS });
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn add_powers<V: Vector<Real = f64>>(
+        &mut self,
+        zero: V,
+        anchor: &Anchor,
+        changes: &[[f64; 2]],
+    ) {
+        for at in (0..NODES).step_by(V::WIDTH) {
+            let gains = zero.load(&anchor.stretches[at..]) * (anchor.gain * TANH_GAIN);
             let mut powers = PowerSums([zero; POWERS]);
             for (sums, power) in self.recent.iter().zip(&mut powers.0) {
                 *power = zero.load(&sums[at..]);
             }
-            powers.add(t, zero.splat(times));
+            // Two at a time, since each tanh is one long chain of steps.
+            for pair in changes.chunks(2) {
+                let [first, second] = [pair[0], pair.get(1).copied().unwrap_or([0.0; 2])];
+                let tanhs = [scaled_tanh(gains * first[0]), scaled_tanh(gains * second[0])];
+                powers.add(tanhs[0], zero.splat(first[1]));
+                powers.add(tanhs[1], zero.splat(second[1]));
+            }
             for (sums, power) in self.recent.iter_mut().zip(powers.0) {
                 power.store(&mut sums[at..]);
             }
-        }
-        self.changes += 1;
-        if self.changes.is_multiple_of(FOLD) {
-            self.fold(if anchor.clips { 3 } else { POWERS });
         }
     }
 
     #[inline(never)]
     fn fold(&mut self, powers: usize) {
+        self.changes = 0;
         let sums = self.recent[..powers]
             .as_flattened_mut()
             .iter_mut()
@@ -133,9 +182,9 @@ impl Summary {
         let stretches = std::array::from_fn(|index| 1.0 + MAX_STRETCH * node(index).cos());
         Some(Self {
             threshold,
-            anchor: Anchor { center: 0.0, threshold: 1.0, clips, stretches },
+            anchor: Anchor { center: 0.0, gain: 1.0, clips, stretches },
             cuts: Vec::new(),
-            rest: 0,
+            age: LEAST_LIFETIME,
         })
     }
 
@@ -154,13 +203,17 @@ impl Summary {
 
     /// Takes note of a sample that has left, and of one that has come.
     pub(super) fn replace(&mut self, changes: [Option<f64>; 2]) {
-        dispatch!(f64, zero => for cut in &mut self.cuts {
+        for cut in &mut self.cuts {
+            let (mut batch, mut len) = ([[0.0; 2]; 2], 0);
             for (x, times) in changes.into_iter().zip([-1.0, 1.0]) {
-                if let Some(x) = x && x <= cut.bound {
-                    cut.add(zero, &self.anchor, x, times);
-                }
+                batch[len] = [self.anchor.center - x.unwrap_or(0.0), times];
+                len += usize::from(x.is_some_and(|x| x <= cut.bound));
             }
-        })
+            cut.add(&self.anchor, &batch[..len]);
+            cut.count = cut
+                .count
+                .wrapping_add_signed(batch[..len].iter().map(|change| change[1] as isize).sum());
+        }
     }
 
     /// Moves the cut of this `index`, and returns how many samples are below it.
@@ -174,20 +227,42 @@ impl Summary {
         }
         let (cut, anchor) = (&mut self.cuts[index], &self.anchor);
         cut.bound = bound;
-        loop {
-            let (at, sign) = match cut.count {
-                count if count < order.len() && order.value(count) <= bound => (count, 1.0),
-                count if count > 0 && order.value(count - 1) > bound => (count - 1, -1.0),
-                count => return count,
+        let next = |count: usize| {
+            let (at, sign) = match count {
+                _ if count < order.len() && order.value(count) <= bound => (count, 1.0),
+                _ if count > 0 && order.value(count - 1) > bound => (count - 1, -1.0),
+                _ => return None,
             };
-            let times = if order.has_ties() { order.run(at).len() as f64 } else { 1.0 };
-            dispatch!(f64, zero => cut.add(zero, anchor, order.value(at), sign * times));
+            Some([
+                anchor.center - order.value(at),
+                if order.has_ties() { sign * order.run(at).len() as f64 } else { sign },
+            ])
+        };
+        while let Some(first) = next(cut.count) {
+            if (1.0..8.0).contains(&first[1])
+                && let Some((nodes, count)) = anchor.stand_ins(order, cut.count, bound)
+            {
+                cut.add(anchor, &nodes);
+                cut.count += count;
+                continue;
+            }
+            let (mut batch, mut len, mut count) =
+                ([first; BATCH], 1, cut.count.wrapping_add_signed(first[1] as isize));
+            while len < BATCH
+                && let Some(change) = next(count)
+            {
+                (batch[len], len, count) =
+                    (change, len + 1, count.wrapping_add_signed(change[1] as isize));
+            }
+            cut.add(anchor, &batch[..len]);
+            cut.count = count;
         }
+        cut.count
     }
 
     fn serves(&self, center: f64, threshold: f64) -> bool {
         let (shift, stretch) =
-            ((center - self.anchor.center).abs() / threshold, self.anchor.threshold / threshold);
+            ((center - self.anchor.center).abs() / threshold, self.anchor.stretch(threshold));
         match self.anchor.clips {
             true => shift + 1.0 < 0.95 * MAX_PLACE * stretch && stretch < 3.0,
             false => shift < MAX_SHIFT && (stretch - 1.0).abs() < MAX_STRETCH,
@@ -203,16 +278,15 @@ impl Summary {
     ) -> LaneResult<Option<f64>> {
         let (threshold, tolerance) =
             (scale.length(self.threshold), plan.tolerance(scale, resolution));
-        self.rest = self.rest.saturating_sub(1);
+        self.age += 1;
         if !(is_in_range(start, threshold) && threshold <= MAX_THRESHOLD * resolution) {
             return Ok(None);
         }
         if self.cuts.is_empty() || !self.serves(start, threshold) {
-            if self.rest > 0 {
+            if self.age < if self.clips() { 2 } else { LEAST_LIFETIME } {
                 return Ok(None);
             }
-            (self.anchor.center, self.anchor.threshold, self.rest) =
-                (start, threshold, if self.clips() { 2 } else { LEAST_LIFETIME });
+            (self.anchor.center, self.anchor.gain, self.age) = (start, threshold.recip(), 0);
             self.forget();
         }
         if self.clips() {
@@ -232,8 +306,8 @@ impl Summary {
         let root = self.powers_at(0, threshold).root(Scalar(FOLD as f64));
         let center = self.anchor.center + root.tau.0.atanh() * threshold;
         let tolerance = tolerance.max(center.abs() * f64::EPSILON / 2.0) / threshold;
-        // The interpolation's error counts as rounding.
-        Ok((root.truncation.le(tolerance) & (root.rounding * 6.0).le(tolerance)).then_some(center))
+        // The interpolation's error is up to 24 times the rounding, where samples err alike.
+        Ok((root.truncation.le(tolerance) & (root.rounding * 24.0).le(tolerance)).then_some(center))
     }
 
     /// The power sums below a cut, by the barycentric formula (Berrut and Trefethen, 2004).
@@ -248,7 +322,7 @@ impl Summary {
             0.5555702330196022,
             -0.19509032201612825,
         ];
-        let (cut, stretch) = (&self.cuts[cut], self.anchor.threshold / threshold);
+        let (cut, stretch) = (&self.cuts[cut], self.anchor.stretch(threshold));
         dispatch!(f64, zero => {
             let (mut sums, mut total) = ([zero; POWERS], zero);
             for at in (0..NODES).step_by(zero.elements().len()) {
@@ -281,10 +355,8 @@ impl Summary {
         center: f64,
         threshold: f64,
     ) -> [f64; 3] {
-        let (shift, stretch) = (
-            (center - self.anchor.center) / self.anchor.threshold,
-            self.anchor.threshold / threshold,
-        );
+        let (shift, stretch) =
+            ((center - self.anchor.center) * self.anchor.gain, self.anchor.stretch(threshold));
         let [count, lead, squares] = self.cuts[upper].moments_above(&self.cuts[lower], shift);
         [count, lead * stretch, squares * stretch * stretch]
     }
