@@ -1,12 +1,14 @@
-"""The speed of error bars, outlier flags, windows of time and polars, and intervals' coverage."""
+"""The speed of the layers on the center: error bars, outliers, windows, scales and polars."""
 
 import functools
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import scipy.ndimage
 from harness import contaminated, duration, seconds_in_turn
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.covariance import MinCovDet
 
 import genhuber as gh
 import genhuber.polars
@@ -16,12 +18,13 @@ LONG, SERIES, GROUPS = 10**7, 10**6, 10**4
 
 def analysis(report):
     columns = ("Work", "Time", "Beside", "Its time", "Ratio", "At most")
-    report.section("Error bars, outliers and windows of time", *columns)
-    for part in lanes, groups, windows, filters, time_windows, scales, expressions:
+    report.section("Error bars, outliers, windows and scales", *columns)
+    rolling = windows, filters, time_windows, grouped_windows, boxes
+    for part in lanes, groups, expressions, *rolling, scales, covariances:
         for work, ours, peer, theirs, limit in part():
             own, other = seconds_in_turn(ours, theirs)
             goal = report.verdict(work, f"{limit}×", own <= limit * other)
-            report.row(work, duration(own), peer, duration(other), f"{own / other:.2f}×", goal)
+            report.row(work, duration(own), peer, duration(other), f"{own / other:.3g}×", goal)
 
 
 def lanes():
@@ -56,7 +59,7 @@ def groups():
 
 def windows():
     x = contaminated(SERIES)
-    for window in 7, 101, 1001, 10_001:
+    for window in 7, 1001:
         center = functools.partial(gh.rolling_center, x, window)
         estimate = functools.partial(gh.rolling_estimate, x, window)
         assert_allclose(estimate().stderr[-1], gh.estimate(x[-window:]).stderr, rtol=1e-4)
@@ -77,7 +80,7 @@ def time_windows():
     """Samples that arrive at random, one a second on average."""
     x, gaps = contaminated(SERIES), np.random.default_rng(1).exponential(1e9, SERIES)
     times = np.cumsum(gaps).astype("M8[ns]")
-    for window in 7, 101, 1001:
+    for window in 7, 1001:
         # A window also holds the sample that it ends at.
         span = np.timedelta64(window - 1, "s")
         of_time = functools.partial(gh.rolling_center, x, span, times=times)
@@ -86,10 +89,43 @@ def time_windows():
         yield f"Windows of time, 10⁶, {window:,} on average", of_time, "windows of rows", of_rows, 2
 
 
+def grouped_windows():
+    x, labels = contaminated(SERIES), np.random.default_rng(1).integers(100, size=SERIES)
+    for window in 7, 101:
+        grouped = functools.partial(gh.rolling_center, x, window, by=labels)
+        assert_allclose(grouped()[-1], gh.center(x[labels == labels[-1]][-window:]), atol=1e-9)
+        plain = functools.partial(gh.rolling_center, x, window)
+        yield f"`by=` 100 mixed groups, 10⁶, window {window}", grouped, "no groups", plain, 1.5
+
+
+def boxes():
+    image = contaminated((2048, 2048)).astype(np.float32)
+    median = functools.partial(scipy.ndimage.median_filter, image, 5)
+    center = functools.partial(gh.rolling_center, image, (5, 5), centered=True)
+    hampel = functools.partial(gh.hampel, image, (5, 5))
+    assert_allclose(center()[7, 9], gh.center(image[5:10, 7:12]), atol=1e-5)
+    values, outliers = hampel()
+    assert_array_equal(values[2:-2, 2:-2], np.where(outliers, median(), image)[2:-2, 2:-2])
+    for name, ours in ("rolling_center", center), ("hampel", hampel):
+        yield f"`{name}`, 5 × 5 on 2,048² float32", ours, "SciPy's `median_filter`", median, 0.1
+
+
 def scales():
     x = np.random.default_rng(0).normal(size=SERIES)
-    assert_allclose(gh.qn(x), 1, atol=0.005)
-    yield "`qn`, 10⁶", functools.partial(gh.qn, x), "`np.sort`", functools.partial(np.sort, x), 20
+    for scale in gh.qn, gh.sn:
+        assert_allclose(scale(x), 1, atol=0.005)
+        ours, sort = functools.partial(scale, x), functools.partial(np.sort, x)
+        yield f"`{scale.__name__}`, 10⁶", ours, "`np.sort`", sort, 8
+
+
+def covariances():
+    x = np.random.default_rng(0).normal(size=(SERIES, 10))
+    x[::10] += 6
+    tall, short = (functools.partial(gh.covariance, rows) for rows in (x, x[: SERIES // 10]))
+    assert_allclose(short().covariance, np.eye(10), atol=0.05)
+    peer = functools.partial(MinCovDet(random_state=0).fit, x[: SERIES // 10])
+    yield "`covariance`, 100,000 × 10", short, "`MinCovDet`", peer, 0.05
+    yield "`covariance`, 10⁶ × 10", tall, "a tenth of the rows", short, 13
 
 
 def expressions():
@@ -98,30 +134,4 @@ def expressions():
     center = functools.partial(by_label.agg, genhuber.polars.center("x"))
     assert_allclose(center().sort("label")["x"], gh.group_center(x, labels)[1], atol=1e-9)
     median = functools.partial(by_label.agg, pl.col("x").median())
-    yield "`genhuber.polars.center`, 10⁷ in 10⁴ groups", center, "polars' `median`", median, 2
-
-
-def coverage(report):
-    """How often a 95% interval holds the center of the population."""
-    rng, sizes = np.random.default_rng(0), (5, 10, 30, 100, 1000)
-    draws = {
-        "Gaussian": rng.standard_normal,
-        "Student's t on 2": lambda shape: rng.standard_t(2, shape),
-        "Exponential": rng.standard_exponential,
-        "Lognormal": lambda shape: rng.lognormal(size=shape),
-        "Lognormal, rounded to 0.1": lambda shape: rng.lognormal(size=shape).round(1),
-        "Lognormal, rounded to 0.5": lambda shape: (2 * rng.lognormal(size=shape)).round() / 2,
-    }
-    losses = gh.LogExp(), gh.Huber(), gh.Tukey()
-    report.section("Coverage of 95% intervals", "Data", *(f"n = {n:,}" for n in sizes))
-    for name, draw in draws.items():
-        population, cells = draw(4 * SERIES), []
-        truths = [gh.center(population, loss) for loss in losses]
-        for x in (draw((20_000, n)) for n in sizes):
-            intervals = [gh.estimate(x, loss, axis=1).interval() for loss in losses]
-            hits = [
-                (low <= at) & (at <= high)
-                for at, (low, high) in zip(truths, intervals, strict=True)
-            ]
-            cells.append(", ".join(f"{100 * each.mean():.1f}" for each in hits))
-        report.row(name, *cells)
+    yield "`genhuber.polars.center`, 10⁷ in 10⁴ groups", center, "polars' `median`", median, 1

@@ -7,30 +7,35 @@ import argparse
 
 import analysis
 import centers
+import cpuinfo
+import fastest
 import frameworks
 import harness
-import layouts
+import intervals
 import losses
 import points
 
 import genhuber as gh
 
 SECTIONS = {
-    "layouts": layouts.layouts,
-    "lanes": centers.lanes,
-    "stacks": centers.stacks,
+    "medians": fastest.medians,
+    "windows": fastest.windows,
+    "every-loss": fastest.every_loss,
+    "depths": fastest.depths,
+    "cliffs": fastest.cliffs,
+    "ties": fastest.ties,
+    "familiar": centers.familiar,
     "groups": centers.groups,
-    "windows": centers.windows,
     "spatial": points.spatial,
-    "cliffs": centers.cliffs,
-    "ties": centers.ties,
     "scaling": centers.scaling,
     "hardware": centers.hardware,
-    "errors": centers.errors,
     "losses": losses.losses,
     "float32": points.single_precision,
     "analysis": analysis.analysis,
-    "coverage": analysis.coverage,
+    "precision": intervals.precision,
+    "coverage": intervals.coverage,
+    "small-samples": intervals.small_samples,
+    "differences": intervals.differences,
     "torch": frameworks.losses,
     "torch-classes": frameworks.classes,
     "torch-center": frameworks.centers,
@@ -41,10 +46,10 @@ SECTIONS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
-    parser.add_argument("--chart", metavar="FILE", help="where to draw the layouts' speedups")
     parser.add_argument("--rounds", type=int, default=harness.ROUNDS, help="of each timing")
     arguments = parser.parse_args()
-    report, harness.ROUNDS = harness.Report(arguments.chart), arguments.rounds
+    report, harness.ROUNDS = harness.Report(), arguments.rounds
+    print("Processor:", cpuinfo.get_cpu_info()["brand_raw"])
     gh.show_config()
     for name in arguments.sections or SECTIONS:
         SECTIONS[name](report)

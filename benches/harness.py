@@ -85,8 +85,8 @@ def extra_memory(call, x):
 class Report:
     """Prints Markdown rows, and keeps the names of the targets that were missed."""
 
-    def __init__(self, chart=None):
-        self.missed, self.chart = [], chart
+    def __init__(self):
+        self.missed = []
 
     def section(self, title, *columns):
         print(f"\n### {title}\n\n| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")

@@ -1,4 +1,4 @@
-"""Simulations of how well the error bars and the tests hold."""
+"""Simulations of the center's precision, and of how well the error bars and the tests hold."""
 
 import warnings
 
@@ -23,6 +23,29 @@ DRAWS = CONTINUOUS | {
     "Ratings, mostly 5": lambda rng, shape: rng.choice(5, shape, p=[0.06, 0.04, 0.1, 0.2, 0.6]) + 1,
     "Doctor visits": lambda rng, shape: rng.choice(VISITS, shape),
 }
+
+
+def precision(report):
+    report.section(
+        "RMS error of 100 samples, in 20,000 trials", "Samples", "Mean", "Median", "`center`"
+    )
+    rng, shape = np.random.default_rng(0), (20_000, 100)
+    wide = rng.normal(size=shape) * np.where(rng.random(shape) < 0.1, 10, 1)
+    one_sided = rng.normal(size=shape) + 50 * (rng.random(shape) < 0.05)
+    for name, x in {
+        "Gaussian": rng.normal(size=shape),
+        "Student t, 3 degrees of freedom": rng.standard_t(3, shape),
+        "Cauchy": rng.standard_cauchy(shape),
+        "Gaussian, 10% of them 10 times as wide": wide,
+        "Gaussian, 5% of them shifted by 50": one_sided,
+    }.items():
+        report.row(
+            name,
+            *(
+                f"{np.sqrt(np.mean(f(x, axis=1) ** 2)):.3f}"
+                for f in (np.mean, np.median, gh.center)
+            ),
+        )
 
 
 def unweighted(draw):
