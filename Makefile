@@ -6,7 +6,7 @@ export VIRTUAL_ENV := $(abspath .venv)
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test check lint bench packaging wheels docs install develop
+.PHONY: demo test check lint bench packaging wheels docs lock install develop
 .PHONY: lint-rust lint-python stubs test-rust test-python
 
 demo: install
@@ -58,8 +58,14 @@ wheels: .venv/wheels.stamp
 docs: .venv/docs.stamp
 	rm -rf target/pages
 	mkdir -p target/pages
-	cp -R README.md CONTRIBUTING.md LICENSE benches docs examples tests target/pages
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md LICENSE benches docs examples tests target/pages
 	$(BIN)/mkdocs build --strict
+
+# The newest versions of every dependency group, for all platforms and Pythons.
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" --output-file requirements.lock \
+		$(addprefix --group ,build test frameworks bench wheels docs)
 
 # Both build in place, in python/genhuber: one for speed, and one for tests.
 install: .venv/build.stamp
@@ -71,10 +77,10 @@ develop: .venv/build.stamp
 # One stamp for each dependency group in pyproject.toml.
 .venv/frameworks.stamp: .venv/test.stamp
 
-.venv/%.stamp: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --group $*
+.venv/%.stamp: pyproject.toml requirements.lock | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --constraints requirements.lock --group $*
 	touch $@
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv

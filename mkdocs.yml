@@ -31,6 +31,7 @@ nav:
       - docs/paper.md
       - docs/architecture.md
       - CONTRIBUTING.md
+      - CHANGELOG.md
 
 validation:
   omitted_files: warn

@@ -1,4 +1,4 @@
-"""The mean, the median and the robust center, on real data and then on a large array."""
+"""The mean, the median and the robust center, on real rounded data and on a large array."""
 
 import timeit
 
@@ -16,6 +16,10 @@ NEWCOMB = np.array([
 ], dtype=float)
 # fmt: on
 
+# How many of 200 corps-years of the Prussian army had 0 to 4 deaths by horse kick (Bortkiewicz,
+# 1898). Over half had none, so the median and the textbook MAD are 0.
+KICKS = np.repeat([0, 1, 2, 3, 4], [109, 65, 22, 3, 1])
+
 
 def compare(title, x):
     print(f"\n{title}")
@@ -28,6 +32,10 @@ gh.show_config()
 compare(
     f"Newcomb's data (without the outliers, the mean is {NEWCOMB[NEWCOMB > 0].mean()})", NEWCOMB
 )
+compare("Deaths by horse kick in a year, with one typo of 100", np.append(KICKS, 100))
+low, high = gh.estimate(np.append(KICKS, 100)).interval()
+print(f"  The center's 95% interval is {low:.2f} to {high:.2f}.")
+print(f"  Without the typo, the mean is {KICKS.mean()}.")
 
 rng = np.random.default_rng(0)
 large = rng.standard_t(3, 10_000_000)

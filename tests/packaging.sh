@@ -52,9 +52,9 @@ install_lowest() {
     python3 -m venv --clear --without-pip venv
     "$uv" pip install --quiet --python venv --resolution lowest-direct -r source/pyproject.toml "$@"
     "$uv" pip freeze --quiet --python venv > lowest.txt
-    # xgboost-cpu would overwrite the XGBoost under test. Later PyArrows need NumPy 2 without saying so.
+    # xgboost-cpu would overwrite the XGBoost under test.
     "$uv" pip install --quiet --python venv --constraints lowest.txt --excludes <(echo xgboost-cpu) \
-        --group source/pyproject.toml:test "pyarrow<22" dist/*.whl
+        --group source/pyproject.toml:test dist/*.whl
 }
 
 # Old libraries warn of each other, which says nothing about this one.
@@ -64,8 +64,8 @@ run_tests() {
 }
 
 echo "== the optional modules, at their lowest versions"
-# JAX would pull NumPy up from its floor. NumPy 1.26.0 cannot read the pickles that NumPy 2 wrote.
-install_lowest --all-extras --excludes <(printf 'jax\ntorch\n') "numpy>=1.26.1"
+# JAX would pull NumPy up from its floor.
+install_lowest --all-extras --excludes <(printf 'jax\ntorch\n')
 run_tests input learning centers/test_dask.py test_frames.py test_plot.py test_polars.py test_xarray.py
 
 echo "== PyTorch and JAX, at their lowest versions"

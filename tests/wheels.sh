@@ -70,6 +70,7 @@ step_arm_wheel() {
     conda_env arm --platform linux-aarch64 python
     python=("$qemu" "$work/arm/bin/python")
     uv pip install --quiet --only-binary :all: --target "$work/packages" \
+        --constraints requirements.lock \
         --python-platform aarch64-manylinux_2_28 \
         --python-version "$("${python[@]}" --version | cut -d' ' -f2)" \
         --group test dist/*manylinux*aarch64.whl

@@ -48,7 +48,7 @@ jobs:
         with:
           python-version: "3.13"
       - run: python -m pip install uv
-      - run: uv pip install --system --group wheels --group test
+      - run: uv pip install --system --constraints requirements.lock --group wheels --group test
       - run: cargo test --locked
       - run: maturin build --release --out dist ${{ matrix.options }}
       - run: uv pip install --system dist/*.whl

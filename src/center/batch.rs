@@ -126,8 +126,8 @@ struct Unsettled {
     found: Option<[f64; 2]>,
 }
 
-/// A tile's results, where their centers and their errors are settled, and the middle of its lanes if
-/// that was needed.
+/// A tile's results, where their centers and their errors are settled, and the middle of its lanes
+/// if that was needed.
 type Solved<V> = (Fit<V>, [<V as Vector>::Mask; 2], Option<Order<V>>);
 
 struct Solver<'a, V: Vector> {

@@ -85,7 +85,10 @@ impl<'a> Fits<'a> {
 
     /// Takes the first `len` results away.
     pub(crate) fn split_off(&mut self, len: usize) -> Self {
-        let split = |column: &mut Option<Column<'a>>| with_slots!(column.as_mut()?, slots => slots.split_off_mut(..len).map(Column::from));
+        let split = |column: &mut Option<Column<'a>>| {
+            let column = column.as_mut()?;
+            with_slots!(column, slots => slots.split_off_mut(..len).map(Column::from))
+        };
         Self::from_fields(self.fields_mut().map(split))
     }
 

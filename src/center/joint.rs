@@ -129,11 +129,13 @@ impl LossPass for JointPass {
     fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Self::Summary> {
         let mut columns = TermColumns::default();
         dispatch!(f64, zero => sum_in_turns(zero, samples, #[inline(always)] |turn| {
-            let mut sums = [zero; 5];
-            columns.for_each((loss, None), self.standardizer.splat(zero), turn, #[inline(always)] |[u, slope, curvature], weight| {
-                let (slope, stiffness) = (slope * self.gain, curvature * self.gain * weight);
+            let (mut sums, fit) = ([zero; 5], self.standardizer.splat(zero));
+            columns.for_each((loss, None), fit, turn, #[inline(always)] |[u, slope, bend], weight| {
+                let (slope, stiffness) = (slope * self.gain, bend * self.gain * weight);
+                let square = slope * slope * weight;
                 let moment = u.min(1e300).max(-1e300) * stiffness;
-                for (sum, term) in sums.iter_mut().zip([slope * slope * weight, stiffness, moment, slope * stiffness, slope * moment]) {
+                let terms = [square, stiffness, moment, slope * stiffness, slope * moment];
+                for (sum, term) in sums.iter_mut().zip(terms) {
                     *sum = *sum + term;
                 }
             })?;

@@ -11,8 +11,8 @@ use crate::pass::LaneResult;
 use crate::scale::{Scale, Spread};
 use crate::select::{Key, Lane, Resident, Selector};
 
-/// At a scale below this share of the spread, most samples have saturated. The median is then nearer
-/// the center than a sample's center is.
+/// At a scale below this share of the spread, most samples have saturated. The median is then
+/// nearer the center than a sample's center is.
 const SHARP: f64 = 0.03;
 
 /// The center of a lane with this `spread`. A `hint` is likely nearer to it than the median is.
@@ -30,12 +30,11 @@ pub(crate) fn locate(
     let found = match plan.method {
         Method::Mean => Some(mean(lane)?),
         Method::Knots { threshold } => {
-            let lengths = [median, deviation, scale.length(threshold)];
-            knot_minimum(plan, lane, lengths, plan.tolerance(scale, deviation))?
+            let tolerance = plan.tolerance(scale, resolution(lane, scale, deviation)?);
+            knot_minimum(plan, lane, [median, deviation, scale.length(threshold)], tolerance)?
         }
         Method::Series { .. } | Method::Newton if median.is_finite() => {
-            let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };
-            let resolution = scale.resolution(deviation, range);
+            let resolution = resolution(lane, scale, deviation)?;
             if scale.value() < SHARP * deviation
                 && let Some(center) = from_middle(plan, lane, scale, resolution)?
             {
@@ -57,6 +56,12 @@ pub(crate) fn locate(
         _ => None,
     };
     found.map_or_else(|| general_center(plan, lane, spread, scale), Ok)
+}
+
+/// The length that the accuracy is measured against. It takes a pass only where the MAD is 0.
+fn resolution(lane: &mut impl Lane, scale: Scale, deviation: f64) -> LaneResult<f64> {
+    let range = if deviation > 0.0 { f64::INFINITY } else { lane.run(&Extent)?.range() };
+    Ok(scale.resolution(deviation, range))
 }
 
 /// At a given scale, a long lane needs no median: its sample tells where to start.
@@ -126,7 +131,8 @@ fn start_near(
     })
 }
 
-/// The center of a long lane's sample unless the median is a better start, and a length that is almost surely below the lane's MAD.
+/// The center of a long lane's sample unless the median is a better start, and a length that is
+/// almost surely below the lane's MAD.
 fn pilot(
     plan: &Plan<'_>,
     lane: &impl Lane,

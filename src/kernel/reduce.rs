@@ -79,7 +79,8 @@ impl<T: Precision> TermColumns<T> {
         for part in pieces(0..samples.len(), COLUMN_LEN).map(|part| samples.part(part)) {
             let len = part.len().next_multiple_of(T::pick(2, 1) * MAX_WIDTH);
             if self.len != len {
-                // The loss prefetches a block ahead, which is slow in memory that was never written.
+                // The loss prefetches a block ahead, which is slow in memory that was never
+                // written.
                 self.room.resize(
                     self.room.len().max(5 * len).max(2 * len + BLOCK + MAX_WIDTH),
                     T::default(),

@@ -103,7 +103,9 @@ impl<'a> BlockReader<'a> {
                 let has_numbers =
                     || summary.as_ref().is_ok_and(Summary::rules_out_nan) || has_no_nan(raw.values);
                 is_clean = self.is_clean || has_numbers() && raw.weights.is_none_or(|weights| {
-                    dispatch!(f64, zero => all(zero, weights, #[inline(always)] |weight| weight.ge(f64::MIN_POSITIVE)))
+                    dispatch!(f64, zero => {
+                        all(zero, weights, #[inline(always)] |weight| weight.ge(f64::MIN_POSITIVE))
+                    })
                 });
                 if is_clean {
                     total.merge((Tally { numbers: raw.len(), nans: 0 }, summary?));

@@ -38,8 +38,8 @@ fn fit_lanes(options: Options<'_>, data: Data<'_>, mut out: Wanted<'_>) -> PyRes
     data.run(&options, 1, |plan, lanes| lanes.fit_into(plan, out))
 }
 
-/// The center of all of `x`, if that is a short and contiguous array of floats. Tables and arrays of
-/// results would cost such a call more than its arithmetic. `None` leaves it to [`fit_lanes`].
+/// The center of all of `x`, if that is a short and contiguous array of floats. Tables and arrays
+/// of results would cost such a call more than its arithmetic. `None` leaves it to [`fit_lanes`].
 #[pyfunction]
 fn center_if_short<'py>(
     options: Options<'py>,

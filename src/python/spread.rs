@@ -27,7 +27,9 @@ fn score_lanes(
         options.for_goal(Scores::goal(min_scale)),
     );
     let shortfalls = with_results!([scores], [out] => {
-        data.run(&options, 2, |plan, lanes| Scores { lanes, groups, min_scale }.write(plan, out.unwrap_or_default()))
+        data.run(&options, 2, |plan, lanes| {
+            Scores { lanes, groups, min_scale }.write(plan, out.unwrap_or_default())
+        })
     })?;
     Ok((shortfalls, data.reading_order()))
 }

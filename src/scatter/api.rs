@@ -35,7 +35,8 @@ pub struct Scatter {
 /// ```
 /// use ndarray::array;
 ///
-/// let x = array![[1.0, 1.2], [2.0, 1.9], [3.0, 3.1], [4.0, 3.8], [5.0, 5.3], [6.0, 5.9], [2.0, 6.0]];
+/// let x = array![[1.0, 1.2], [2.0, 1.9], [3.0, 3.1], [4.0, 3.8], [5.0, 5.3], [6.0, 5.9],
+///                [2.0, 6.0]];
 /// let found = genhuber::covariance(&x)?;
 /// assert_eq!(found.outliers.iter().position(|&is_far| is_far), Some(6));
 /// # Ok::<(), genhuber::Error>(())
@@ -96,7 +97,8 @@ impl Covariance {
             true => Err(Error::invalid(
                 "X",
                 format!(
-                    "must have a column, and two rows for each, but has {rows} sample(s) of {axes} column(s)"
+                    "must have a column, and two rows for each, but has {rows} sample(s) of \
+                     {axes} column(s)"
                 ),
             )),
             false => Ok(()),

@@ -32,8 +32,8 @@ pub(super) fn fit(columns: &Columns<'_>, support: f64) -> Result<(Ellipsoid, Vec
     let mut fits = Vec::new();
     let concentrate = |start: Start| concentrate(columns, start.distances(columns, &ranks)?, count);
     columns.runner.run(Start::ALL, concentrate, |fit| fits.push(fit))?;
-    // A tight cluster far out has a low determinant too. As in Olive and Hawkins' FCH estimator, a fit
-    // has to be centered among the nearer rows.
+    // A tight cluster far out has a low determinant too. As in Olive and Hawkins' FCH estimator, a
+    // fit has to be centered among the nearer rows.
     let radius = weigh_nearest(&columns.squared_lengths()?, count, &mut columns.filled(0.0)?);
     let is_central = |fit: &(Ellipsoid, f64)| fit.0.center.norm_squared() <= radius;
     if fits.iter().any(is_central) {

@@ -150,8 +150,8 @@ pub(crate) const TANH_GAIN: f64 = 2.0 * LOG2_E;
 
 /// tanh(y/[`TANH_GAIN`]) = (2ʸ − 1)/(2ʸ + 1).
 ///
-/// In `f64`, |y| splits exactly into k + r. The addition formula joins tanh of both parts in the one division
-/// that tanh needs anyway.
+/// In `f64`, |y| splits exactly into k + r. The addition formula joins tanh of both parts in the
+/// one division that tanh needs anyway.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn scaled_tanh<V: Vector>(y: V) -> V {
     if V::Real::IS_SINGLE {

@@ -11,13 +11,14 @@ pub(crate) const MAX_WIDTH: usize = 16;
 /// A SIMD vector of floats. Write a formula once against this trait, and it runs on every
 /// instruction set.
 ///
-/// Operators and methods take another vector or an `f64` on the right. Mark the formula
-/// `#[inline(always)]`, or it is compiled without the wide instructions.
+/// Operators and methods take another vector or an `f64` on the right. Force the formula inline,
+/// or it is compiled without the wide instructions. Do so only in optimized builds, since in the
+/// others that takes a large stack.
 ///
 /// ```
 /// use genhuber::{Mask, Vector};
 ///
-/// #[inline(always)]
+/// #[cfg_attr(not(debug_assertions), inline(always))]
 /// fn softplus<V: Vector>(x: V) -> V {
 ///     x.gt(0.0).select(x, 0.0) + (-x.abs()).exp().ln_1p()
 /// }

@@ -23,7 +23,9 @@ fn sample() -> impl Strategy<Value = f64> {
         8 => -10.0..10.0,
         4 => (-3..4).prop_map(f64::from),
         2 => (magnitude(), -1.0..1.0).prop_map(|(size, share)| size * share),
-        1 => prop::sample::select(vec![f64::MAX, f64::MIN, 5e-324, f64::INFINITY, f64::NEG_INFINITY, f64::NAN]),
+        1 => prop::sample::select(vec![
+            f64::MAX, f64::MIN, 5e-324, f64::INFINITY, f64::NEG_INFINITY, f64::NAN,
+        ]),
     ]
 }
 
@@ -147,7 +149,8 @@ proptest! {
             let alone = options.of(&lane.to_vec()).unwrap();
             let deviation = options.mad_along(lane, &[Axis(0)]).unwrap().sum();
             let allowed = (1e-12 * deviation).max(8.0 * f64::EPSILON * alone.abs());
-            prop_assert!(alone == together || (alone - together).abs() <= allowed || alone.is_nan() && together.is_nan());
+            let is_same = alone == together || alone.is_nan() && together.is_nan();
+            prop_assert!(is_same || (alone - together).abs() <= allowed);
         }
     }
 

@@ -1,5 +1,5 @@
-//! Uses every item of every release, with its types spelled out. If this stops compiling, so does
-//! some user's program: add to it, and never change what is here.
+//! Uses every documented item, with its types spelled out. If this stops compiling, so does some
+//! user's program, and CHANGELOG.md has to give the step to upgrade.
 
 #![allow(dead_code, reason = "compiling is the test")]
 
@@ -8,10 +8,11 @@ use std::fmt::Debug;
 use genhuber::impurity::{self, Criterion, Split};
 use genhuber::{
     Absolute, AbsolutePercentage, AsymmetricLogExp, Auxiliary, Barron, Cauchy, Center, Classes,
-    CrossEntropy, Error, Estimate, Exponential, ExponentialAuxiliary, Float, Focal,
-    GeneralizedHuber, Hinge, Huber, LogCosh, LogExp, LogLinear, Logistic, Loss, Mask, NanPolicy,
-    Piecewise, PseudoHuber, QuadraticAuxiliary, Quantile, ResidualLoss, Result, Search, SmoothL1,
-    SoftmaxFocal, SoftmaxLoss, Squared, SquaredLog, Terms, Tukey, Vector, Window, metrics,
+    Covariance, CrossEntropy, Difference, Error, Estimate, Exponential, ExponentialAuxiliary,
+    Float, Focal, GeneralizedCrossEntropy, GeneralizedHuber, Hinge, Huber, LogCosh, LogExp,
+    LogLinear, Logistic, Loss, Mask, NanPolicy, Piecewise, PseudoHuber, QuadraticAuxiliary,
+    Quantile, ResidualLoss, Result, ScaleRule, Scatter, Search, SmoothL1, SoftmaxFocal,
+    SoftmaxLoss, Squared, SquaredLog, Terms, Tukey, Vector, Window, metrics,
 };
 use ndarray::{Array1, Array2, ArrayD, ArrayView2, Axis};
 
@@ -52,6 +53,9 @@ fn types() -> Result<()> {
     plain(CrossEntropy);
     softmax(CrossEntropy);
     softmax(SoftmaxFocal::new(2f64, None::<&[f64]>)?);
+    softmax(GeneralizedCrossEntropy::new(GeneralizedCrossEntropy::default().q())?);
+    choice(&[ScaleRule::Auto, ScaleRule::Mad, ScaleRule::Qn, ScaleRule::Sn]);
+    choice(&[ScaleRule::Joint, ScaleRule::Adaptive]);
     choice(&[NanPolicy::Propagate, NanPolicy::Omit, NanPolicy::Raise]);
     choice(&[Search::Global, Search::Local]);
     choice(&[Criterion::Gini, Criterion::Entropy]);
@@ -169,6 +173,24 @@ fn centers<T: Float, K: Ord + Clone>(
     let _: Estimate<ArrayD<T>, ArrayD<usize>> = options.estimate_along(matrix, &axes)?;
     let _: (Vec<K>, Vec<T>) = options.by_group(x, labels)?;
     let _: Vec<T> = options.rolling(x, window)?;
+    Ok(())
+}
+
+fn statistics<T: Float>(x: &[T], matrix: &Array2<T>) -> Result<()> {
+    let (options, axes) = (Center::default().scale_rule(ScaleRule::Qn).corrected(false), [Axis(0)]);
+    let _: [T; 3] = [genhuber::qn(x)?, genhuber::sn(matrix)?, options.estimate(x)?.pvalue()];
+    let _: [ArrayD<T>; 2] = [options.qn_along(matrix, &axes)?, options.sn_along(matrix, &axes)?];
+    let _: Difference<ArrayD<T>> = options.difference_along(matrix, matrix, &axes)?;
+    let found: Difference<T> = options.second_weights(x).difference(x, x)?;
+    let _: ([T; 4], (T, T)) =
+        ([found.difference, found.stderr, found.df, found.pvalue], found.interval(0.95)?);
+
+    let options = Covariance::default().support(0.5).level(0.9).nan_policy(NanPolicy::Omit);
+    let _: Scatter = options.of(matrix)?;
+    let Scatter { center, covariance, distances, outliers, support, .. } =
+        genhuber::covariance(matrix)?;
+    let _: ([Array1<f64>; 2], Array2<f64>, [Array1<bool>; 2]) =
+        ([center, distances], covariance, [outliers, support]);
     Ok(())
 }
 

@@ -103,9 +103,8 @@ class Steering:
             for stack in np.ndindex(*map(len, self._spans))
             for number, place in enumerate(itertools.product(*self._span(stack)))
         ]
-        # Without `blocks`, Dask 2025.1 hands a task the key of a persisted chunk, and not its data.
         arrays = (self._x, self._weights)
-        chunks = [None if array is None else array.blocks[:].to_delayed() for array in arrays]
+        chunks = [None if array is None else array.to_delayed() for array in arrays]
         batch = max(1, int(_SUMMARY_BUDGET / (8 * self._length ** (2 / 3))))
         for first in range(0, len(lanes), batch):
             rounds: dict[_Lane, list[Any]] = {lane: [] for lane in lanes[first : first + batch]}

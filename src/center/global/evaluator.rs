@@ -65,7 +65,8 @@ impl<'a, L: Passes> Evaluator<'a, L> {
             .plateau
             .map_or(PASSES_BEFORE_COPYING, |_| PASSES_BEFORE_COPYING_WITH_PLATEAU);
         if self.lane.is_remote() && self.passes > MAX_REMOTE_PASSES {
-            let reason = "has too many near ties for the global search in a lane of many chunks: use the local search";
+            let reason = "has too many near ties for the global search in a lane of many \
+                chunks: use the local search";
             return Err(Error::invalid("loss", reason).into());
         }
         if self.passes == patience && !self.lane.is_remote() {
@@ -118,7 +119,8 @@ impl<'a, L: Passes> Evaluator<'a, L> {
 }
 
 /// Where all samples within `reach` are evenly spaced and of one weight, the loss is periodic. Its
-/// first periods then have the leftmost of its minima, which may be too alike to tell apart quickly.
+/// first periods then have the leftmost of its minima, which may be too alike to tell apart
+/// quickly.
 fn repeats(Buffer { values, weights }: &Buffer, reach: f64) -> Vec<[f64; 2]> {
     let (mut stretches, mut first) = (Vec::new(), 0);
     while first + 1 < values.len() {

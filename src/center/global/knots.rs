@@ -17,6 +17,8 @@ const SMALL_SHARE: f64 = 1.0 / 64.0;
 const MAX_GUESS: f64 = 8.0;
 /// Beyond this one, a sample's two knots may be one float.
 const MAX_REACH: f64 = 1e14;
+/// Each gains 14 digits, so these cross the range of a δ that is far wider than the samples.
+const MAX_REFINEMENTS: usize = 16;
 
 /// Weighs the samples as seen from two trial centers.
 #[derive(Clone, Copy)]
@@ -27,11 +29,12 @@ pub(crate) struct ZonePass {
     ends: [f64; 2],
 }
 
-/// The weight more than δ below a trial center, that within δ of it, and the latter's Σw·(c − x).
+/// The weight over δ below and above a trial center, that within δ, and the latter's Σw·(c − x).
 #[derive(Clone, Copy, Default)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 struct Zones<N> {
     below: N,
+    above: N,
     inside: N,
     moment: N,
 }
@@ -52,24 +55,26 @@ impl ZonePass {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn weigh<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> ZoneSummary {
-        let (mut zones, mut total) = ([Zones { below: zero, inside: zero, moment: zero }; 2], zero);
+        let mut zones = [Zones { below: zero, above: zero, inside: zero, moment: zero }; 2];
         for at in (0..samples.len()).step_by(V::WIDTH) {
             let u = self.positions(zero, &samples.values[at..]);
             let weight = samples.weights_at(zero, at);
-            total = total + weight;
             for (zones, end) in zones.iter_mut().zip(self.ends) {
                 let (has_entered, has_left) = ((u - 1.0).le(end), (u + 1.0).le(end));
                 let is_inside = has_entered & !has_left;
                 zones.below = zones.below + has_left.select(weight, 0.0);
+                zones.above = zones.above + has_entered.select(0.0, weight);
                 zones.inside = zones.inside + is_inside.select(weight, 0.0);
                 zones.moment = is_inside.select(-u + end, 0.0).mul_add(weight, zones.moment);
             }
         }
         let mut summary = ZoneSummary { count: samples.len(), ..ZoneSummary::default() };
-        for (sums, Zones { below, inside, moment }) in summary.zones.iter_mut().zip(zones) {
-            *sums = Zones { below: below.sum(), inside: inside.sum(), moment: moment.sum() };
+        for (sums, zones) in summary.zones.iter_mut().zip(zones) {
+            (sums.below, sums.above) = (zones.below.sum(), zones.above.sum());
+            (sums.inside, sums.moment) = (zones.inside.sum(), zones.moment.sum());
         }
-        ZoneSummary { weight: total.sum(), ..summary }
+        let Zones { below, above, inside, .. } = summary.zones[0];
+        ZoneSummary { weight: below + above + inside, ..summary }
     }
 }
 
@@ -86,6 +91,7 @@ impl Summary for ZoneSummary {
     fn merge(&mut self, next: Self) {
         for (zones, next) in self.zones.iter_mut().zip(next.zones) {
             zones.below += next.below;
+            zones.above += next.above;
             zones.inside += next.inside;
             zones.moment += next.moment;
         }
@@ -95,22 +101,19 @@ impl Summary for ZoneSummary {
 }
 
 impl ZoneSummary {
-    fn above(&self, end: usize) -> f64 {
-        self.weight - self.zones[end].below - self.zones[end].inside
-    }
-
     fn slope(&self, end: usize) -> f64 {
-        2.0 * self.zones[end].moment + (self.zones[end].below - self.above(end))
+        2.0 * self.zones[end].moment + (self.zones[end].below - self.zones[end].above)
     }
 
     /// No sample pulls over twice as hard as a far one. So where over two thirds of the weight is
     /// far on one side, no minimum lies on the other.
     fn encloses_minima(&self) -> bool {
-        self.above(0).min(self.zones[1].below) > 0.67 * self.weight
+        self.zones[0].above.min(self.zones[1].below) > 0.67 * self.weight
     }
 
     fn has_few_knots(&self) -> bool {
-        let crossing = self.zones[1].below - self.zones[0].below + self.above(0) - self.above(1);
+        let [low, high] = self.zones;
+        let crossing = high.below - low.below + low.above - high.above;
         2 * self.count <= FEW_KNOTS
             || crossing / self.weight <= SMALL_SHARE.max(FEW_KNOTS as f64 / self.count as f64)
     }
@@ -186,7 +189,7 @@ pub(crate) fn knot_minimum(
     [median, spread, delta]: [f64; 3],
     tolerance: f64,
 ) -> LaneResult<Option<f64>> {
-    if !is_in_range(median, delta) {
+    if !is_in_range(median, delta) || tolerance <= 1e-200 * delta {
         return Ok(None);
     }
     let reach = 1.0 + 1.01 * spread / delta;
@@ -195,7 +198,8 @@ pub(crate) fn knot_minimum(
     let mut summary = match guessed.filter(ZoneSummary::encloses_minima) {
         Some(summary) => summary,
         None => {
-            // The loss is within ¼ of |r|, whose mean rises at 2p or more beyond the quantiles ½ ± p.
+            // The loss is within ¼ of |r|, whose mean rises at 2p or more beyond the quantiles ½ ±
+            // p.
             let share = ((delta / spread).sqrt() / 4.0).clamp(0.002, 0.17);
             for (end, side) in pass.ends.iter_mut().zip([-1.0, 1.0]) {
                 let quantile = lane.quantile(Key::Value, 0.5 + side * share)?;
@@ -224,11 +228,15 @@ pub(crate) fn knot_minimum(
     let Some((mut vertex, curvature)) = lowest_vertex(&walk, pass.ends, rounding) else {
         return Ok(None);
     };
-    if rounding * delta > tolerance * curvature {
-        // Afresh, the slope has only the errors of the samples inside.
-        let zones = lane.run(&ZonePass { ends: [vertex; 2], ..pass })?;
-        let step = zones.slope(0) / curvature;
-        vertex -= if step.abs() < 1e-3 { step } else { 0.0 };
+    let mut error = rounding / curvature;
+    for _ in 0..MAX_REFINEMENTS {
+        if error * delta <= tolerance {
+            break;
+        }
+        // Afresh, the slope has only the errors of the samples inside, and those of this step.
+        let step = lane.run(&ZonePass { ends: [vertex; 2], ..pass })?.slope(0) / curvature;
+        let step = if step.abs() < 1e-3 { step } else { 0.0 };
+        (vertex, error) = (vertex - step, 1e-14 * step.abs());
     }
     Ok(Some(median + vertex * delta))
 }

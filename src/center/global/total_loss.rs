@@ -140,7 +140,9 @@ impl TotalLossPass {
                     slope,
                     curvature,
                 };
-                dispatch!(f64, zero => self.write_residuals(zero, samples.values, baseline, &mut columns));
+                dispatch!(f64, zero => {
+                    self.write_residuals(zero, samples.values, baseline, &mut columns)
+                });
                 let outputs = [&mut *columns.value, &mut *columns.slope, &mut *columns.curvature];
                 loss.evaluate_at(
                     &columns.residual[..len],

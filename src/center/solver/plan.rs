@@ -198,7 +198,8 @@ impl<'a> Plan<'a> {
             )),
             ScaleRule::Adaptive => Err(Error::invalid(
                 "scale",
-                "can be adaptive only with a symmetric convex loss that is quadratic near 0 and linear far out",
+                "can be adaptive only with a symmetric convex loss that is quadratic near 0 and \
+                 linear far out",
             )),
             _ => Ok(f64::NAN),
         }

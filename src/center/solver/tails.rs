@@ -1,7 +1,8 @@
 //! The root of Σtanh where most of its terms have saturated.
 //!
-//! tanh v is sign v·(1 − 2g), with g = 1/(1 + exp(2|v|)). Without weights the signs add up exactly, and the
-//! sums of g keep their digits. The logarithm of the ratio of the two sides is then nearly straight.
+//! tanh v is sign v·(1 − 2g), with g = 1/(1 + exp(2|v|)). Without weights the signs add up exactly,
+//! and the sums of g keep their digits. The logarithm of the ratio of the two sides is then nearly
+//! straight.
 
 use super::newton::{Newton, Probe};
 use super::plan::is_in_range;
@@ -87,7 +88,9 @@ impl Pass for Tails {
         dispatch!(f64, zero => {
             let zero = Interleaved::of(zero);
             let (standardizer, lift) = (self.standardizer.splat(zero), zero.splat(self.lift));
-            sum_in_turns(zero, samples, #[inline(always)] |turn| Ok(tail_sums(standardizer, lift, turn)))
+            sum_in_turns(zero, samples, #[inline(always)] |turn| {
+                Ok(tail_sums(standardizer, lift, turn))
+            })
         })
     }
 }

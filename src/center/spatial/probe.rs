@@ -138,7 +138,9 @@ impl<'a> Objective<'a> {
         let held = distances.iter().zip(&slopes).filter(|(r, _)| **r <= resolution);
         let hold = if clearance <= resolution { held.map(|(_, slope)| slope).sum() } else { 0.0 };
         let (mut shares, mut terms) = (slopes, curvatures);
-        dispatch!(f64, _zero => to_shares_and_terms(&distances, &mut shares, &mut terms, gain, resolution));
+        dispatch!(f64, _zero => {
+            to_shares_and_terms(&distances, &mut shares, &mut terms, gain, resolution)
+        });
         let nearest = index_of(&distances, clearance);
         Ok(ProbeSums {
             nearest: block.points.start + nearest,

@@ -148,10 +148,12 @@ impl LossPass for InfluencePass {
         let mut columns = TermColumns::default();
         dispatch!(f64, zero => {
             let (zero, mut pulls) = (Interleaved::of(zero), Vec::new());
-            let (scores, size) = (self.scores(zero), self.size.map(#[inline(always)] |x| zero.splat(x.0)));
+            let scores = self.scores(zero);
+            let size = self.size.map(#[inline(always)] |x| zero.splat(x.0));
             let fit = (self.standardizer.splat(zero), &scores, size);
             sum_in_turns(zero, samples, #[inline(always)] |turn| {
-                Ok(InfluenceSums::of((loss, self.psi), fit, turn, (&mut columns, &mut pulls))?.to_array())
+                let room = (&mut columns, &mut pulls);
+                Ok(InfluenceSums::of((loss, self.psi), fit, turn, room)?.to_array())
             })
         })
     }
@@ -166,7 +168,9 @@ impl Pass for WeightPass {
     type Summary = [Compensated; 2];
 
     fn summarize(&self, samples: Samples<'_>) -> Result<Self::Summary> {
-        dispatch!(f64, zero => sum_in_turns(zero, samples, #[inline(always)] |turn| Ok(weight_sums(zero, turn))))
+        dispatch!(f64, zero => {
+            sum_in_turns(zero, samples, #[inline(always)] |turn| Ok(weight_sums(zero, turn)))
+        })
     }
 }
 

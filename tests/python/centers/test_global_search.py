@@ -86,6 +86,17 @@ def test_piecewise_centers_are_exact(seed):
     assert_accurate(found, expected, gh.mad(x, weights=weights) or delta)
 
 
+@pytest.mark.parametrize("delta", [1e6, 1e20, 7e40, 1e100, 1e250])
+@pytest.mark.parametrize("unit", [1, 1e-250])
+@pytest.mark.parametrize("is_tied", [False, True])
+def test_a_piecewise_loss_far_wider_than_the_samples_gives_their_mean(delta, unit, is_tied):
+    rng = np.random.default_rng(0)
+    x = unit * rng.standard_t(3, 37) * (rng.random(37) < 0.3 if is_tied else 1)
+    for weights in None, rng.uniform(0.1, 3, 37):
+        found = in_every_shape(x, gh.Piecewise(delta), weights, scale=1.0)
+        assert_accurate(found, np.average(x, weights=weights), unit)
+
+
 @pytest.mark.parametrize("loss", LOSSES, ids=repr)
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_mirrored_clusters_give_the_left_minimum_however_often_they_repeat(loss, is_weighted):

@@ -73,8 +73,8 @@ fn node(index: usize) -> f64 {
 }
 
 impl Anchor {
-    /// Changes that stand in for some samples from `start` on, and how many those are. `None` unless
-    /// many below the `bound` lie so close that tanh is a polynomial among them.
+    /// Changes that stand in for some samples from `start` on, and how many those are. `None`
+    /// unless many below the `bound` lie so close that tanh is a polynomial among them.
     fn stand_ins(
         &self,
         order: &SortedWindow,
@@ -100,7 +100,8 @@ impl Anchor {
 }
 
 impl Cut {
-    /// Counts each of at most [`BATCH`] samples so many times more. Each is given as the anchor less it.
+    /// Counts each of at most [`BATCH`] samples so many times more. Each is given as the anchor
+    /// less it.
     fn add(&mut self, anchor: &Anchor, changes: &[[f64; 2]]) {
         for &[x, times] in changes {
             if anchor.clips {
@@ -330,7 +331,8 @@ impl Summary {
                 let share = zero.load(&BARYCENTRIC[at..]) / gap.eq(0.0).select(1e-100, gap);
                 total = total + share;
                 for (k, sum) in sums.iter_mut().enumerate() {
-                    *sum = (zero.load(&cut.settled[k][at..]) + zero.load(&cut.recent[k][at..])).mul_add(share, *sum);
+                    let power = zero.load(&cut.settled[k][at..]) + zero.load(&cut.recent[k][at..]);
+                    *sum = power.mul_add(share, *sum);
                 }
             }
             let (mut powers, inverse) = ([Scalar(0.0); POWERS], total.sum().recip());
