@@ -11,7 +11,6 @@ python=python3
 
 git clone --quiet "$root" "$work/source"
 cd "$work"
-awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' source/README.md > first.py
 
 try() {
     echo "== pip install $*"
@@ -19,7 +18,7 @@ try() {
     # The dependencies may come from the last build, but the project itself must not.
     (cd source && cargo clean --quiet --release --package genhuber)
     venv/bin/pip install --quiet "$@"
-    venv/bin/python first.py
+    venv/bin/python source/examples/demo.py
     test "$(venv/bin/pip freeze | grep -cv -e '^genhuber' -e '^numpy')" = 0
 }
 

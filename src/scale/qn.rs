@@ -9,11 +9,12 @@ use std::ops::Range;
 use super::neighbors::{log_bandwidth, neighborhoods, steadied};
 use crate::Result;
 use crate::error::try_filled;
-use crate::pass::{Runner, jitter};
+use crate::pass::{Runner, jitter, pieces};
 use crate::simd::Scalar;
 
 /// 1/(√2·Φ⁻¹(5/8)).
 pub(super) const GAUSSIAN_FACTOR: f64 = 2.219144465985076;
+const ROWS_IN_TASK: usize = 1 << 16;
 
 pub(super) fn small_sample_factor(count: usize) -> f64 {
     const FROM_TWO: [f64; 11] = [
@@ -76,39 +77,49 @@ impl Distances<'_> {
         let len = self.sorted.len();
         // The answer is above the first bound and at most the second. So many are at most each.
         let (mut bounds, mut counts) = ([-1.0, f64::INFINITY], [0, pairs_among(len)]);
+        let mut last_in_play = u64::MAX;
         loop {
             let (in_play, place) = (counts[1] - counts[0], rank - counts[0] - 1);
             if in_play <= len as u64 + 512 {
                 self.draw(bounds, in_play, in_play, drawn)?;
                 return Ok(*drawn.select_nth_unstable_by(place as usize, f64::total_cmp).1);
             }
-            self.draw(bounds, in_play, len as u64 / 4 + 64, drawn)?;
+            self.draw(bounds, in_play, len as u64 / 8 + 64, drawn)?;
+            // The rank's place among those drawn has a standard deviation of at most √size/2. Tied
+            // distances can keep two pivots from ruling any out, and one alone always does.
             let size = drawn.len() as f64;
-            for side in [-1.0, 1.0] {
-                // The rank's place among those drawn has a standard deviation of at most √size/2.
-                let at = place as f64 / in_play as f64 * size + side * 1.25 * size.sqrt();
-                let at = (at as usize).min(drawn.len() - 1);
-                let pivot = *drawn.select_nth_unstable_by(at, f64::total_cmp).1;
-                let [below, through] = self.count_up_to([pivot.next_down(), pivot])?;
-                if rank > through {
-                    (bounds[0], counts[0]) = (pivot, through);
-                } else if rank <= below {
-                    (bounds[1], counts[1]) = (pivot.next_down(), below);
-                    break;
-                } else {
-                    return Ok(pivot);
-                }
+            let margin = if in_play > last_in_play / 2 { 0.0 } else { 1.25 * size.sqrt() };
+            let [low, high] = [-margin, margin].map(|offset| {
+                let at = (place as f64 / in_play as f64 * size + offset).min(size - 1.0);
+                *drawn.select_nth_unstable_by(at as usize, f64::total_cmp).1
+            });
+            let pivots = [low.next_down(), high];
+            let [below, through] = self.count_up_to(pivots)?;
+            if rank <= below {
+                (bounds[1], counts[1]) = (pivots[0], below);
+            } else if rank > through {
+                (bounds[0], counts[0]) = (high, through);
+            } else if low < high {
+                (bounds, counts) = (pivots, [below, through]);
+            } else {
+                return Ok(high);
             }
+            last_in_play = in_play;
         }
     }
 
     fn count_up_to(&self, bounds: [f64; 2]) -> Result<[u64; 2]> {
-        let mut counts = [0; 2];
-        self.for_each_row(bounds, |row, columns| {
-            counts[0] += (columns.start - row - 1) as u64;
-            counts[1] += (columns.end - row - 1) as u64;
-        })?;
-        Ok(counts)
+        let count = |rows| {
+            let mut counts = [0; 2];
+            self.for_each_row(rows, bounds, |row, columns| {
+                counts[0] += (columns.start - row - 1) as u64;
+                counts[1] += (columns.end - row - 1) as u64;
+            })?;
+            Ok(counts)
+        };
+        let (tasks, mut totals) = (pieces(0..self.sorted.len(), ROWS_IN_TASK), [0; 2]);
+        self.runner.run(tasks, count, |[a, b]| totals = [totals[0] + a, totals[1] + b])?;
+        Ok(totals)
     }
 
     /// Cuts the `total` distances between `bounds` into about `size` strata, and draws one of each.
@@ -119,7 +130,7 @@ impl Distances<'_> {
         drawn.clear();
         drawn.try_reserve(size as usize)?;
         let (mut passed, mut next) = (0, place(0));
-        self.for_each_row(bounds, |row, columns| {
+        self.for_each_row(0..self.sorted.len(), bounds, |row, columns| {
             while next < passed + columns.len() as u64 {
                 let far = self.sorted[columns.start + (next - passed) as usize];
                 drawn.push(far - self.sorted[row]);
@@ -132,11 +143,14 @@ impl Distances<'_> {
     /// Visits each row, with the columns whose distance is above one bound and at most the other.
     fn for_each_row(
         &self,
+        rows: Range<usize>,
         bounds: [f64; 2],
         mut visit: impl FnMut(usize, Range<usize>),
     ) -> Result<()> {
-        let (mut start, mut end) = (0, 0);
-        for (row, &origin) in self.sorted.iter().enumerate() {
+        let first = self.sorted[rows.start];
+        let [mut start, mut end] =
+            bounds.map(|bound| self.sorted.partition_point(|x| x - first <= bound));
+        for (row, &origin) in rows.clone().zip(&self.sorted[rows]) {
             self.runner.check_stop_at(row + 1)?;
             start = self.first_beyond(start.max(row + 1), origin, bounds[0]);
             end = self.first_beyond(end.max(row + 1), origin, bounds[1]);

@@ -44,7 +44,11 @@ def test_the_calls_that_differ():
             gh.center(X, gh.Tukey(4.047), scale="mad", search="local"),
             [3.208, 3.146],
         ),
-        (astropy.stats.sigma_clipped_stats(X)[0], gh.center(X, gh.Tukey(), scale="mad"), [3.208, 3.144]),
+        (
+            astropy.stats.sigma_clipped_stats(X)[0],
+            gh.center(X, gh.Tukey(), scale="mad"),
+            [3.208, 3.144],
+        ),
         (scipy.stats.trim_mean(X, 0.1), gh.center(X, scale="mad"), [3.205, 3.238]),
         (np.quantile(X, 0.9), gh.center(X, gh.Quantile(0.9)), [3.749, 3.77]),
     ]:
