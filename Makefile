@@ -38,8 +38,8 @@ lint-python: .venv/frameworks.stamp
 	$(BIN)/python tests/layers.py
 	$(BIN)/mypy
 
-stubs: lint-python develop
-	$(BIN)/python -m mypy.stubtest genhuber --mypy-config-file pyproject.toml
+stubs: .venv/test.stamp develop
+	$(BIN)/python -m mypy.stubtest genhuber._genhuber --mypy-config-file pyproject.toml
 
 check: lint-python develop
 	cargo fmt --check
