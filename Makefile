@@ -41,9 +41,12 @@ lint-python: .venv/frameworks.stamp
 stubs: .venv/test.stamp develop
 	$(BIN)/python -m mypy.stubtest genhuber._genhuber --mypy-config-file pyproject.toml
 
-check: lint-python develop
+# Without the slowest: the comparisons with mpmath and brute force, and Dask.
+check:
+	$(MAKE) -j lint-python develop
 	cargo fmt --check
-	$(BIN)/pytest -q -n 2 --dist worksteal -x tests/python/centers tests/python/losses --ignore-glob "*dask*"
+	$(BIN)/pytest -q -n 2 --dist worksteal -x tests/python/centers tests/python/losses tests/python/input \
+		$(foreach name,accuracy conformance dask global_search,--ignore-glob "*$(name)*")
 
 bench: .venv/frameworks.stamp .venv/bench.stamp install
 	$(BIN)/python benches/compare.py
