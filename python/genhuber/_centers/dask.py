@@ -26,6 +26,7 @@ from .._input.lanes import (
     weights_shape,
 )
 from .._input.samples import Samples, take_samples
+from .._input.units import empty_chunk
 from .fit import fit_array, fit_samples
 from .options import ABSOLUTE, CENTER, CENTER_AND_SCALE, SCORING, Request
 from .steering import Steering, as_records, take_chunk
@@ -141,7 +142,7 @@ def stand_in(x: Any) -> Samples:
     """One sample, which raises now what the real ones would raise later, and gives the types."""
     if any(map(math.isnan, x.shape)):
         raise ValueError("x has chunks of unknown size: call x.compute_chunk_sizes() first")
-    return take_samples(np.zeros(1, x.dtype), "x")._replace(unit=unwrap(x._meta, "x").unit)
+    return take_samples(np.zeros(1, x.dtype), "x")._replace(unit=unwrap(empty_chunk(x), "x").unit)
 
 
 def takes_whole_lanes(request: Request, x: Any, axes: Shape) -> bool:
@@ -191,7 +192,7 @@ def as_chunked_scales(scale: Any, like: Samples, shape: Shape, axes: Shape, keep
     shapes = [reduced_shape(shape, axes, keep) for keep in (keepdims, False)]
     if isinstance(scale, da.Array):
         convert = functools.partial(like.take_spread, name="scale")
-        bare = np.empty((0,) * scale.ndim, convert(scale._meta).dtype)
+        bare = np.empty((0,) * scale.ndim, convert(empty_chunk(scale)).dtype)
         scales = da.broadcast_to(
             scale.map_blocks(convert, meta=bare), scale_shape(scale.shape, shapes)
         )
@@ -211,7 +212,7 @@ def _holding_persisted(inputs: list[Any], result: Any) -> Any:
         return result
     done = checkpoint(result)
     holds = delayed(list)([delayed(_first)(None, done, future) for future in futures])
-    return result.map_blocks(_first, holds, meta=result._meta)
+    return result.map_blocks(_first, holds, meta=empty_chunk(result))
 
 
 def _first(value: Any, *_: Any) -> Any:

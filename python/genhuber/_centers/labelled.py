@@ -24,7 +24,7 @@ from .._input.foreign import (
     unwrap,
 )
 from .._input.lanes import Shape, as_axes
-from .._input.units import with_unit
+from .._input.units import empty_chunk, with_unit
 from .._input.windows import is_duration, window_axes
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -182,9 +182,9 @@ def _peel_unit(arguments: dict[str, Any]) -> Any:
             arguments["x"] = x
     if is_instance(x, "pint", "Quantity") and is_instance(x.magnitude, "dask.array", "Array"):
         rewrap = functools.partial(with_unit, unit=x.units, is_difference=False)
-        x = arguments["x"] = x.magnitude.map_blocks(rewrap, meta=rewrap(x.magnitude._meta))
+        x = arguments["x"] = x.magnitude.map_blocks(rewrap, meta=rewrap(empty_chunk(x.magnitude)))
     if is_instance(x, "dask.array", "Array"):
-        return unwrap(x._meta, "x").unit if is_quantity(x._meta) else None
+        return unwrap(empty_chunk(x), "x").unit if is_quantity(empty_chunk(x)) else None
     if not is_quantity(x):
         return None
     arguments["x"] = contents = unwrap(x, "x")

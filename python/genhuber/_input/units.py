@@ -8,6 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+def empty_chunk(lazy: Any) -> Any:
+    """A chunk of a Dask array with no samples. Dask has no public way to tell its type and unit."""
+    return lazy._meta
+
+
 def in_unit(
     values: NDArray[Any], unit: Any, target: Any, name: str, *, is_difference: bool = False
 ) -> NDArray[Any]:
@@ -42,7 +47,7 @@ def with_unit(values: Any, unit: Any, *, is_difference: bool) -> Any:
     if _is_pint(unit):
         return _pint_quantity(values, unit)
     if hasattr(values, "map_blocks"):
-        return values.map_blocks(operator.lshift, unit, meta=values._meta << unit)
+        return values.map_blocks(operator.lshift, unit, meta=empty_chunk(values) << unit)
     return np.asarray(values) << unit
 
 
