@@ -74,9 +74,10 @@ step_arm_wheel() {
         --python-platform aarch64-manylinux_2_28 \
         --python-version "$("${python[@]}" --version | cut -d' ' -f2)" \
         --group test dist/*manylinux*aarch64.whl
-    # Dask's tests start Pythons of their own, which would not be emulated.
+    # Emulation is up to 35 times slower, so these files stand for the lanes, windows and losses.
     PYTHONPATH=$work/packages "${python[@]}" -m pytest -q -p no:cacheprovider \
-        tests/python/centers tests/python/losses --ignore-glob "*dask*"
+        tests/python/centers/test_{rules,groups_and_windows}.py \
+        tests/python/losses/test_{paper,conformance}.py
 }
 
 (($#)) || set -- build install other_systems arm_crate arm_wheel
