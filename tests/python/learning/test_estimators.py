@@ -121,7 +121,7 @@ def test_weights_are_routed_to_fit_and_score(model):
     with sklearn.config_context(enable_metadata_routing=True):
         model.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
         options = {"params": {"sample_weight": weights}, "cv": [(rows, rest)]}
-        found = cross_validate(make_pipeline(model), x, y, **options)["test_score"]
+        found = cross_validate(model, x, y, **options)["test_score"]
     assert found == pytest.approx([expected.score(x[rest], y[rest], weights[rest])])
 
 
