@@ -11,8 +11,7 @@ from .catalog import require_built_in
 from .formula import Tensor
 from .library import Library
 
-# Written as a union, because stubtest rejects an alias of one Literal with several values.
-Reduction: TypeAlias = Literal["mean", "sum"] | Literal["none"]
+Reduction: TypeAlias = Literal["mean", "sum", "none"]
 
 
 class Operands(NamedTuple):

@@ -7,10 +7,9 @@ from .._genhuber import NativeLoss
 from .._losses.base import ResidualLoss
 from .._losses.residual import Absolute, LogExp
 
-# Written as unions, because stubtest rejects an alias of one Literal with several values.
-NanPolicy: TypeAlias = Literal["propagate", "omit"] | Literal["raise"]
-Search: TypeAlias = Literal["global"] | Literal["local"]
-WeightKind: TypeAlias = Literal["counts"] | Literal["sampling"]
+NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
+Search: TypeAlias = Literal["global", "local"]
+WeightKind: TypeAlias = Literal["counts", "sampling"]
 
 DEFAULT_LOSS = LogExp()
 ABSOLUTE = Absolute()
