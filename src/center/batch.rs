@@ -15,11 +15,11 @@ use crate::center::solver::{
 use crate::center::stderr::{
     InfluenceSums, MadSteps, Psi, QuantileReach, SampleSize, Scores, weight_sums,
 };
-use crate::data::Buffer;
+use crate::data::{Batch, Buffer};
 use crate::kernel::{Precision, Standardizer, TermColumns, sum_rows_in_turns};
 use crate::loss::Form;
 use crate::pass::{NanPolicy, WeightKind, pieces};
-use crate::scale::{Batch, GAUSSIAN_MAD, Order, Spread, Tile};
+use crate::scale::{GAUSSIAN_MAD, Order, Spread, Tile};
 use crate::select::{MAX_DEPTH, Workspace};
 use crate::simd::{Bits, Interleaved, Mask, Real, Vector, dispatch};
 

@@ -111,6 +111,11 @@ fn quantile(lane: &mut impl Lane, q: f64, spread: Spread) -> LaneResult<f64> {
     })
 }
 
+/// Whether the center nears the median as the scale shrinks.
+fn tends_to_median(plan: &Plan<'_>) -> bool {
+    plan.bounds.is_none() && plan.limit_quantile() == 0.5
+}
+
 /// A start that spares a costly pass.
 fn start_near(
     plan: &Plan<'_>,
@@ -119,7 +124,7 @@ fn start_near(
     scale: Scale,
 ) -> LaneResult<f64> {
     let Spread { median, deviation, .. } = spread;
-    if scale.value() < SHARP * deviation && plan.bounds.is_none() && plan.limit_quantile() == 0.5 {
+    if tends_to_median(plan) && scale.value() < SHARP * deviation {
         return Ok(median);
     }
     Ok(match (pilot(plan, lane, scale)?, plan.method) {
@@ -147,8 +152,9 @@ fn pilot(
     }
     let resolution = sample.quantile(Key::Distance(median), 0.4)?.midpoint();
     let resolution = if resolution.is_finite() { resolution } else { 0.0 };
-    let is_sharp = scale.value() < SHARP * sample.quantile(Key::Distance(median), 0.6)?.lower;
-    if is_sharp && plan.bounds.is_none() && plan.limit_quantile() == 0.5 {
+    if tends_to_median(plan)
+        && scale.value() < SHARP * sample.quantile(Key::Distance(median), 0.6)?.lower
+    {
         return Ok(Some((None, resolution)));
     }
     // The sample's own error is far above this tolerance.

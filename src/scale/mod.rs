@@ -20,4 +20,4 @@ pub(crate) use residual::ResidualSizes;
 pub use rule::ScaleRule;
 pub(crate) use spread::{survey, weights_around};
 pub(crate) use ties::{Middle, Spread, Ties, series_step};
-pub(crate) use tile::{Batch, Order, Tile};
+pub(crate) use tile::{Order, Tile};

@@ -63,6 +63,7 @@ class Windows(NamedTuple):
     def restore(self, array: Array) -> Array:
         if self.order is not None:
             array, arranged = np.empty_like(array), array
+            # NumPy has a fast path for this index, and none for one after an ellipsis.
             array.T[self.order.view(np.intp)] = arranged.T
         last = tuple(range(array.ndim - len(self.axes), array.ndim))
         return array if self.axes == last else np.moveaxis(array, last, self.axes)

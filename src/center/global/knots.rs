@@ -198,8 +198,8 @@ pub(crate) fn knot_minimum(
     let mut summary = match guessed.filter(ZoneSummary::encloses_minima) {
         Some(summary) => summary,
         None => {
-            // The loss is within ¼ of |r|, whose mean rises at 2p or more beyond the quantiles ½ ±
-            // p.
+            // The loss is within ¼ of |r|, whose mean rises at 2p or more beyond the
+            // quantiles ½ ± p.
             let share = ((delta / spread).sqrt() / 4.0).clamp(0.002, 0.17);
             for (end, side) in pass.ends.iter_mut().zip([-1.0, 1.0]) {
                 let quantile = lane.quantile(Key::Value, 0.5 + side * share)?;

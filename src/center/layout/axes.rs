@@ -8,11 +8,10 @@ use crate::center::batch::{LaneOptions, ShortLanes, fit_in_batches};
 use crate::center::fits::Fits;
 use crate::center::lane::{Known, fit_long, fit_resident, fit_tallied};
 use crate::center::solver::Plan;
-use crate::data::{Borrowed, Buffer, Samples, Steps, Table};
+use crate::data::{Batch, Borrowed, Buffer, Samples, Steps, Table};
 use crate::error::{require_positive, try_filled};
 use crate::kernel::Precision;
 use crate::pass::{BlockReader, pieces};
-use crate::scale::Batch;
 use crate::select::{MAX_DEPTH, MAX_RESIDENT, Workspace};
 
 /// Roughly the samples in one parallel task.

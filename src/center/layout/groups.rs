@@ -13,11 +13,10 @@ use crate::center::batch::{LaneOptions, ShortLanes, fit_in_batches};
 use crate::center::fits::{Fits, collect_fits};
 use crate::center::lane::{Fit, Known, fit_long, fit_resident};
 use crate::center::solver::Plan;
-use crate::data::{BLOCK, Buffer, Grid, Samples, Table};
+use crate::data::{BLOCK, Batch, Buffer, Grid, Samples, Table};
 use crate::error::try_filled;
 use crate::kernel::Precision;
 use crate::pass::{BlockReader, Runner, pieces};
-use crate::scale::Batch;
 use crate::select::{MAX_DEPTH, MAX_RESIDENT, Workspace};
 
 /// Row i is in group `labels[i] − first`. It is dropped if that is not below `count`.

@@ -9,10 +9,9 @@ use crate::Result;
 use crate::center::derivative::{Arrangement, Fitted};
 use crate::center::fits::collect_fits;
 use crate::center::solver::Plan;
-use crate::data::{Buffer, Steps};
+use crate::data::{Batch, Buffer, Steps};
 use crate::error::ensure_room;
 use crate::pass::pieces;
-use crate::scale::Batch;
 use crate::select::MAX_DEPTH;
 use crate::simd::{MAX_WIDTH, Real};
 

@@ -8,11 +8,10 @@ use crate::center::batch::{LaneOptions, ShortLanes, fit_in_batches};
 use crate::center::fits::Fits;
 use crate::center::layout::axes::{Lanes, TASK};
 use crate::center::solver::Plan;
-use crate::data::{Buffer, Table};
+use crate::data::{Batch, Buffer, Table};
 use crate::error::try_filled;
 use crate::kernel::Precision;
 use crate::pass::pieces;
-use crate::scale::Batch;
 
 /// A lane is an image in row-major order. For each of its axes, this has the length and the window.
 pub(crate) struct Boxes(pub(crate) Vec<(usize, Window)>);

@@ -11,11 +11,10 @@ use crate::center::fits::Fits;
 use crate::center::lane::{Known, fit_resident};
 use crate::center::layout::axes::Lanes;
 use crate::center::solver::{Method, Plan};
-use crate::data::{Buffer, Table};
+use crate::data::{Batch, Buffer, Table};
 use crate::error::try_filled;
 use crate::kernel::Precision;
 use crate::loss::Form;
-use crate::scale::Batch;
 use crate::select::{MAX_DEPTH, Workspace};
 
 impl Windows<'_> {

@@ -103,14 +103,13 @@ impl Cut {
     /// Counts each of at most [`BATCH`] samples so many times more. Each is given as the anchor
     /// less it.
     fn add(&mut self, anchor: &Anchor, changes: &[[f64; 2]]) {
-        for &[x, times] in changes {
-            if anchor.clips {
+        if anchor.clips {
+            for &[x, times] in changes {
                 let place = (x * anchor.gain).clamp(-MAX_PLACE, MAX_PLACE);
                 self.recent[1][0] += place * times;
                 self.recent[2][0] += place * place * times;
             }
-        }
-        if !anchor.clips {
+        } else {
             dispatch!(f64, zero => self.add_powers(zero, anchor, changes));
         }
         self.changes += changes.len();
