@@ -13,3 +13,4 @@ mod locate;
 pub(crate) mod solver;
 pub(crate) mod spatial;
 mod stderr;
+mod tile;

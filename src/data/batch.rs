@@ -10,6 +10,10 @@ pub(crate) struct Batch<T> {
     pub(crate) values: Vec<T>,
     /// Empty if there are none. Only `f64` lanes have them.
     pub(crate) weights: Vec<T>,
+    /// Each lane's length before it was padded with NaN.
+    pub(crate) lens: Vec<T>,
+    /// Each lane's fixed scale. Empty if they have none.
+    pub(crate) scales: Vec<T>,
     pub(crate) lanes: usize,
     /// The length of a row, which holds whole tiles.
     pub(crate) width: usize,
@@ -25,7 +29,12 @@ impl<T: Real> Batch<T> {
     }
 
     /// Makes room. The lanes that pad a row are constant, which costs the least.
-    pub(crate) fn resize(&mut self, lanes: usize, depth: usize, is_weighted: bool) -> Result<()> {
+    pub(crate) fn resize(
+        &mut self,
+        (lanes, depth): (usize, usize),
+        is_weighted: bool,
+        scales: Option<&[f64]>,
+    ) -> Result<()> {
         (self.lanes, self.width, self.depth) =
             (lanes, lanes.next_multiple_of(2 * MAX_WIDTH), depth);
         let len = self.width.saturating_mul(depth);
@@ -36,6 +45,11 @@ impl<T: Real> Batch<T> {
             rows.try_reserve(len - rows.len())?;
             rows.resize(len, T::from_f64(1.0));
         }
+        self.lens.clear();
+        self.lens.resize(self.width, T::from_f64(depth as f64));
+        self.scales.clear();
+        self.scales.extend(scales.unwrap_or_default().iter().map(|&scale| T::from_f64(scale)));
+        self.scales.resize(scales.map_or(0, |_| self.width), T::from_f64(1.0));
         Ok(())
     }
 
@@ -55,8 +69,9 @@ impl<T: Real> Batch<T> {
         }
     }
 
-    /// Makes `copy` the first `len` samples of one lane.
-    pub(crate) fn copy_lane(&self, lane: usize, len: usize, copy: &mut Buffer) {
+    /// Makes `copy` the samples of one lane.
+    pub(crate) fn copy_lane(&self, lane: usize, copy: &mut Buffer) {
+        let len = Into::<f64>::into(self.lens[lane]) as usize;
         for (copy, rows) in [(&mut copy.values, &self.values), (&mut copy.weights, &self.weights)] {
             copy.clear();
             copy.extend(rows.chunks_exact(self.width).take(len).map(|row| row[lane].into()));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis, Ix2, s};
+use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis, Ix2, aview1, s};
 
 use super::element::{Borrowed, Element};
 use super::table::{Steps, Table};
@@ -24,6 +24,10 @@ impl<'a, E: Element> Grid<'a, E> {
     pub(crate) fn flat(view: ArrayViewD<'a, E>) -> Self {
         let axes: Vec<_> = (0..view.ndim()).collect();
         Self::new(view, &axes)
+    }
+
+    pub(crate) fn of_slice(values: &'a [E]) -> Self {
+        Self::flat(aview1(values).into_dyn())
     }
 
     /// Lanes that run through `sample_axes`, the last one fastest. The other axes count the lanes,
@@ -50,6 +54,10 @@ impl<'a, E: Element> Grid<'a, E> {
         }
         let whole = view.clone().into_dimensionality().ok();
         Self { view, lane_axes, whole, lanes, samples }
+    }
+
+    pub(crate) fn table(&self) -> &dyn Table {
+        self
     }
 
     /// The shape of the largest rectangles that have plain strides.

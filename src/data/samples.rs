@@ -1,6 +1,7 @@
 //! Blocks of samples and their weights, borrowed or owned.
 
-use crate::simd::{Bits, MAX_WIDTH, Mask, Real, Vector, dispatch, prefetch};
+use crate::Result;
+use crate::simd::{Bits, MAX_WIDTH, Mask, Real, Vector, dispatch, inlined, prefetch};
 
 /// Samples per block: few enough that a block's buffers stay in the first-level cache.
 pub(crate) const BLOCK: usize = 1024;
@@ -27,6 +28,14 @@ impl<'a, T: Real> Samples<'a, T> {
     pub(crate) fn part(self, range: std::ops::Range<usize>) -> Self {
         let weights = self.weights.map(|weights| &weights[range.clone()]);
         Self { values: &self.values[range], weights }
+    }
+
+    /// In parts of this length, the last one shorter.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn turns(self, len: usize) -> impl Iterator<Item = Self> {
+        let part =
+            inlined!(move |turn: usize| self.part(turn * len..self.len().min((turn + 1) * len)));
+        (0..self.len().div_ceil(len)).map(part)
     }
 
     /// The weights of the vector that starts at `at`: 1 if there are none, and 0 past the end.
@@ -106,6 +115,16 @@ impl Buffer {
             values: &self.values,
             weights: (!self.weights.is_empty()).then_some(&self.weights),
         }
+    }
+
+    /// Takes in some more of so many samples in `all`.
+    pub(crate) fn append(&mut self, more: Samples<'_>, all: usize) -> Result<()> {
+        let columns = [more.values].into_iter().chain(more.weights);
+        for (more, column) in columns.zip([&mut self.values, &mut self.weights]) {
+            column.try_reserve(all - column.len())?;
+            column.extend(more);
+        }
+        Ok(())
     }
 
     /// Becomes the samples of `raw` that are not NaN and have a weight, which it multiplies by

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::element::Borrowed;
+use crate::Result;
+use crate::error::try_filled;
 
 /// Where [`Table::read`] puts things: how far apart two lanes, and two samples of a lane, are.
 #[derive(Clone, Copy)]
@@ -40,6 +42,15 @@ pub trait Table: Sync {
 
     fn read_lane(&self, lane: usize, samples: Range<usize>, out: &mut [f64]) {
         self.read(lane..lane + 1, samples, out, Steps { lane: 0, sample: 1 });
+    }
+
+    /// A copy of part of a lane.
+    fn to_vec(&self, lane: usize, samples: Range<usize>) -> Result<Vec<f64>> {
+        let mut copy = try_filled(0.0, samples.len())?;
+        if !copy.is_empty() {
+            self.read_lane(lane, samples, &mut copy);
+        }
+        Ok(copy)
     }
 
     /// Part of a lane, copied to `buffer` only if it has to be.

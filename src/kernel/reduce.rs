@@ -1,135 +1,198 @@
-//! Sums of a loss's terms over samples, whose vectors hold one lane or many side by side.
+//! Sums over the residuals of one lane, or of a tile with a lane in each vector element.
 
-use super::block::Block;
-use super::columns::{COLUMN_LEN, Standardizer};
-use super::precision::Precision;
-use super::residual::DynResidualLoss;
+use super::residual::{DynResidualLoss, LossPass};
+use super::residuals::{FloatVector, Residuals, Room};
+use super::standardizer::Standardizer;
 use crate::Result;
 use crate::data::{BLOCK, Samples};
-use crate::pass::pieces;
-use crate::simd::{Compensated, MAX_WIDTH, Vector};
+use crate::pass::{LaneResult, Passes, Summary, Wire};
+use crate::simd::{Compensated, Interleaved, Real, Scalar, Vector, dispatch};
 
-/// The vectors that a pass adds up plainly. Repeated samples round alike, so the error of a longer
+/// The vectors that are added up plainly. Repeated samples round alike, so the error of a longer
 /// sum would grow with its length.
 pub(crate) const TURN: usize = 32;
+const MAX_GIVEN: usize = 8;
 
-/// Adds up what `sums_of` gives for each turn of a lane's samples. The first two sums lose nothing
-/// between turns.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn sum_in_turns<V: Vector, const N: usize>(
-    zero: V,
-    samples: Samples<'_, V::Real>,
-    mut sums_of: impl FnMut(Samples<'_, V::Real>) -> Result<[V; N]>,
-) -> Result<[Compensated; N]> {
-    let (mut exact, mut plain) = ([Compensated::starting_at(zero); 2], [zero; N]);
-    for turn in pieces(0..samples.len(), TURN * V::WIDTH) {
-        for (at, sum) in sums_of(samples.part(turn))?.into_iter().enumerate() {
-            plain[at] = plain[at] + sum;
-            if at < 2 {
-                exact[at].push(sum);
-            }
-        }
-    }
-    let mut totals = [Compensated::default(); N];
-    for (at, total) in totals.iter_mut().enumerate() {
-        let is_long = at < 2 && samples.len() > TURN * V::WIDTH;
-        *total = if is_long { exact[at].total() } else { plain[at].sum().into() };
-    }
-    Ok(totals)
+/// `N` weighted sums of some terms of the residuals. They are given `K` numbers for each lane.
+pub(crate) trait Sums<const K: usize, const N: usize>: Copy + Sync + Wire {
+    /// Whether a lane of `f32` may be summed in that type.
+    const SUITS_SINGLE: bool = false;
+    /// Whether two vectors of each sum fit in the registers.
+    const SUITS_PAIRS: bool = N <= 5;
+
+    /// Each element of the result has the sums of that element of the residuals.
+    fn of<V: FloatVector>(self, given: [V; K], residuals: Residuals<'_, V>) -> Result<[V; N]>;
 }
 
-/// As [`sum_in_turns`], with a lane in each vector element.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn sum_rows_in_turns<V: Vector, const N: usize>(
-    samples: Samples<'_, V::Real>,
-    zero: V,
-    mut sums_of: impl FnMut(Samples<'_, V::Real>) -> Result<[V; N]>,
-) -> Result<[V; N]> {
-    let mut totals = [zero; N];
-    for turn in pieces(0..samples.len(), TURN * V::WIDTH) {
-        for (total, sum) in totals.iter_mut().zip(sums_of(samples.part(turn))?) {
-            *total = *total + sum;
-        }
-    }
-    Ok(totals)
-}
-
-/// Room for residuals and their terms: zeros, u, ψ, ψ′ and one spare column.
-///
-/// A sum takes three loops, for the residuals, the loss and the additions. That costs about a cycle
-/// a sample more than one fused loop, which would have to be compiled for each loss.
-#[derive(Default)]
-pub(crate) struct TermColumns<T> {
-    room: Vec<T>,
-    len: usize,
-}
-
-impl<T: Precision> TermColumns<T> {
-    /// Calls `body` on each vector's u, ψ and ψ′, and on its weights. With a `secant`, ψ′ is the
-    /// mean slope of ψ over that distance on each side.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn for_each<V: Vector<Real = T>>(
+/// Lanes that can be summed over, one for each element of `V`.
+pub(crate) trait Summed<V: Vector> {
+    fn sum<S: Sums<K, N>, const K: usize, const N: usize>(
         &mut self,
-        (loss, secant): (&dyn DynResidualLoss, Option<f64>),
-        standardizer: Standardizer<V>,
-        samples: Samples<'_, T>,
-        mut body: impl FnMut([V; 3], V),
-    ) -> Result<()> {
-        let zero = standardizer.unit.splat(0.0);
-        for part in pieces(0..samples.len(), COLUMN_LEN).map(|part| samples.part(part)) {
-            let len = part.len().next_multiple_of(T::pick(2, 1) * MAX_WIDTH);
-            if self.len != len {
-                // The loss prefetches a block ahead, which is slow in memory that was never
-                // written.
-                self.room.resize(
-                    self.room.len().max(5 * len).max(2 * len + BLOCK + MAX_WIDTH),
-                    T::default(),
-                );
-                self.room[..len].fill(T::default());
-                self.len = len;
+        sums: S,
+        at: Standardizer<V>,
+        given: [V; K],
+    ) -> LaneResult<[V; N]>
+    where
+        [Compensated; N]: Summary;
+
+    /// The error of a sum, as a share of the sum of its terms' sizes.
+    fn rounding(&self) -> V;
+}
+
+/// That share, for so many `terms`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn rounding_of_sum<V: Vector>(terms: V) -> V {
+    let in_a_row = terms.min(terms.mul_add(1.0 / TURN as f64, TURN as f64));
+    in_a_row.mul_add(V::Real::ULP / 16.0, 3.0 * V::Real::ULP)
+}
+
+/// The samples of a tile, of which each lane has a `count`.
+pub(crate) struct ManyLanes<'a, V: Vector> {
+    pub(crate) samples: Samples<'a, V::Real>,
+    pub(crate) count: V,
+    pub(crate) loss: &'a dyn DynResidualLoss,
+    pub(crate) room: &'a mut Room<V>,
+}
+
+impl<V: FloatVector> Summed<V> for ManyLanes<'_, V> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn sum<S: Sums<K, N>, const K: usize, const N: usize>(
+        &mut self,
+        sums: S,
+        at: Standardizer<V>,
+        given: [V; K],
+    ) -> LaneResult<[V; N]> {
+        let mut totals = [self.count.splat(0.0); N];
+        for turn in self.samples.turns(TURN * V::WIDTH) {
+            let turn = sums.of(given, Residuals::new(at, turn, self.loss, self.room))?;
+            for (total, sum) in totals.iter_mut().zip(turn) {
+                *total = *total + sum;
             }
-            let u = &mut self.room[len..2 * len];
-            for (x, u) in part.values.chunks(V::WIDTH).zip(u.chunks_exact_mut(V::WIDTH)) {
-                standardizer.residual(zero.load_padded(x, 0.0)).store(u);
-            }
-            u[part.len()..].fill(T::default());
-            let [u, slopes, curvatures] = self.evaluate(loss, secant)?;
-            part.for_each_weight(
-                zero,
-                #[inline(always)]
-                |at, weight| {
-                    body(
-                        [
-                            zero.load(&u[at..]),
-                            zero.load(&slopes[at..]),
-                            zero.load(&curvatures[at..]),
-                        ],
-                        weight,
-                    )
-                },
-            );
         }
-        Ok(())
+        Ok(totals)
     }
 
-    fn evaluate(&mut self, loss: &dyn DynResidualLoss, secant: Option<f64>) -> Result<[&[T]; 3]> {
-        let mut columns = self.room.chunks_exact_mut(self.len);
-        let [y_true, y_pred, slopes, curvatures, spare] =
-            std::array::from_fn(|_| columns.next().unwrap_or_default());
-        T::evaluate(
-            loss,
-            Block { y_true, y_pred, outputs: [None, Some(slopes), Some(curvatures)] },
-        )?;
-        if let Some(reach) = secant {
-            for (truth, out) in [(-reach, &mut *curvatures), (reach, &mut *spare)] {
-                y_true.fill(T::from_f64(truth));
-                T::evaluate(loss, Block { y_true, y_pred, outputs: [None, Some(out), None] })?;
-            }
-            y_true.fill(T::default());
-            for (ahead, &behind) in curvatures.iter_mut().zip(&*spare) {
-                *ahead = T::from_f64(((*ahead).into() - behind.into()) / (2.0 * reach));
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn rounding(&self) -> V {
+        rounding_of_sum(self.count)
+    }
+}
+
+/// One lane, which takes a pass for each sum.
+pub(crate) struct OneLane<'a, L> {
+    pub(crate) lane: &'a mut L,
+    pub(crate) loss: &'a dyn DynResidualLoss,
+    /// Whether the sums that suit `f32` are taken in it.
+    pub(crate) is_single: bool,
+}
+
+impl<'a, L: Passes> OneLane<'a, L> {
+    pub(crate) fn new(lane: &'a mut L, loss: &'a dyn DynResidualLoss) -> Self {
+        Self { lane, loss, is_single: false }
+    }
+
+    /// As [`Summed::sum`], in plain numbers.
+    pub(crate) fn total<S: Sums<K, N>, const K: usize, const N: usize>(
+        &mut self,
+        sums: S,
+        at: Standardizer<f64>,
+        numbers: [f64; K],
+    ) -> LaneResult<[f64; N]>
+    where
+        [Compensated; N]: Summary,
+    {
+        let (mut given, is_single) = ([0.0; MAX_GIVEN], self.is_single && at.suits_single());
+        given[..K].copy_from_slice(&numbers);
+        let pass = SumPass::<S, K, N> { sums, at, given, is_single };
+        Ok(self.lane.run(&pass.with(self.loss))?.map(Compensated::value_or_infinity))
+    }
+}
+
+impl<L: Passes> Summed<Scalar> for OneLane<'_, L> {
+    fn sum<S: Sums<K, N>, const K: usize, const N: usize>(
+        &mut self,
+        sums: S,
+        at: Standardizer<Scalar>,
+        given: [Scalar; K],
+    ) -> LaneResult<[Scalar; N]>
+    where
+        [Compensated; N]: Summary,
+    {
+        Ok(self.total(sums, at.map(|x| x.0), given.map(|x| x.0))?.map(Scalar))
+    }
+
+    fn rounding(&self) -> Scalar {
+        rounding_of_sum(Scalar(TURN as f64))
+            * if self.is_single { f32::ULP / f64::ULP } else { 1.0 }
+    }
+}
+
+#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct SumPass<S, const K: usize, const N: usize> {
+    sums: S,
+    at: Standardizer<f64>,
+    given: [f64; MAX_GIVEN],
+    is_single: bool,
+}
+
+impl<S: Sums<K, N>, const K: usize, const N: usize> SumPass<S, K, N> {
+    /// The first two sums lose nothing between turns.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn add_up<V: FloatVector>(
+        &self,
+        zero: V,
+        loss: &dyn DynResidualLoss,
+        samples: Samples<'_, V::Real>,
+    ) -> Result<[Compensated; N]> {
+        let (at, mut given, mut room) = (self.at.splat(zero), [zero; K], Room::default());
+        for (vector, number) in given.iter_mut().zip(self.given) {
+            *vector = zero.splat(number);
+        }
+        let (mut exact, mut plain) = ([Compensated::starting_at(zero); 2], [zero; N]);
+        for turn in samples.turns(TURN * V::WIDTH) {
+            let turn = self.sums.of(given, Residuals::new(at, turn, loss, &mut room))?;
+            for (index, sum) in turn.into_iter().enumerate() {
+                plain[index] = plain[index] + sum;
+                if index < 2 {
+                    exact[index].push(sum);
+                }
             }
         }
-        Ok([y_pred, slopes, curvatures])
+        let mut totals = [Compensated::default(); N];
+        for (index, total) in totals.iter_mut().enumerate() {
+            let is_long = index < 2 && samples.len() > TURN * V::WIDTH;
+            *total = if is_long { exact[index].total() } else { plain[index].sum().into() };
+        }
+        Ok(totals)
+    }
+}
+
+/// Evaluates to the sums of some samples of this type.
+macro_rules! add_up {
+    ($pass:ident, $real:ty, $loss:ident, $samples:expr) => {
+        dispatch!($real, zero => if S::SUITS_PAIRS {
+            $pass.add_up(Interleaved::of(zero), $loss, $samples)
+        } else {
+            $pass.add_up(zero, $loss, $samples)
+        })
+    };
+}
+
+impl<S: Sums<K, N>, const K: usize, const N: usize> LossPass for SumPass<S, K, N>
+where
+    [Compensated; N]: Summary,
+{
+    const BLOCK: usize = 8 * BLOCK;
+    type Summary = [Compensated; N];
+
+    fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Self::Summary> {
+        add_up!(self, f64, loss, samples)
+    }
+
+    fn summarize_single(&self, loss: &dyn DynResidualLoss, x: &[f32]) -> Option<Self::Summary> {
+        match S::SUITS_SINGLE {
+            true if self.is_single => add_up!(self, f32, loss, Samples::unweighted(x)).ok(),
+            _ => None,
+        }
     }
 }

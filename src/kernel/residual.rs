@@ -29,6 +29,13 @@ pub(crate) trait DynResidualLoss: BlockLoss {
         Ok(!left.iter().zip(right).any(|(left, right)| (left + right).abs() > 1e-9 * right.abs()))
     }
 
+    /// ψ and ψ′ at one residual.
+    fn derivatives_at(&self, r: f64) -> Result<[f64; 2]> {
+        let (mut slope, mut curvature) = ([0.0], [0.0]);
+        self.evaluate_at(&[r], [None, Some(&mut slope), Some(&mut curvature)])?;
+        Ok([slope[0], curvature[0]])
+    }
+
     /// ρ, ψ and ψ′ at up to [`BLOCK`] residuals.
     fn evaluate_at<'a>(&self, r: &'a [f64], outputs: Outputs<'a, f64>) -> Result<()> {
         static ZEROS: [f64; BLOCK] = [0.0; BLOCK];

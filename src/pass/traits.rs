@@ -150,7 +150,6 @@ pub(crate) enum EarlyExit {
 
 impl EarlyExit {
     /// The error of work on a lane in memory that is known to have samples.
-    #[cfg(feature = "python")]
     pub(crate) fn into_error(self) -> Error {
         if let Self::Failed(error) = self {
             error

@@ -13,7 +13,7 @@ use super::pool::{Load, run};
 use super::request::{Data, Options, Shortfalls, Wanted, shortfalls};
 use crate::Result;
 use crate::center::api::paper;
-use crate::center::lane::{Known, fit_resident};
+use crate::center::lane::{Known, fit_raw};
 use crate::center::layout::{self, Groups, Partials};
 use crate::center::solver::Goal;
 use crate::data::{Samples, Table};
@@ -57,12 +57,7 @@ fn center_if_short<'py>(
         options.settings.is_single = T::IS_SINGLE;
         let wide: Vec<f64> = samples.iter().map(|&x| x.into()).collect();
         let fit = options.run(wide.len(), |plan| {
-            fit_resident(
-                plan,
-                &mut Workspace::default(),
-                Samples::unweighted(&wide),
-                Known::default(),
-            )
+            fit_raw(plan, &mut Workspace::default(), Samples::unweighted(&wide), Known::default())
         })?;
         (!fit.center.is_nan()).then(|| x.dtype().typeobj().call1((fit.center,))).transpose()
     }

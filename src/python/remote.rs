@@ -4,8 +4,8 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::request::{Data, Options, Shortfalls, goal, shortfalls};
-use crate::center::lane::Fit;
-use crate::center::layout::{Progress, advance, reply};
+use crate::center::fits::Fit;
+use crate::center::layout::remote::{Progress, advance, reply};
 
 /// The next request for the chunks, or else the results by name.
 #[derive(IntoPyObject)]

@@ -274,11 +274,11 @@ impl Wanted<'_> {
         options.settings.is_single =
             self.0[..2].iter().any(|array| matches!(array, Some(Writable::Single(_))));
         let mut out = Fits::default();
-        for (column, array) in out.fields_mut().into_iter().zip(&mut self.0) {
+        for (column, array) in out.fields().into_iter().zip(&mut self.0) {
             *column = match array {
-                Some(Writable::Single(array)) => Some(Column::from(array.as_slice_mut()?)),
-                Some(Writable::Double(array)) => Some(Column::from(array.as_slice_mut()?)),
-                Some(Writable::Counts(array)) => Some(Column::from(array.as_slice_mut()?)),
+                Some(Writable::Single(array)) => Some(Column::Single(array.as_slice_mut()?)),
+                Some(Writable::Double(array)) => Some(Column::Double(array.as_slice_mut()?)),
+                Some(Writable::Counts(array)) => Some(Column::Counts(array.as_slice_mut()?)),
                 None => None,
             };
         }

@@ -60,7 +60,7 @@ fn fit_windows(
 ) -> PyResult<Shortfalls> {
     let ((mut options, out), windows, tables) =
         (out.for_call(options)?, spec.windows()?, data.tables());
-    options.settings.min_count = windows.min_count();
+    options.settings.min_count = windows.min_count;
     // A span of time may hold all of the samples.
     let passes = if let WindowSpan::Rows(len) = spec.0 { len } else { tables.size() };
     tables.run(&options, passes, |plan, lanes| windows.fit_into(plan, lanes, out))

@@ -17,7 +17,7 @@ pub(crate) struct Tile<V: Vector> {
     is_ragged: bool,
     /// How many samples are numbers with a weight.
     pub(crate) count: V,
-    /// How many have a weight, if the batch has weights.
+    /// How many have a weight, NaN among them.
     pub(crate) present: V,
     /// What the weights have been multiplied by. NaN where one is not allowed.
     pub(crate) weight_unit: V,
@@ -69,16 +69,15 @@ impl<V: Vector> Order<V> {
 
 impl<V: Vector> Tile<V> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn new(zero: V, depth: usize) -> Self {
-        let values = vec![zero; depth.next_multiple_of(BLOCK_ROWS)];
+    pub(crate) fn new(zero: V) -> Self {
         let (count, present, weight_unit) = (zero, zero, zero.splat(1.0));
-        let (weights, scratch) = Default::default();
+        let (depth, values, weights, is_weighted, is_ragged, scratch) = Default::default();
         Self {
             depth,
             values,
             weights,
-            is_weighted: false,
-            is_ragged: false,
+            is_weighted,
+            is_ragged,
             count,
             present,
             weight_unit,
@@ -97,7 +96,9 @@ impl<V: Vector> Tile<V> {
     /// Takes the lanes of a `batch` from this one on. A sample that is left out sorts last.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn load(&mut self, batch: &Batch<V::Real>, first: usize) {
-        let (zero, depth) = (self.count.splat(0.0), self.depth);
+        let (zero, depth) = (self.count.splat(0.0), batch.depth);
+        (self.depth, self.present) = (depth, zero.load(&batch.lens[first..]));
+        self.values.resize(depth.next_multiple_of(BLOCK_ROWS), zero);
         let mut has_nan = zero.lt(zero);
         for (value, row) in self.values.iter_mut().zip(batch.values.chunks_exact(batch.width)) {
             *value = zero.load(&row[first..]);
@@ -115,12 +116,20 @@ impl<V: Vector> Tile<V> {
         if self.is_weighted {
             self.load_weights(batch, first);
         }
-        self.count = zero;
-        for (value, weight) in self.values.iter_mut().zip(&mut self.weights[..depth]) {
+        // Rows that no lane has are dropped, since a tile's windows differ less than a batch's.
+        (self.count, self.depth) = (zero, 0);
+        for row in 0..depth {
+            let (value, weight) = (self.values[row], self.weights[row]);
             let is_present = weight.gt(0.0) & !value.is_nan();
-            (*value, *weight) =
-                (is_present.select(*value, f64::INFINITY), is_present.select(*weight, 0.0));
+            self.values[self.depth] = is_present.select(value, f64::INFINITY);
+            self.weights[self.depth] = is_present.select(weight, 0.0);
             self.count = self.count + is_present.select(1.0, 0.0);
+            self.depth += usize::from(is_present.any());
+        }
+        self.depth = self.depth.max(1);
+        for (rows, filler) in [(&mut self.values, f64::INFINITY), (&mut self.weights, 0.0)] {
+            rows.truncate(self.depth.next_multiple_of(BLOCK_ROWS));
+            rows[self.depth..].fill(zero.splat(filler));
         }
     }
 

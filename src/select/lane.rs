@@ -43,6 +43,11 @@ pub(crate) trait Lane: Passes {
     /// Whether passes may get the samples as `f32`.
     fn is_single(&self) -> bool;
 
+    /// Whether the weights count equal samples, whatever the caller's own weights mean.
+    fn is_counted(&self) -> bool {
+        false
+    }
+
     fn runs(&mut self, census: Census, kind: WeightKind, runner: Runner<'_>) -> LaneResult<Runs> {
         let tallies = self.run(&census)?;
         Ok(Runs::new(census, tallies, (kind, self.weight_unit()), runner)?)
@@ -65,6 +70,7 @@ pub(crate) struct Resident<'a> {
     selector: &'a mut Selector,
     weight_unit: f64,
     order: Option<&'a SortedWindow>,
+    is_counted: bool,
 }
 
 enum Held<'a> {
@@ -94,7 +100,13 @@ impl<'a> Resident<'a> {
         selector: &'a mut Selector,
         runner: Runner<'a>,
     ) -> Self {
-        Self { runner, held: Held::Double(samples), selector, weight_unit: 1.0, order: None }
+        let held = Held::Double(samples);
+        Self { runner, held, selector, weight_unit: 1.0, order: None, is_counted: false }
+    }
+
+    /// With weights that count equal samples.
+    pub(crate) fn counted(self) -> Self {
+        Self { is_counted: true, ..self }
     }
 
     /// With the same samples in `order`, so that a quantile takes no search.
@@ -149,6 +161,10 @@ impl Lane for Resident<'_> {
     fn is_single(&self) -> bool {
         matches!(self.held, Held::Single(..))
     }
+
+    fn is_counted(&self) -> bool {
+        self.is_counted
+    }
 }
 
 /// The memory that one resident lane after another reuses.
@@ -189,9 +205,8 @@ impl Workspace {
             wide.extend(values.iter().filter(|x| !x.is_nan()).map(|&x| f64::from(x)));
             (wide.len(), Held::Double(Samples::unweighted(wide)))
         };
-        let lane =
-            Resident { runner, held, selector: &mut self.selector, weight_unit: 1.0, order: None };
-        (Tally { numbers, nans: values.len() - numbers }, lane)
+        let lane = Resident::new(Samples::unweighted(&[]), &mut self.selector, runner);
+        (Tally { numbers, nans: values.len() - numbers }, Resident { held, ..lane })
     }
 }
 

@@ -40,6 +40,12 @@ pub(crate) trait Sorted {
     /// The `q`-quantile of samples without weights.
     fn quantile(&self, q: f64) -> QuantileInterval {
         let (len, last) = (self.len() as f64, self.len() - 1);
+        if q == 0.5 {
+            return QuantileInterval {
+                lower: self.value(last / 2),
+                upper: self.value(self.len() / 2),
+            };
+        }
         let at = ((len * q) as usize).min(last);
         let (before, through) = ((at as f64).into(), (at as f64 + 1.0).into());
         let [lower, upper] = match Rank::new(len.into(), q, Tie::Any).side(before, through) {

@@ -54,9 +54,10 @@ impl SortedWindow {
         index < self.len && value == Some(self.value(index))
     }
 
-    /// Lets a sample go, takes one in, or both.
+    /// Lets the first sample go, and takes the second in. NaN stands for none.
     #[inline]
-    pub(crate) fn replace(&mut self, leaving: Option<f64>, entering: Option<f64>) {
+    pub(crate) fn replace(&mut self, samples: [f64; 2]) {
+        let [leaving, entering] = samples.map(|x| Some(x).filter(|x| !x.is_nan()));
         let [from, to] = self.counts_below([leaving, entering].map(|x| x.unwrap_or(0.0)));
         let from = if leaving.is_some() { from } else { self.len };
         self.ties -= usize::from(self.has_at(from + 1, leaving));
@@ -163,7 +164,7 @@ mod tests {
         for step in 0..3600 {
             let leaving = (step >= 600 && !held.is_empty()).then(|| samples[held.start]);
             let entering = samples.get(held.end).copied();
-            window.replace(leaving, entering);
+            window.replace([leaving, entering].map(|x| x.unwrap_or(f64::NAN)));
             held.start += usize::from(leaving.is_some());
             held.end += usize::from(entering.is_some());
             if step % 50 == 0 {

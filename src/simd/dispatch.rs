@@ -118,3 +118,12 @@ macro_rules! dispatch {
     };
 }
 pub(crate) use dispatch;
+
+/// Forces a closure inline, for a kernel to call on vectors.
+macro_rules! inlined {
+    ($($closure:tt)*) => {{
+        #[inline(always)]
+        $($closure)*
+    }};
+}
+pub(crate) use inlined;

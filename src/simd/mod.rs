@@ -15,7 +15,7 @@ mod vector;
 pub(crate) use compensated::Compensated;
 #[cfg(feature = "python")]
 pub(crate) use dispatch::level_name;
-pub(crate) use dispatch::{backend, dispatch, level, prefetch, prefetch_far};
+pub(crate) use dispatch::{backend, dispatch, inlined, level, prefetch, prefetch_far};
 pub(crate) use interleaved::Interleaved;
 pub(crate) use math::{
     LIFTED_ONE, TANH_GAIN, atanh_excess_plus, decay, integer_base, lifted_decay, ln_1p_finite,
@@ -24,5 +24,5 @@ pub(crate) use math::{
 pub(crate) use pack::Pack;
 pub(crate) use real::Real;
 pub(crate) use scalar::Scalar;
-pub(crate) use vector::{Bits, MAX_WIDTH, Register, flatten, midpoint};
+pub(crate) use vector::{Bits, MAX_WIDTH, Register, flatten, flatten_mut, midpoint};
 pub use vector::{Mask, Vector};

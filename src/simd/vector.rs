@@ -199,6 +199,14 @@ pub(crate) fn flatten<V: Register>(vectors: &[V]) -> &[V::Real] {
     unsafe { std::slice::from_raw_parts(vectors.as_ptr().cast(), vectors.len() * V::WIDTH) }
 }
 
+/// Likewise, to write to.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn flatten_mut<V: Register>(vectors: &mut [V]) -> &mut [V::Real] {
+    let len = flatten(vectors).len();
+    // SAFETY: as in `flatten`, and any floats make a vector.
+    unsafe { std::slice::from_raw_parts_mut(vectors.as_mut_ptr().cast(), len) }
+}
+
 /// As [`f64::midpoint`].
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn midpoint<V: Vector>(lower: V, upper: V) -> V {

@@ -3,23 +3,21 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{
-    Array1, ArrayD, ArrayViewD, AsArray, Axis, CowArray, Dimension, Ix1, IxDyn, arr0, aview1,
-};
+use ndarray::{Array1, ArrayD, ArrayViewD, AsArray, Axis, CowArray, Dimension, Ix1, IxDyn, arr0};
 
+use super::call::{Call, all_axes, distinct_axes};
 use super::estimate::{Estimate, Estimates};
 use super::labels::NumberedLabels;
+use crate::Result;
 use crate::center::fits::Fits;
-use crate::center::layout::{AnyWindow, Lanes, Windows, reading_order};
+use crate::center::layout::{AnyWindow, Lanes};
 use crate::center::solver::{Goal, Plan, Profile, Search, Settings};
-use crate::data::Grid;
-use crate::error::{require_shape, try_filled};
+use crate::error::try_filled;
 use crate::kernel::{DynResidualLoss, Float};
 use crate::loss::ResidualLoss;
 use crate::loss::residual::LogExp;
-use crate::pass::{NanPolicy, Runner, WeightKind, locate_bad_weight};
+use crate::pass::{NanPolicy, WeightKind};
 use crate::scale::ScaleRule;
-use crate::{Error, Result};
 
 /// Finds the c that minimizes Σ wₙ·ρ((c − xₙ)/s), in slices and `ndarray` views.
 ///
@@ -155,7 +153,7 @@ impl<'a, T: Float> Center<'a, T> {
         x: impl AsArray<'x, T, D>,
         axes: &[Axis],
     ) -> Result<ArrayD<T>> {
-        self.scales_along(x.into().into_dyn(), axes, ScaleRule::Mad)
+        self.spread(x.into().into_dyn(), axes, ScaleRule::Mad)
     }
 
     /// The [`qn`](crate::qn) of each lane, under this NaN policy. Weights are refused.
@@ -174,7 +172,7 @@ impl<'a, T: Float> Center<'a, T> {
         x: impl AsArray<'x, T, D>,
         axes: &[Axis],
     ) -> Result<ArrayD<T>> {
-        self.scales_along(x.into().into_dyn(), axes, ScaleRule::Qn)
+        self.spread(x.into().into_dyn(), axes, ScaleRule::Qn)
     }
 
     /// As [`Self::qn_along`], for [`sn`](crate::sn).
@@ -183,18 +181,20 @@ impl<'a, T: Float> Center<'a, T> {
         x: impl AsArray<'x, T, D>,
         axes: &[Axis],
     ) -> Result<ArrayD<T>> {
-        self.scales_along(x.into().into_dyn(), axes, ScaleRule::Sn)
+        self.spread(x.into().into_dyn(), axes, ScaleRule::Sn)
     }
 
-    pub(super) fn scales_along(
+    pub(super) fn spread(
         &self,
-        x: ArrayViewD<'_, T>,
+        x: ArrayViewD<T>,
         axes: &[Axis],
-        rule: ScaleRule,
+        by: ScaleRule,
     ) -> Result<ArrayD<T>> {
-        let options =
-            Self { weights: self.weights.clone(), settings: self.settings, ..Self::default() };
-        Ok(options.scale_rule(rule).fit(x, axes, Goal::Scale)?.scale)
+        let (weights, settings) = (self.weights.clone(), self.settings);
+        Ok(Self { weights, settings, ..Self::default() }
+            .scale_rule(by)
+            .fit(x, axes, Goal::Scale)?
+            .scale)
     }
 
     /// The distinct labels in order, and the center of the samples that bear each.
@@ -224,13 +224,8 @@ impl<'a, T: Float> Center<'a, T> {
 
     /// The center of the window at each position. NaN is always left out.
     pub fn rolling<'w>(&self, x: &[T], window: impl Into<AnyWindow<'w>>) -> Result<Vec<T>> {
-        let mut centers = try_filled(T::default(), x.len())?;
-        self.fit_windows(
-            x,
-            window.into(),
-            self.settings_for(Goal::Center, true),
-            Fits::centers(&mut centers),
-        )?;
+        let (mut centers, options) = (try_filled(T::default(), x.len())?, self.aim(Goal::Center));
+        options.fit_windows(x, window.into(), Fits::centers(&mut centers))?;
         Ok(centers)
     }
 
@@ -248,9 +243,8 @@ impl<'a, T: Float> Center<'a, T> {
         x: &[T],
         window: impl Into<AnyWindow<'w>>,
     ) -> Result<Estimate<Array1<T>, Array1<usize>>> {
-        let goal = Goal::Estimate;
-        let mut found = Estimates::room(Ix1(x.len()), goal)?;
-        self.fit_windows(x, window.into(), self.settings_for(goal, true), found.as_fits())?;
+        let mut found = Estimates::room(Ix1(x.len()), Goal::Estimate)?;
+        self.aim(Goal::Estimate).fit_windows(x, window.into(), found.as_fits())?;
         Ok(found)
     }
 
@@ -261,43 +255,26 @@ impl<'a, T: Float> Center<'a, T> {
         goal: Goal,
     ) -> Result<(Vec<K>, Estimates<T, Ix1>)> {
         let labels = NumberedLabels::new(labels, x.len())?;
-        let groups = labels.groups();
-        let (mut found, mut sizes) =
-            (Estimates::room(Ix1(groups.count), goal)?, try_filled(0, groups.count)?);
-        self.with_lanes(
-            aview1(x).into_dyn(),
-            &[0],
-            &[groups.count],
-            self.settings_for(goal, true),
-            |plan, lanes| groups.fit_into(plan, lanes, found.as_fits(), &mut sizes),
-        )?;
+        let count = labels.keys.len();
+        let (mut found, mut sizes) = (Estimates::room(Ix1(count), goal)?, try_filled(0, count)?);
+        self.aim(goal).with_series(x, count, |plan, lanes| {
+            labels.groups().fit_into(plan, lanes, found.as_fits(), &mut sizes)
+        })?;
         Ok((labels.keys, found))
     }
 
-    pub(super) fn fit_windows(
-        &self,
-        x: &[T],
-        window: AnyWindow<'_>,
-        settings: Settings,
-        out: Fits<'_>,
-    ) -> Result<()> {
-        let edges = [0, x.len()];
-        let windows = Windows::new(window, &edges, None)?;
-        let settings =
-            Settings { nan_policy: NanPolicy::Omit, min_count: windows.min_count(), ..settings };
-        self.with_lanes(aview1(x).into_dyn(), &[0], &[x.len()], settings, |plan, lanes| {
-            windows.fit_into(plan, lanes, out)
-        })
-    }
-
-    /// For results that have the type of the samples if they are `in_own_type`, and are otherwise
-    /// `f64`.
-    pub(super) fn settings_for(&self, goal: Goal, in_own_type: bool) -> Settings {
-        Settings { goal, is_single: T::IS_SINGLE && in_own_type, ..self.settings }
+    /// The call for this `goal`, with results in the type of the samples.
+    pub(super) fn aim(&self, goal: Goal) -> Call<'_, T> {
+        let settings = Settings { goal, is_single: T::IS_SINGLE, ..self.settings };
+        let (scales, weights) = (
+            self.scales.as_ref().map(|all| all.view()),
+            self.weights.as_ref().map(|all| all.view()),
+        );
+        Call { loss: (self.loss, &self.profile), scales, weights, settings }
     }
 
     fn fit_all(&self, x: ArrayViewD<'_, T>, goal: Goal) -> Result<Estimate<T>> {
-        let axes: Vec<_> = (0..x.ndim()).map(Axis).collect();
+        let axes = all_axes(x.ndim());
         let Estimate { center, scale, stderr, count, df } = self.fit(x, &axes, goal)?;
         let [center, scale, stderr, df] =
             [center, scale, stderr, df].map(|array| array.first().copied().unwrap_or_default());
@@ -308,76 +285,8 @@ impl<'a, T: Float> Center<'a, T> {
     fn fit(&self, x: ArrayViewD<'_, T>, axes: &[Axis], goal: Goal) -> Result<Estimates<T, IxDyn>> {
         let (axes, shape) = distinct_axes(x.shape(), axes)?;
         let mut found = Estimates::room(IxDyn(&shape), goal)?;
-        self.with_lanes(x, &axes, &shape, self.settings_for(goal, true), |plan, lanes| {
-            lanes.fit_into(plan, found.as_fits())
-        })?;
+        let work = |plan: &Plan<'_>, lanes: Lanes<'_>| lanes.fit_into(plan, found.as_fits());
+        self.aim(goal).with_lanes(x, (&axes, &shape), work)?;
         Ok(found)
     }
-
-    pub(super) fn with_lanes<R>(
-        &self,
-        x: ArrayViewD<'_, T>,
-        axes: &[usize],
-        result_shape: &[usize],
-        settings: Settings,
-        work: impl FnOnce(&Plan<'_>, Lanes<'_>) -> Result<R>,
-    ) -> Result<R> {
-        let is_pairwise =
-            matches!(settings.rule, ScaleRule::Qn | ScaleRule::Sn) && self.scales.is_none();
-        if is_pairwise && self.weights.is_some() {
-            return Err(Error::invalid("weights", "cannot be used with Qn or Sn"));
-        }
-        let order = reading_order(x.shape(), x.strides(), axes);
-        let mut weights = self.weights.clone();
-        if let (Some(weights), &[axis]) = (&mut weights, axes)
-            && weights.shape() == [x.shape()[axis]]
-        {
-            (axis + 1..x.ndim()).for_each(|_| weights.insert_axis_inplace(Axis(1)));
-        } else if let Some(weights) = &weights
-            && (weights.ndim() != x.ndim() || weights.broadcast(x.shape()).is_none())
-        {
-            require_shape("weights", weights.shape(), x.shape())?;
-        }
-        let weights = weights.as_ref().and_then(|weights| weights.broadcast(x.shape()));
-        let weights = weights.map(|weights| Grid::new(weights, &order));
-        let scales = self.scales.as_ref().map(|scales| {
-            let (expected, found) = (result_shape.to_vec(), scales.shape().to_vec());
-            scales.broadcast(result_shape).map(Grid::flat).ok_or(Error::Shape {
-                argument: "scale",
-                expected,
-                found,
-            })
-        });
-        let scales = scales.transpose()?;
-        let lanes = Lanes {
-            values: &Grid::new(x, &order),
-            weights: weights.as_ref().map(|weights| weights as _),
-            scales: scales.as_ref().map(|scales| scales as _),
-        };
-        let samples = lanes.values.lanes().saturating_mul(lanes.values.samples());
-        let rule = if scales.is_some() { ScaleRule::Mad } else { settings.rule };
-        let plan = Plan::new(
-            (self.loss, &self.profile),
-            Settings { samples, rule, ..settings },
-            Runner::default(),
-        )?;
-        work(&plan, lanes).map_err(|error| {
-            let given = self.weights.clone().map(Grid::flat);
-            locate_bad_weight(error, given.as_ref().map(|given| given as _), plan.runner)
-        })
-    }
-}
-
-/// The indices of `axes`, and the shape that is left without them.
-pub(super) fn distinct_axes(shape: &[usize], axes: &[Axis]) -> Result<(Vec<usize>, Vec<usize>)> {
-    let axes: Vec<_> = axes.iter().map(|axis| axis.index()).collect();
-    for (at, axis) in axes.iter().enumerate() {
-        if *axis >= shape.len() || axes[..at].contains(axis) {
-            let reason = format!("must be distinct and below {}, not {axes:?}", shape.len());
-            return Err(Error::invalid("axes", reason));
-        }
-    }
-    let left =
-        (0..shape.len()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]).collect();
-    Ok((axes, left))
 }

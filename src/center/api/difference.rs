@@ -2,13 +2,14 @@
 
 use ndarray::{Array, ArrayD, ArrayViewD, AsArray, Axis, Dimension, IxDyn};
 
-use super::builder::{Center, distinct_axes};
-use super::estimate::{ends, intervals, zeros};
-use super::student::{critical_values, p_value};
+use super::builder::Center;
+use super::call::{Call, all_axes, distinct_axes};
+use super::estimate::{ends, intervals, p_values, zeros};
+use super::student::critical_values;
 use crate::Result;
 use crate::center::fits::{Column, Fits};
 use crate::center::layout::fit_differences;
-use crate::center::solver::{Goal, Settings};
+use crate::center::solver::Goal;
 use crate::error::require_shape;
 use crate::kernel::Float;
 
@@ -63,15 +64,11 @@ impl<'a, T: Float> Center<'a, T> {
         y: impl AsArray<'x, T, E>,
     ) -> Result<Difference<T>> {
         let arms = [x.into().into_dyn(), y.into().into_dyn()];
-        let axes = arms.each_ref().map(|arm| (0..arm.ndim()).map(Axis).collect::<Vec<_>>());
+        let axes = arms.each_ref().map(|arm| all_axes(arm.ndim()));
         let Difference { difference, stderr, df, pvalue } =
             self.compare(arms, [&axes[0], &axes[1]])?;
-        Ok(Difference {
-            difference: difference[[]],
-            stderr: stderr[[]],
-            df: df[[]],
-            pvalue: pvalue[[]],
-        })
+        let [difference, stderr, df, pvalue] = [difference, stderr, df, pvalue].map(|one| one[[]]);
+        Ok(Difference { difference, stderr, df, pvalue })
     }
 
     /// As [`Self::difference`], for each lane that runs through `axes`. The other axes must agree.
@@ -98,18 +95,12 @@ impl<'a, T: Float> Center<'a, T> {
             [&mut difference, &mut stderr, &mut df].map(|array| Column::of(array.as_slice_mut()?));
         let out = Fits { center, stderr: errors, df: dfs, ..Fits::default() };
         // Each center keeps its digits until the other is taken from it.
-        let settings = Settings { is_arm: true, ..self.settings_for(Goal::Estimate, false) };
-        let second = Self { weights: self.second_weights.clone(), ..self.clone() };
-        self.with_lanes(x, &x_axes, &shape, settings, |plan, x| {
-            second
-                .with_lanes(y, &y_axes, &shape, settings, |_, y| fit_differences(plan, [x, y], out))
+        let [mut first, second] = [(); 2].map(|()| self.aim(Goal::Estimate).widened());
+        let second = Call { weights: self.second_weights.as_ref().map(|all| all.view()), ..second };
+        first.settings.is_arm = true;
+        first.with_lanes(x, (&x_axes, &shape), |plan, x| {
+            second.with_lanes(y, (&y_axes, &shape), |_, y| fit_differences(plan, [x, y], out))
         })?;
-        let mut pvalue = room()?;
-        for (slot, ((&difference, &stderr), &df)) in
-            pvalue.iter_mut().zip(difference.iter().zip(&stderr).zip(&df))
-        {
-            *slot = T::from_f64(p_value(difference.into(), stderr.into(), df.into()));
-        }
-        Ok(Difference { difference, stderr, df, pvalue })
+        Ok(Difference { pvalue: p_values([&difference, &stderr, &df]), difference, stderr, df })
     }
 }

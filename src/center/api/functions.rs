@@ -1,8 +1,10 @@
 //! Centers with the default options, and the paper's two algorithms.
 
-use ndarray::{Array, ArrayView, AsArray, Axis, Dimension, aview1};
+use ndarray::{Array, ArrayView, AsArray, Dimension};
 
 use super::builder::Center;
+use super::call::all_axes;
+use super::paper;
 use crate::Result;
 use crate::center::layout::AnyWindow;
 use crate::data::Grid;
@@ -63,8 +65,7 @@ pub fn sn<'x, T: Float, D: Dimension>(x: impl AsArray<'x, T, D>) -> Result<T> {
 }
 
 fn scale_of<T: Float, D: Dimension>(x: ArrayView<'_, T, D>, rule: ScaleRule) -> Result<T> {
-    let axes: Vec<_> = (0..x.ndim()).map(Axis).collect();
-    Ok(Center::default().scales_along(x.into_dyn(), &axes, rule)?[[]])
+    Ok(Center::default().spread(x.view().into_dyn(), &all_axes(x.ndim()), rule)?[[]])
 }
 
 /// How many scales each sample lies from the center of them all. See [`Center::zscore_along`].
@@ -79,8 +80,7 @@ pub fn zscore<'x, T: Float, D: Dimension>(
     loss: &impl ResidualLoss,
 ) -> Result<Array<T, D>> {
     let x = x.into();
-    let axes: Vec<_> = (0..x.ndim()).map(Axis).collect();
-    let scores = Center::new(loss).zscore_along(x, &axes, 0.0)?;
+    let scores = Center::new(loss).zscore_along(&x, &all_axes(x.ndim()), 0.0)?;
     Ok(scores.into_dimensionality().expect("the scores have the shape of x"))
 }
 
@@ -120,11 +120,7 @@ pub fn rolling_center<'w, T: Float>(
 /// # Ok::<(), genhuber::Error>(())
 /// ```
 pub fn centralizing_pair<T: Float>(x: &[T], loss: &impl ResidualLoss) -> Result<(T, T)> {
-    let (low, high) = super::paper::centralizing_pair(
-        &Grid::flat(aview1(x).into_dyn()),
-        loss,
-        Runner::default(),
-    )?;
+    let (low, high) = paper::centralizing_pair(&Grid::of_slice(x), loss, Runner::default())?;
     Ok((T::from_f64(low), T::from_f64(high)))
 }
 
@@ -145,12 +141,5 @@ pub fn bisect_center<T: Float>(
     bracket: Option<(T, T)>,
 ) -> Result<T> {
     let bracket = bracket.map(|(low, high)| (low.into(), high.into()));
-    super::paper::bisect_center(
-        &Grid::flat(aview1(x).into_dyn()),
-        loss,
-        eps,
-        bracket,
-        Runner::default(),
-    )
-    .map(T::from_f64)
+    paper::bisect_center(&Grid::of_slice(x), loss, eps, bracket, Runner::default()).map(T::from_f64)
 }

@@ -17,6 +17,7 @@ const STRIDE: usize = 32;
 const SEARCHES: usize = 8;
 const MISSING: i64 = -1;
 
+/// The distinct labels in order, and each label's index among them.
 pub(super) struct NumberedLabels<K> {
     pub(super) keys: Vec<K>,
     codes: Vec<i64>,
@@ -25,26 +26,22 @@ pub(super) struct NumberedLabels<K> {
 impl<K: Ord + Clone> NumberedLabels<K> {
     pub(super) fn new(labels: &[K], samples: usize) -> Result<Self> {
         require_shape("labels", &[labels.len()], &[samples])?;
-        number_labels(labels).map(|(keys, codes)| Self { keys, codes })
+        let runs = labels.chunks(STRIDE).enumerate();
+        let mut keys =
+            distinct(runs.map(|(at, run)| &run[(jitter(at) * run.len() as f64) as usize]))?;
+        let mut codes = try_filled(0, labels.len())?;
+        look_up(&keys, labels, &mut codes);
+        if codes.contains(&MISSING) {
+            let missed = labels.iter().zip(&codes).filter(|(_, code)| **code == MISSING);
+            keys = distinct(missed.map(|(label, _)| label).chain(&keys))?;
+            look_up(&keys, labels, &mut codes);
+        }
+        Ok(Self { keys, codes })
     }
 
     pub(super) fn groups(&self) -> Groups<'_> {
         Groups { labels: &self.codes, first: 0, count: self.keys.len() }
     }
-}
-
-/// The distinct labels in order, and each label's index among them.
-fn number_labels<K: Ord + Clone>(labels: &[K]) -> Result<(Vec<K>, Vec<i64>)> {
-    let runs = labels.chunks(STRIDE).enumerate();
-    let mut keys = distinct(runs.map(|(at, run)| &run[(jitter(at) * run.len() as f64) as usize]))?;
-    let mut codes = try_filled(0, labels.len())?;
-    look_up(&keys, labels, &mut codes);
-    if codes.contains(&MISSING) {
-        let missed = labels.iter().zip(&codes).filter(|(_, code)| **code == MISSING);
-        keys = distinct(missed.map(|(label, _)| label).chain(&keys))?;
-        look_up(&keys, labels, &mut codes);
-    }
-    Ok((keys, codes))
 }
 
 fn distinct<'a, K: Ord + Clone + 'a>(labels: impl Iterator<Item = &'a K>) -> Result<Vec<K>> {

@@ -1,6 +1,7 @@
 //! The centers, as Rust callers ask for them.
 
 mod builder;
+mod call;
 mod difference;
 mod estimate;
 mod functions;

@@ -1,14 +1,15 @@
 //! Which samples lie far from the rest.
 
-use ndarray::{ArrayD, AsArray, Axis, Dimension, aview1};
+use ndarray::{ArrayD, AsArray, Axis, Dimension};
 
-use super::builder::{Center, distinct_axes};
+use super::builder::Center;
+use super::call::{Call, distinct_axes};
 use super::estimate::zeros;
 use super::labels::NumberedLabels;
 use crate::Result;
 use crate::center::fits::{Column, Fits};
 use crate::center::layout::{AnyWindow, Hampel, Scores, reading_order};
-use crate::center::solver::{Goal, Settings};
+use crate::center::solver::Goal;
 use crate::data::Grid;
 use crate::error::try_filled;
 use crate::kernel::Float;
@@ -55,7 +56,7 @@ impl<T: Float> Center<'_, T> {
         order.extend(reading_order(x.shape(), x.strides(), &axes));
         let mut scores = zeros(order.iter().map(|&axis| x.shape()[axis]).collect::<Vec<_>>())?;
         let out = scores.as_slice_mut().unwrap_or_default();
-        self.with_lanes(x, &axes, &shape, self.score_settings(min_scale), |plan, lanes| {
+        self.scoring(min_scale).with_lanes(x, (&axes, &shape), |plan, lanes| {
             Scores { lanes, groups: None, min_scale }.write(plan, out)
         })?;
         let mut places: Vec<_> = (0..order.len()).collect();
@@ -72,23 +73,18 @@ impl<T: Float> Center<'_, T> {
     ) -> Result<Vec<T>> {
         let labels = NumberedLabels::new(labels, x.len())?;
         let (groups, mut scores) = (labels.groups(), try_filled(T::default(), x.len())?);
-        let x = aview1(x).into_dyn();
-        self.with_lanes(
-            x,
-            &[0],
-            &[groups.count],
-            self.score_settings(min_scale),
-            |plan, lanes| {
-                Scores { lanes, groups: Some(groups), min_scale }.write(plan, &mut scores)
-            },
-        )?;
+        self.scoring(min_scale).with_series(x, groups.count, |plan, lanes| {
+            Scores { lanes, groups: Some(groups), min_scale }.write(plan, &mut scores)
+        })?;
         Ok(scores)
     }
 
-    fn score_settings(&self, min_scale: f64) -> Settings {
-        let settings = self.settings_for(Scores::goal(min_scale), false);
-        let raises = settings.nan_policy == NanPolicy::Raise;
-        Settings { nan_policy: if raises { NanPolicy::Raise } else { NanPolicy::Omit }, ..settings }
+    fn scoring(&self, min_scale: f64) -> Call<'_, T> {
+        let mut call = self.aim(Scores::goal(min_scale)).widened();
+        if call.settings.nan_policy != NanPolicy::Raise {
+            call.settings.nan_policy = NanPolicy::Omit;
+        }
+        call
     }
 
     /// Replaces each sample that lies more than `threshold` × max(s, `min_scale`) from the center
@@ -119,20 +115,15 @@ impl<T: Float> Center<'_, T> {
         let hampel = Hampel::new(threshold, min_scale)?;
         let (mut centers, mut scales) = (try_filled(0.0, x.len())?, try_filled(0.0, x.len())?);
         let out = Fits { scale: Column::of(&mut scales), ..Fits::centers(&mut centers) };
-        let settings = self.settings_for(Goal::CenterAndScale, false);
-        let rule = if settings.rule.is_mad() { ScaleRule::Mad } else { settings.rule };
-        self.fit_windows(x, window.into(), Settings { rule, ..settings }, out)?;
-        let (samples, mut outliers) =
-            (Grid::flat(aview1(x).into_dyn()), try_filled(false, x.len())?);
-        hampel.apply(
-            (&samples, [(0..x.len(), None)].into_iter()),
-            (&mut centers, &scales),
-            &mut outliers,
-            Runner::default(),
-        )?;
-        let mut values = Vec::new();
-        values.try_reserve_exact(x.len())?;
-        values.extend(centers.into_iter().map(T::from_f64));
+        let (mut call, rule) = (self.aim(Goal::CenterAndScale).widened(), self.settings.rule);
+        call.settings.rule = if rule.is_mad() { ScaleRule::Mad } else { rule };
+        call.fit_windows(x, window.into(), out)?;
+        let (series, mut outliers) =
+            ([(0..x.len(), None)].into_iter(), try_filled(false, x.len())?);
+        let fits = (&mut centers[..], &scales[..]);
+        hampel.apply((&Grid::of_slice(x), series), fits, &mut outliers, Runner::default())?;
+        let mut values = try_filled(T::default(), x.len())?;
+        values.iter_mut().zip(centers).for_each(|(value, center)| *value = T::from_f64(center));
         Ok(Filtered { values, outliers })
     }
 }

@@ -24,42 +24,28 @@ struct Problem<'a> {
 }
 
 impl<'a> Problem<'a> {
-    fn new(
-        x: &'a dyn Table,
-        loss: (&'a dyn DynResidualLoss, &'a Profile),
-        runner: Runner<'a>,
-    ) -> Result<Self> {
-        let plan = Plan::new(loss, Settings::default(), runner)?;
+    fn new(x: &'a dyn Table, plan: Plan<'a>) -> Result<Self> {
         if plan.bounds.is_some() {
-            return Err(Error::invalid(
-                "loss",
-                "must be convex, or bisection may miss the minimum",
-            ));
+            let reason = "must be convex, or bisection may miss the minimum";
+            return Err(Error::invalid("loss", reason));
         }
-        let samples = read_whole(x, runner)?;
+        let samples = read_whole(x, plan.runner)?;
         if samples.is_empty() {
             return Err(Error::invalid("x", "is empty"));
-        }
-        if let Some(index) = samples.iter().position(|x| x.is_nan()) {
-            return Err(Error::Domain {
-                argument: "x",
-                expected: "free of NaN",
-                index,
-                value: f64::NAN,
-            });
+        } else if let Some(index) = samples.iter().position(|x| x.is_nan()) {
+            let value = f64::NAN;
+            return Err(Error::Domain { argument: "x", expected: "free of NaN", index, value });
         }
         let is_quantile = matches!(plan.form, Form::Quantile(_));
         let mut known = None;
         if is_quantile || samples.iter().any(|x| x.is_infinite()) {
-            ensure_room(samples.len())?;
-            let all = Samples { values: &samples, weights: None };
-            let middle = Selector::default().quantile(all, Key::Value, plan.limit_quantile());
             if !is_quantile && plan.is_unbounded() {
-                return Err(Error::invalid(
-                    "x",
-                    "has an infinity, whose pull under this loss has no limit",
-                ));
+                let reason = "has an infinity, whose pull under this loss has no limit";
+                return Err(Error::invalid("x", reason));
             }
+            ensure_room(samples.len())?;
+            let all = Samples::unweighted(&samples);
+            let middle = Selector::default().quantile(all, Key::Value, plan.limit_quantile());
             known = Some(middle).filter(|middle| is_quantile || !middle.midpoint().is_finite());
         }
         let largest = samples.iter().fold(0.0, |largest, x| x.abs().max(largest));
@@ -77,19 +63,12 @@ impl<'a> Problem<'a> {
             None if at.is_infinite() => return Ok(at.total_cmp(&0.0)),
             None => {}
         }
-        let Plan { loss, runner, .. } = self.plan;
-        let values = &Grid::flat(ndarray::aview1(&self.samples).into_dyn());
-        let reader = BlockReader {
-            values,
-            weights: None,
-            lane: 0,
-            weight_unit: 1.0,
-            is_clean: true,
-            runner,
-        };
-        let (_, split) =
-            reader.summarize(&SaturatedPass::at(&self.plan, at, self.scale).with(loss))?;
-        Ok(split.probe(&self.plan)?.slope.0.partial_cmp(&0.0).unwrap_or(Equal))
+        let (values, pass) =
+            (&Grid::of_slice(&self.samples), SaturatedPass::at(&self.plan, at, self.scale));
+        let reader =
+            BlockReader { is_clean: true, ..BlockReader::new(values, None, 0, self.plan.runner)? };
+        let (_, split) = reader.summarize(&pass.with(self.plan.loss))?;
+        Ok(split.probe(&self.plan, f64::INFINITY)?.slope.0.partial_cmp(&0.0).unwrap_or(Equal))
     }
 }
 
@@ -100,7 +79,7 @@ pub(crate) fn centralizing_pair(
     runner: Runner<'_>,
 ) -> Result<(f64, f64)> {
     let profile = Profile::default();
-    let mut problem = Problem::new(x, (loss, &profile), runner)?;
+    let mut problem = Problem::new(x, Plan::new((loss, &profile), Settings::default(), runner)?)?;
     if let Some(QuantileInterval { lower, upper }) = problem.known {
         return Ok((lower, upper));
     }
@@ -132,29 +111,20 @@ pub(crate) fn bisect_center(
 ) -> Result<f64> {
     require_positive("eps", eps)?;
     let profile = Profile::default();
-    let problem = Problem::new(x, (loss, &profile), runner)?;
-    if let Some(center) =
-        problem.known.map(QuantileInterval::midpoint).filter(|center| !center.is_finite())
-    {
+    let problem = Problem::new(x, Plan::new((loss, &profile), Settings::default(), runner)?)?;
+    let known = problem.known.map(QuantileInterval::midpoint);
+    if let Some(center) = known.filter(|center| !center.is_finite()) {
         return Ok(center);
     }
-    let (low, high) = match bracket {
-        Some((low, high))
-            if low.partial_cmp(&high).is_none_or(Ordering::is_gt)
-                || problem.sign(low)? == Greater
-                || problem.sign(high)? == Less =>
-        {
-            return Err(Error::invalid(
-                "bracket",
-                format!("must enclose the minimizer, and ({low:?}, {high:?}) does not"),
-            ));
-        }
-        Some(bracket) => bracket,
-        None => problem
-            .samples
-            .iter()
-            .fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x))),
-    };
+    if let Some((low, high)) = bracket
+        && !(low <= high && problem.sign(low)? != Greater && problem.sign(high)? != Less)
+    {
+        let reason = format!("must enclose the minimizer, and ({low:?}, {high:?}) does not");
+        return Err(Error::invalid("bracket", reason));
+    }
+    let widen = |(low, high): (f64, f64), &x: &f64| (low.min(x), high.max(x));
+    let range = || problem.samples.iter().fold((f64::MAX, f64::MIN), widen);
+    let (low, high) = bracket.unwrap_or_else(range);
     let (mut low, mut high) = (low.max(f64::MIN), high.min(f64::MAX));
     loop {
         let middle = low.midpoint(high);

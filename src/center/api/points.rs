@@ -124,7 +124,7 @@ impl<T: Float> Center<'_, T> {
         let settings = Settings { search, rule: ScaleRule::Mad, samples: x.len(), ..self.settings };
         let plan = Plan::new((self.loss, &self.profile), settings, Runner::default())?;
         let points = Grid::new(x.into_dyn(), &[1]);
-        let center = method.fit(&plan, &points, weights.as_ref().map(|weights| weights as _))?;
+        let center = method.fit(&plan, &points, weights.as_ref().map(Grid::table))?;
         let center = center.map_or_else(|| try_filled(f64::NAN, x.ncols()), Ok)?;
         Ok(center.into_iter().map(T::from_f64).collect())
     }

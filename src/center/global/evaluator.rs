@@ -14,56 +14,28 @@ use crate::{Error, Result};
 /// The copy has equal samples merged. Where the loss levels off, a pass also visits only those
 /// within its reach, so the copy is worth making sooner.
 const PASSES_BEFORE_COPYING: usize = 256;
-const PASSES_BEFORE_COPYING_WITH_PLATEAU: usize = 32;
 /// A lane on a cluster is never copied, and each pass over it is slow.
 const MAX_REMOTE_PASSES: usize = 1000;
 
 pub(super) struct Evaluator<'a, L> {
     pub(super) plan: &'a Plan<'a>,
     pub(super) bounds: &'a CurvatureBounds,
+    pub(super) lane: &'a mut L,
     pub(super) scale: Scale,
-    pub(super) passes: usize,
+    pub(super) baseline: Baseline,
     /// The loss at the first minimum, with the count and the weight of all samples.
     pub(super) whole: LossSum,
-    lane: &'a mut L,
-    baseline: Baseline,
-    sorted: Option<Buffer>,
-    /// In order, the stretches where the loss only repeats what it was to their left.
-    repeats: Vec<[f64; 2]>,
+    /// The trial centers of the next pass lie between these.
+    pub(super) focus: [f64; 2],
+    pub(super) passes: usize,
+    /// The copy, and in order the stretches where the loss only repeats what it was to their left.
+    pub(super) sorted: Option<(Buffer, Vec<[f64; 2]>)>,
 }
 
-impl<'a, L: Passes> Evaluator<'a, L> {
-    pub(super) fn new(
-        plan: &'a Plan<'a>,
-        bounds: &'a CurvatureBounds,
-        lane: &'a mut L,
-        scale: Scale,
-        baseline: Baseline,
-        minimum: f64,
-    ) -> LaneResult<Self> {
-        let whole = LossSum::default();
-        let mut evaluator = Self {
-            plan,
-            bounds,
-            scale,
-            passes: 0,
-            whole,
-            lane,
-            baseline,
-            sorted: None,
-            repeats: Vec::new(),
-        };
-        evaluator.whole = evaluator.level([minimum; 2])?;
-        Ok(evaluator)
-    }
-
-    /// Runs a pass whose trial centers lie between `ends`.
-    pub(super) fn run<P: Pass>(&mut self, pass: &P, ends: [f64; 2]) -> LaneResult<P::Summary> {
+impl<L: Passes> Passes for Evaluator<'_, L> {
+    fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<P::Summary> {
         self.passes += 1;
-        let patience = self
-            .bounds
-            .plateau
-            .map_or(PASSES_BEFORE_COPYING, |_| PASSES_BEFORE_COPYING_WITH_PLATEAU);
+        let patience = PASSES_BEFORE_COPYING / if self.bounds.plateau.is_some() { 8 } else { 1 };
         if self.lane.is_remote() && self.passes > MAX_REMOTE_PASSES {
             let reason = "has too many near ties for the global search in a lane of many \
                 chunks: use the local search";
@@ -76,43 +48,48 @@ impl<'a, L: Passes> Evaluator<'a, L> {
             let copy = self.lane.run(&PivotBracket::ALL)?.inside;
             // The copy has no infinite samples, which only a plateau lets a pass do without.
             if self.bounds.plateau.is_some() || copy.values.len() == self.whole.count {
-                let sorted = self.sorted.insert(sort_and_merge(copy, self.plan.runner)?);
-                if let Some((reach, _)) = self.bounds.plateau {
-                    self.repeats = repeats(sorted, self.scale.length(reach));
-                }
+                let sorted = sort_and_merge(copy, self.plan.runner)?;
+                let repeats = self.reach().map_or(Vec::new(), |reach| repeats(&sorted, reach));
+                self.sorted = Some((sorted, repeats));
             }
         }
-        let Some(samples) = self.within_reach(ends) else { return self.lane.run(pass) };
+        let Some(samples) = self.within_reach(self.focus) else { return self.lane.run(pass) };
         self.plan.runner.check_stop()?;
         Ok(samples.run(pass)?)
     }
+}
 
+impl<L: Passes> Evaluator<'_, L> {
     pub(super) fn level(&mut self, ends: [f64; 2]) -> LaneResult<LossSum> {
+        self.focus = ends;
         let pass = TotalLossPass { ends, scale: self.scale, baseline: self.baseline };
-        let level = self.run(&pass.with(self.plan.loss), ends)?;
-        if level.value().is_nan() { Err(not_a_number().into()) } else { Ok(level) }
+        let level = LossSum::from(self.run(&pass.with(self.plan.loss))?);
+        if level.value.is_nan() { Err(not_a_number().into()) } else { Ok(level) }
     }
 
     /// At least the weight that pulls at any point between `ends`.
     pub(super) fn weight_near(&self, ends: [f64; 2]) -> f64 {
         match self.within_reach(ends).filter(|_| self.bounds.plateau.is_some()) {
-            Some(samples) => {
-                samples.weights.map_or(samples.len() as f64, |weights| weights.iter().sum())
-            }
+            Some(near) => near.weights.map_or(near.len() as f64, |weights| weights.iter().sum()),
             None => self.whole.weight,
         }
     }
 
     /// One of the stretches that repeat, if any reaches between these ends.
     pub(super) fn repeat_in(&self, [low, high]: [f64; 2]) -> Option<[f64; 2]> {
-        let next = self.repeats.partition_point(|stretch| stretch[1] <= low);
-        self.repeats.get(next).copied().filter(|stretch| stretch[0] < high)
+        let (_, repeats) = self.sorted.as_ref()?;
+        let next = repeats.partition_point(|stretch| stretch[1] <= low);
+        repeats.get(next).copied().filter(|stretch| stretch[0] < high)
+    }
+
+    /// The distance from which the loss is level.
+    fn reach(&self) -> Option<f64> {
+        self.bounds.plateau.map(|(reach, _)| self.scale.length(reach))
     }
 
     fn within_reach(&self, [low, high]: [f64; 2]) -> Option<Samples<'_>> {
-        let sorted = self.sorted.as_ref()?.samples();
-        let Some((reach, _)) = self.bounds.plateau else { return Some(sorted) };
-        let reach = self.scale.length(reach);
+        let (sorted, reach) =
+            (self.sorted.as_ref()?.0.samples(), self.reach().unwrap_or(f64::INFINITY));
         let first = sorted.values.partition_point(|&x| x < low - reach);
         Some(sorted.part(first..sorted.values.partition_point(|&x| x <= high + reach)))
     }

@@ -4,11 +4,12 @@
 //! drops at them, so each minimum is the vertex of one of the parabolas. Lengths here are in δ.
 
 use crate::Result;
-use crate::center::solver::{Plan, is_in_range};
+use crate::center::solver::{Plan, is_moderate};
 use crate::data::{BLOCK, Samples};
+use crate::kernel::{FloatVector, OneLane, Residuals, Standardizer, Sums};
 use crate::pass::{LaneResult, Pass, Summary, sort_by};
 use crate::select::{Key, Lane};
-use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
+use crate::simd::{Bits, Compensated, Mask, Real, Scalar, Vector, dispatch, inlined};
 
 /// So many knots are as fast to walk as to rule out, and so is this share of a long lane's.
 const FEW_KNOTS: usize = 24;
@@ -20,108 +21,43 @@ const MAX_REACH: f64 = 1e14;
 /// Each gains 14 digits, so these cross the range of a δ that is far wider than the samples.
 const MAX_REFINEMENTS: usize = 16;
 
-/// Weighs the samples as seen from two trial centers.
+/// For each of two trial centers, the weight over δ below it, that above it, and Σw·(c − x) of the
+/// rest. Then the weight and the count of all. The residuals are the samples' positions.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct ZonePass {
-    median: f64,
-    gain: f64,
-    ends: [f64; 2],
-}
+pub(crate) struct Zones([f64; 2]);
 
-/// The weight over δ below and above a trial center, that within δ, and the latter's Σw·(c − x).
-#[derive(Clone, Copy, Default)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-struct Zones<N> {
-    below: N,
-    above: N,
-    inside: N,
-    moment: N,
-}
-
-#[derive(Default)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct ZoneSummary {
-    zones: [Zones<f64>; 2],
-    weight: f64,
-    count: usize,
-}
-
-impl ZonePass {
+impl Sums<0, 8> for Zones {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn positions<V: Vector<Real = f64>>(&self, zero: V, values: &[f64]) -> V {
-        (zero.load_padded(values, f64::NAN) - self.median) * self.gain
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn weigh<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> ZoneSummary {
-        let mut zones = [Zones { below: zero, above: zero, inside: zero, moment: zero }; 2];
-        for at in (0..samples.len()).step_by(V::WIDTH) {
-            let u = self.positions(zero, &samples.values[at..]);
-            let weight = samples.weights_at(zero, at);
-            for (zones, end) in zones.iter_mut().zip(self.ends) {
+    fn of<V: FloatVector>(self, []: [V; 0], all: Residuals<'_, V>) -> Result<[V; 8]> {
+        let mut sums = all.zeros::<8>();
+        all.for_each(inlined!(|u: V, weight: V| {
+            for (at, end) in [(0, self.0[0]), (3, self.0[1])] {
                 let (has_entered, has_left) = ((u - 1.0).le(end), (u + 1.0).le(end));
-                let is_inside = has_entered & !has_left;
-                zones.below = zones.below + has_left.select(weight, 0.0);
-                zones.above = zones.above + has_entered.select(0.0, weight);
-                zones.inside = zones.inside + is_inside.select(weight, 0.0);
-                zones.moment = is_inside.select(-u + end, 0.0).mul_add(weight, zones.moment);
+                sums[at] = sums[at] + has_left.select(weight, 0.0);
+                sums[at + 1] = sums[at + 1] + has_entered.select(0.0, weight);
+                sums[at + 2] =
+                    (has_entered & !has_left).select(-u + end, 0.0).mul_add(weight, sums[at + 2]);
             }
-        }
-        let mut summary = ZoneSummary { count: samples.len(), ..ZoneSummary::default() };
-        for (sums, zones) in summary.zones.iter_mut().zip(zones) {
-            (sums.below, sums.above) = (zones.below.sum(), zones.above.sum());
-            (sums.inside, sums.moment) = (zones.inside.sum(), zones.moment.sum());
-        }
-        let Zones { below, above, inside, .. } = summary.zones[0];
-        ZoneSummary { weight: below + above + inside, ..summary }
+            (sums[6], sums[7]) = (sums[6] + weight, sums[7] + weight.gt(0.0).select(1.0, 0.0));
+        }));
+        Ok(sums)
     }
 }
 
-impl Pass for ZonePass {
-    const BLOCK: usize = 8 * BLOCK;
-    type Summary = ZoneSummary;
-
-    fn summarize(&self, samples: Samples<'_>) -> Result<ZoneSummary> {
-        Ok(dispatch!(f64, zero => self.weigh(zero, samples)))
-    }
+/// The slopes at the two trial centers, from their [`Zones`].
+fn slopes(zones: [f64; 8]) -> [f64; 2] {
+    [0, 3].map(|at| 2.0 * zones[at + 2] + (zones[at] - zones[at + 1]))
 }
 
-impl Summary for ZoneSummary {
-    fn merge(&mut self, next: Self) {
-        for (zones, next) in self.zones.iter_mut().zip(next.zones) {
-            zones.below += next.below;
-            zones.above += next.above;
-            zones.inside += next.inside;
-            zones.moment += next.moment;
-        }
-        self.weight += next.weight;
-        self.count += next.count;
-    }
+fn has_few_knots([left, ahead, _, behind, right, _, weight, count]: [f64; 8]) -> bool {
+    let crossing = (behind - left + ahead - right) / weight;
+    2.0 * count <= FEW_KNOTS as f64 || crossing <= SMALL_SHARE.max(FEW_KNOTS as f64 / count)
 }
 
-impl ZoneSummary {
-    fn slope(&self, end: usize) -> f64 {
-        2.0 * self.zones[end].moment + (self.zones[end].below - self.zones[end].above)
-    }
-
-    /// No sample pulls over twice as hard as a far one. So where over two thirds of the weight is
-    /// far on one side, no minimum lies on the other.
-    fn encloses_minima(&self) -> bool {
-        self.zones[0].above.min(self.zones[1].below) > 0.67 * self.weight
-    }
-
-    fn has_few_knots(&self) -> bool {
-        let [low, high] = self.zones;
-        let crossing = high.below - low.below + low.above - high.above;
-        2 * self.count <= FEW_KNOTS
-            || crossing / self.weight <= SMALL_SHARE.max(FEW_KNOTS as f64 / self.count as f64)
-    }
-}
-
-/// Collects the knots between the two trial centers.
+/// Collects the knots between two trial centers. The standardizer gives the samples' positions.
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct KnotPass(ZonePass);
+pub(crate) struct KnotPass(Standardizer<f64>, [f64; 2]);
 
 /// The parabola at the low end, and the knots that change it. The sums are compensated, or the
 /// errors of repeated samples would add up to enough to break a tie.
@@ -137,10 +73,10 @@ pub(crate) struct Walk {
 impl KnotPass {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn collect<V: Vector<Real = f64>>(&self, zero: V, samples: Samples<'_>) -> Walk {
-        let ([low, high], mut knots) = (self.0.ends, Vec::with_capacity(FEW_KNOTS));
+        let ([low, high], mut knots) = (self.1, Vec::with_capacity(FEW_KNOTS));
         let [mut inside, mut slope] = [Compensated::starting_at(zero); 2];
         for at in (0..samples.len()).step_by(V::WIDTH) {
-            let u = self.0.positions(zero, &samples.values[at..]);
+            let u = self.0.splat(zero).residual(zero.load_padded(&samples.values[at..], f64::NAN));
             let weight = samples.weights_at(zero, at);
             let (has_entered, has_left) = ((u - 1.0).le(low), (u + 1.0).le(low));
             let pull = has_left.select(zero + 1.0, has_entered.select((-u + low) * 2.0, -1.0));
@@ -189,43 +125,47 @@ pub(crate) fn knot_minimum(
     [median, spread, delta]: [f64; 3],
     tolerance: f64,
 ) -> LaneResult<Option<f64>> {
-    if !is_in_range(median, delta) || tolerance <= 1e-200 * delta {
+    if !(median.abs() < f64::MODERATE && is_moderate(Scalar(delta))) || tolerance <= 1e-200 * delta
+    {
         return Ok(None);
     }
-    let reach = 1.0 + 1.01 * spread / delta;
-    let mut pass = ZonePass { median, gain: delta.recip(), ends: [-reach, reach] };
-    let guessed = (reach < MAX_GUESS).then(|| lane.run(&pass)).transpose()?;
-    let mut summary = match guessed.filter(ZoneSummary::encloses_minima) {
-        Some(summary) => summary,
+    let at = Standardizer { center: median, unit: 1.0, gain: -delta.recip(), offset: 0.0 };
+    let weigh = |lane: &mut _, ends| OneLane::new(lane, plan.loss).total(Zones(ends), at, []);
+    let mut ends = [-1.0, 1.0].map(|side| side * (1.0 + 1.01 * spread / delta));
+    let guessed = (ends[1] < MAX_GUESS).then(|| weigh(lane, ends)).transpose()?;
+    // No sample pulls over twice as hard as a far one. So where over two thirds of the weight is
+    // far on one side, no minimum lies on the other.
+    let mut zones = match guessed.filter(|zones| zones[1].min(zones[3]) > 0.67 * zones[6]) {
+        Some(zones) => zones,
         None => {
             // The loss is within ¼ of |r|, whose mean rises at 2p or more beyond the
             // quantiles ½ ± p.
             let share = ((delta / spread).sqrt() / 4.0).clamp(0.002, 0.17);
-            for (end, side) in pass.ends.iter_mut().zip([-1.0, 1.0]) {
+            for (end, side) in ends.iter_mut().zip([-1.0, 1.0]) {
                 let quantile = lane.quantile(Key::Value, 0.5 + side * share)?;
                 let edge = if side < 0.0 { quantile.upper } else { quantile.lower };
                 *end = (edge - median) / delta + side * (1.0 + 0.126 / share);
             }
-            if !(0.0..MAX_REACH).contains(&(pass.ends[1] - pass.ends[0])) {
+            if !(0.0..MAX_REACH).contains(&(ends[1] - ends[0])) {
                 return Ok(None);
             }
-            lane.run(&pass)?
+            weigh(lane, ends)?
         }
     };
     // The slope cannot rise faster than with all weight inside, so these steps pass no minimum.
-    while !summary.has_few_knots() {
-        let [low, high] = pass.ends;
-        pass.ends = [0, 1].map(|end| pass.ends[end] - 0.499 * summary.slope(end) / summary.weight);
+    while !has_few_knots(zones) {
+        let [low, high] = ends;
+        ends = [0, 1].map(|end| ends[end] - 0.499 * slopes(zones)[end] / zones[6]);
         // No step rules out the knots between two minima, or those of tied samples beside one.
-        if !(1e-3..0.95 * (high - low)).contains(&(pass.ends[1] - pass.ends[0])) {
+        if !(1e-3..0.95 * (high - low)).contains(&(ends[1] - ends[0])) {
             break;
         }
-        summary = lane.run(&pass)?;
+        zones = weigh(lane, ends)?;
     }
-    let mut walk = lane.run(&KnotPass(pass))?;
+    let mut walk = lane.run(&KnotPass(at, ends))?;
     sort_by(&mut walk.knots, |a, b| a[0].total_cmp(&b[0]), plan.runner)?;
-    let rounding = 8.0 * f64::EPSILON * summary.weight;
-    let Some((mut vertex, curvature)) = lowest_vertex(&walk, pass.ends, rounding) else {
+    let rounding = 8.0 * f64::EPSILON * zones[6];
+    let Some((mut vertex, curvature)) = lowest_vertex(&walk, ends, rounding) else {
         return Ok(None);
     };
     let mut error = rounding / curvature;
@@ -234,7 +174,7 @@ pub(crate) fn knot_minimum(
             break;
         }
         // Afresh, the slope has only the errors of the samples inside, and those of this step.
-        let step = lane.run(&ZonePass { ends: [vertex; 2], ..pass })?.slope(0) / curvature;
+        let step = slopes(weigh(lane, [vertex; 2])?)[0] / curvature;
         let step = if step.abs() < 1e-3 { step } else { 0.0 };
         (vertex, error) = (vertex - step, 1e-14 * step.abs());
     }

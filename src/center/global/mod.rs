@@ -10,4 +10,4 @@ mod total_loss;
 pub(crate) use knots::knot_minimum;
 pub(crate) use search::global_minimum;
 #[cfg(feature = "python")]
-pub(crate) use {knots::KnotPass, knots::ZonePass, total_loss::TotalLossPass};
+pub(crate) use {knots::KnotPass, knots::Zones, total_loss::TotalLossPass};

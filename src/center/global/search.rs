@@ -17,7 +17,6 @@ use crate::Error;
 use crate::center::solver::{
     CurvatureBounds, Minimum, Plan, Span, descend, not_a_number, underflow,
 };
-use crate::kernel::LossPass;
 use crate::pass::{LaneResult, Passes};
 use crate::scale::Scale;
 
@@ -36,15 +35,14 @@ struct BranchAndBound<'a, L> {
     basins: Vec<[f64; 2]>,
 }
 
+/// The search starts downhill from the first of `from`, which also has the scale and the tolerance.
 pub(crate) fn global_minimum(
-    plan: &Plan<'_>,
-    bounds: &CurvatureBounds,
+    (plan, bounds): (&Plan<'_>, &CurvatureBounds),
     lane: &mut impl Passes,
     span: Span,
-    local: Minimum,
-    scale: Scale,
-    tolerance: f64,
+    from: (f64, Scale, f64),
 ) -> LaneResult<f64> {
+    let ((_, scale, tolerance), local) = (from, descend(plan, (lane, |_, _| {}), from)?);
     if bounds.vanishes {
         return Err(underflow().into());
     }
@@ -54,26 +52,21 @@ pub(crate) fn global_minimum(
         None if scale.residual(span.range()) < far => Baseline::Level(0.0),
         None => Baseline::Center { center: local.center, far },
     };
-    let evaluator = Evaluator::new(plan, bounds, lane, scale, baseline, local.center)?;
-    let whole = evaluator.whole;
-    let mut search = BranchAndBound {
-        evaluator,
-        tolerance,
-        origin: local.center,
-        best: (local.center, whole),
-        basins: Vec::new(),
-    };
+    let (whole, focus, passes, sorted) = Default::default();
+    let mut evaluator =
+        Evaluator { plan, bounds, lane, scale, baseline, whole, focus, passes, sorted };
+    let whole = evaluator.level([local.center; 2])?;
+    evaluator.whole = whole;
+    let (origin, best) = (local.center, (local.center, whole));
+    let mut search = BranchAndBound { evaluator, tolerance, origin, best, basins: Vec::new() };
     search.add_basin(local, whole);
 
     // Infinite samples can pull a minimum a few thresholds past the finite ones.
     let margin = if span.has_infinity { scale.length(256.0 * bounds.threshold) } else { 0.0 };
     let ends = [(span.least - margin).max(f64::MIN), (span.greatest + margin).min(f64::MAX)];
-    let mut open = BinaryHeap::from([Interval {
-        ends,
-        levels: [None; 2],
-        curvature: whole.weight * bounds.max_curvature,
-        bound: f64::NEG_INFINITY,
-    }]);
+    let curvature = whole.weight * bounds.max_curvature;
+    let all = Interval { ends, levels: [None; 2], curvature, bound: f64::NEG_INFINITY };
+    let mut open = BinaryHeap::from([all]);
     while let Some(interval) = open.pop() {
         if search.evaluator.passes > MAX_PASSES_PER_SAMPLE * whole.count.max(1000) {
             if bounds.max_curvature == f64::INFINITY {
@@ -91,21 +84,20 @@ pub(crate) fn global_minimum(
 impl<L: Passes> BranchAndBound<'_, L> {
     /// The highest value that still ties with the best.
     fn ceiling(&self, level: LossSum) -> f64 {
-        self.best.1.value() + self.best.1.noise().max(level.noise())
+        self.best.1.value + self.best.1.noise.max(level.noise)
     }
 
     fn add_basin(&mut self, minimum: Minimum, level: LossSum) {
-        let Evaluator { bounds, scale, .. } = self.evaluator;
+        let Evaluator { bounds, scale, whole, .. } = self.evaluator;
         // At a distance d the loss has risen by at least H·d²/2 − J·d³/6, and that is ≥ 0 up to
         // 3H/J.
         let reach = scale.length(bounds.threshold);
         let near = self.evaluator.weight_near([minimum.center - reach, minimum.center + reach]);
         let proven =
             |weight: f64| 3.0 * minimum.curvature.max(0.0) / (weight * bounds.max_third_derivative);
-        let proven = proven(self.evaluator.whole.weight).max(proven(near).min(bounds.threshold));
+        let proven = proven(whole.weight).max(proven(near).min(bounds.threshold));
         // Nearer than this, rounding hides the rise.
-        let blurred =
-            (8.0 * level.noise() / (self.evaluator.whole.weight * bounds.max_curvature)).sqrt();
+        let blurred = (8.0 * level.noise / (whole.weight * bounds.max_curvature)).sqrt();
         let radius = scale.length(proven.max(blurred)).max(self.tolerance);
         let [low, high] = [minimum.center - radius, minimum.center + radius];
         // Only a basin's own surroundings are still open, so the latest few are all that help.
@@ -118,30 +110,27 @@ impl<L: Passes> BranchAndBound<'_, L> {
     /// The loss at `point`. If that ties or beats the best, the minimum below it is a candidate.
     fn visit(&mut self, point: f64) -> LaneResult<f64> {
         let level = self.evaluator.level([point; 2])?;
-        if level.value() <= self.ceiling(level) {
+        if level.value <= self.ceiling(level) {
             self.descend_from(point, level)?;
         }
-        Ok(level.value())
+        Ok(level.value)
     }
 
     /// Takes the minimum below `point` as a candidate. `level` is the loss at `point`.
     fn descend_from(&mut self, point: f64, level: LossSum) -> LaneResult<()> {
         let Evaluator { plan, scale, .. } = self.evaluator;
-        let minimum = descend(plan, point, scale, self.tolerance, |sums| {
-            let center = sums.standardizer.center / sums.standardizer.unit;
-            self.evaluator.run(&sums.with(plan.loss), [center; 2])
-        })?;
+        let focus = |evaluator: &mut Evaluator<'_, L>, center| evaluator.focus = [center; 2];
+        let minimum = descend(plan, (&mut self.evaluator, focus), (point, scale, self.tolerance))?;
         let reached = self.evaluator.level([minimum.center; 2])?;
         self.add_basin(minimum, reached);
-        let is_lower = reached.value() <= level.value() + level.noise();
+        let is_lower = reached.value <= level.value + level.noise;
         let (center, found) = if is_lower { (minimum.center, reached) } else { (point, level) };
-        let margin = self.ceiling(found) - self.best.1.value();
+        let margin = self.ceiling(found) - self.best.1.value;
         let is_tie =
-            found.value() <= self.ceiling(found) && center < self.best.0 - 4.0 * self.tolerance;
-        if is_tie || found.value() < self.best.1.value() - margin {
+            found.value <= self.ceiling(found) && center < self.best.0 - 4.0 * self.tolerance;
+        if is_tie || found.value < self.best.1.value - margin {
             // A chain of ties must not raise the value that the next one has to match.
-            self.best =
-                (center, if found.value() < self.best.1.value() { found } else { self.best.1 });
+            self.best = (center, if found.value < self.best.1.value { found } else { self.best.1 });
         }
         Ok(())
     }
@@ -151,10 +140,10 @@ impl<L: Passes> BranchAndBound<'_, L> {
     fn interpolate(&mut self, ends: [f64; 2], noise: f64) -> LaneResult<Option<f64>> {
         let mut values = nodes(ends);
         for value in &mut values {
-            *value = self.evaluator.level([*value; 2])?.value();
+            *value = self.evaluator.level([*value; 2])?.value;
         }
         let Interpolant { bound, spread, valley } = Interpolant::new(ends, values, noise);
-        if bound > self.best.1.value() + noise || spread <= noise {
+        if bound > self.best.1.value + noise || spread <= noise {
             return Ok(None);
         }
         if let Some(point) = valley {
@@ -180,8 +169,8 @@ impl<L: Passes> BranchAndBound<'_, L> {
         }
 
         let nearest = self.evaluator.level([low, high])?;
-        let noise = self.ceiling(nearest) - self.best.1.value();
-        if nearest.value() > self.ceiling(nearest) {
+        let noise = self.ceiling(nearest) - self.best.1.value;
+        if nearest.value > self.ceiling(nearest) {
             return Ok([None, None]);
         }
         for (level, end) in interval.levels.iter_mut().zip([low, high]) {
@@ -195,16 +184,14 @@ impl<L: Passes> BranchAndBound<'_, L> {
         if chord > self.ceiling(nearest) || sag <= noise / 4.0 || middle <= low || middle >= high {
             return Ok([None, None]);
         }
-        interval.bound = chord.max(nearest.value()) - noise;
+        interval.bound = chord.max(nearest.value) - noise;
         let level = self.visit(middle)?;
         let Evaluator { bounds, scale, .. } = self.evaluator;
         // The interpolant has to resolve the loss itself, which must have no kinks.
         let is_resolved = scale.residual(high - low) <= bounds.threshold
             && bounds.max_third_derivative.is_finite();
-        let is_flat =
-            interval.levels.iter().flatten().all(|end| {
-                (end - self.best.1.value()).abs().max((end - level).abs()) < sag / FLATNESS
-            });
+        let rise = |end: &f64| (end - self.best.1.value).abs().max((end - level).abs());
+        let is_flat = interval.levels.iter().flatten().all(|end| rise(end) < sag / FLATNESS);
         if is_resolved && is_flat {
             let Some(bound) = self.interpolate([low, high], noise)? else {
                 return Ok([None, None]);

@@ -2,12 +2,10 @@
 
 use crate::Result;
 use crate::data::{BLOCK, Samples};
-use crate::kernel::{
-    COLUMN_LEN, DynResidualLoss, LossPass, Standardizer, for_each_row, map_column, with_columns,
-};
-use crate::pass::{Summary, pieces};
+use crate::kernel::{DynResidualLoss, LossPass, Standardizer, with_columns};
+use crate::pass::Summary;
 use crate::scale::Scale;
-use crate::simd::{Compensated, Mask, Vector, dispatch};
+use crate::simd::{Compensated, Mask, Vector, dispatch, inlined};
 
 /// Residuals are capped here, so that sums of their losses stay finite.
 const LARGEST: f64 = 1e280;
@@ -33,203 +31,112 @@ pub(crate) struct TotalLossPass {
 }
 
 #[derive(Clone, Copy, Default)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct LossSum {
-    /// In a plain sum, the errors of repeated samples would add up to more than [`Self::noise`].
-    sum: Compensated,
+    pub(crate) value: f64,
+    /// How far rounding may have moved that.
+    pub(crate) noise: f64,
     /// Σw·max(ψ′, 0), for an interval.
     pub(crate) curvature: f64,
     pub(crate) weight: f64,
     pub(crate) count: usize,
-    magnitude: f64,
 }
 
-impl LossSum {
-    pub(crate) fn value(self) -> f64 {
-        self.sum.value_or_infinity()
+impl From<[Compensated; 5]> for LossSum {
+    fn from(sums: [Compensated; 5]) -> Self {
+        let [value, size, curvature, weight, count] = sums.map(Compensated::value_or_infinity);
+        Self { value, noise: 8.0 * f64::EPSILON * size, curvature, weight, count: count as usize }
     }
-
-    /// How far rounding may have moved the value.
-    pub(crate) fn noise(self) -> f64 {
-        8.0 * f64::EPSILON * self.magnitude
-    }
-}
-
-impl Summary for LossSum {
-    fn merge(&mut self, next: Self) {
-        self.sum = self.sum + next.sum;
-        self.curvature += next.curvature;
-        self.weight += next.weight;
-        self.count += next.count;
-        self.magnitude += next.magnitude;
-    }
-}
-
-/// One entry for each sample of a block.
-struct BaselineColumns<'a> {
-    residual: &'a mut [f64],
-    base_residual: &'a mut [f64],
-    /// The change from the base residual where it is slight, and NaN elsewhere.
-    slight_change: &'a mut [f64],
-    value: &'a mut [f64],
-    base_value: &'a mut [f64],
-    slope: &'a mut [f64],
-    curvature: &'a mut [f64],
 }
 
 impl TotalLossPass {
-    fn above_level(
-        &self,
-        loss: &dyn DynResidualLoss,
-        samples: Samples<'_>,
-        level: f64,
-        [u, values, curvatures]: [&mut [f64]; 3],
-    ) -> Result<LossSum> {
-        let [low, high] = self.ends;
-        let Standardizer { unit, gain, .. } = self.scale.standardizer(low.abs().max(high.abs()));
-        let u = dispatch!(f64, zero => map_column(zero, samples.values, u, #[inline(always)] |x| {
-            ((x * unit).max(low * unit).min(high * unit) - x * unit) * gain
-        }));
-        let wanted_curvatures = (low < high).then_some(&mut curvatures[..u.len()]);
-        loss.evaluate_at(u, [Some(&mut values[..u.len()]), None, wanted_curvatures])?;
-        Ok(dispatch!(f64, zero => Self::add_levels(zero, samples, level, [values, curvatures])))
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn add_levels<V: Vector<Real = f64>>(
-        zero: V,
-        samples: Samples<'_>,
-        level: f64,
-        columns: [&[f64]; 2],
-    ) -> LossSum {
-        let mut sum = Compensated::starting_at(zero);
-        let [mut magnitude, mut curvature, mut total] = [zero; 3];
-        for_each_row(
-            zero,
-            samples,
-            columns,
-            #[inline(always)]
-            |[own, own_curvature], weight| {
-                sum.push((own - level) * weight);
-                // A sample on the level adds exactly nothing, however high that is.
-                magnitude = own.eq(level).select(0.0, own + level).mul_add(weight, magnitude);
-                curvature = own_curvature.max(0.0).mul_add(weight, curvature);
-                total = total + weight;
-            },
-        );
-        let (sum, curvature, weight) = (sum.total(), curvature.sum(), total.sum());
-        LossSum { sum, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
-    }
-
-    fn above_center(
-        &self,
-        loss: &dyn DynResidualLoss,
-        samples: Samples<'_>,
-        baseline: (f64, f64),
-    ) -> Result<LossSum> {
-        let len = samples.len();
-        with_columns(
-            len,
-            |[residual, base_residual, slight_change, value, base_value, slope, curvature]| {
-                let mut columns = BaselineColumns {
-                    residual,
-                    base_residual,
-                    slight_change,
-                    value,
-                    base_value,
-                    slope,
-                    curvature,
-                };
-                dispatch!(f64, zero => {
-                    self.write_residuals(zero, samples.values, baseline, &mut columns)
-                });
-                let outputs = [&mut *columns.value, &mut *columns.slope, &mut *columns.curvature];
-                loss.evaluate_at(
-                    &columns.residual[..len],
-                    outputs.map(|column| Some(&mut column[..len])),
-                )?;
-                loss.evaluate_at(
-                    &columns.base_residual[..len],
-                    [Some(&mut columns.base_value[..len]), None, None],
-                )?;
-                Ok(dispatch!(f64, zero => Self::add_up(zero, samples, &columns)))
-            },
-        )
-    }
-
+    /// Writes each residual, and the one at the baseline's center. The change between them is NaN
+    /// unless it is slight.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn write_residuals<V: Vector<Real = f64>>(
         &self,
         zero: V,
         values: &[f64],
-        (center, far): (f64, f64),
-        columns: &mut BaselineColumns<'_>,
+        out: [&mut [f64]; 3],
     ) {
-        let standardizer =
-            self.scale.standardizer(self.ends[0].abs().max(self.ends[1].abs()).max(center.abs()));
-        let (unit, gain) = (standardizer.unit, standardizer.gain);
+        let ([low, high], [residuals, bases, changes]) = (self.ends, out);
+        let center = if let Baseline::Center { center, .. } = self.baseline { center } else { low };
+        let Standardizer { unit, gain, .. } =
+            self.scale.standardizer(low.abs().max(high.abs()).max(center.abs()));
+        let capped = inlined!(|u: V| u.max(-LARGEST).min(LARGEST));
         for at in (0..values.len()).step_by(V::WIDTH) {
             let x = zero.load_padded(&values[at..], center);
-            let nearest = x.max(self.ends[0]).min(self.ends[1]) * unit;
-            let residual = (x.mul_add(-unit, nearest) * gain).max(-LARGEST).min(LARGEST);
-            let base = x.mul_add(-unit, center * unit) * gain;
-            let change = ((nearest - center * unit) * gain).max(-LARGEST).min(LARGEST);
-            let is_slight = base.abs().gt(far) & change.abs().lt(base.abs() * SLIGHT);
-            let is_slight = is_slight & (x.abs().eq(f64::INFINITY) | change.abs().lt(LARGEST));
-            is_slight
-                .select(change.mul_add(0.5, base), residual)
-                .store(&mut columns.residual[at..]);
-            base.max(-LARGEST).min(LARGEST).store(&mut columns.base_residual[at..]);
-            is_slight.select(change, f64::NAN).store(&mut columns.slight_change[at..]);
+            let nearest = x.max(low).min(high) * unit;
+            let mut residual = x.mul_add(-unit, nearest) * gain;
+            if let Baseline::Center { far, .. } = self.baseline {
+                let base = x.mul_add(-unit, center * unit) * gain;
+                let change = capped((nearest - center * unit) * gain);
+                let is_slight = base.abs().gt(far) & change.abs().lt(base.abs() * SLIGHT);
+                let is_slight = is_slight & (x.abs().eq(f64::INFINITY) | change.abs().lt(LARGEST));
+                residual = is_slight.select(change.mul_add(0.5, base), capped(residual));
+                capped(base).store(&mut bases[at..]);
+                is_slight.select(change, f64::NAN).store(&mut changes[at..]);
+            }
+            residual.store(&mut residuals[at..]);
         }
     }
 
+    /// In a plain sum, the errors of repeated samples would add up to more than the noise.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_up<V: Vector<Real = f64>>(
+        &self,
         zero: V,
-        samples: Samples<'_>,
-        columns: &BaselineColumns<'_>,
-    ) -> LossSum {
-        let mut sum = Compensated::starting_at(zero);
-        let [mut magnitude, mut curvature, mut total] = [zero; 3];
-        for at in (0..samples.len()).step_by(V::WIDTH) {
-            let (weight, change) =
-                (samples.weights_at(zero, at), zero.load(&columns.slight_change[at..]));
-            let (own, base) =
-                (zero.load(&columns.value[at..]), zero.load(&columns.base_value[at..]));
-            let linear = zero.load(&columns.slope[at..]) * change;
-            sum.push(change.is_nan().select(own - base, linear) * weight);
-            magnitude = change.is_nan().select(own + base, linear.abs()).mul_add(weight, magnitude);
-            curvature = zero.load(&columns.curvature[at..]).max(0.0).mul_add(weight, curvature);
-            total = total + weight;
-        }
-        let (sum, curvature, weight) = (sum.total(), curvature.sum(), total.sum());
-        LossSum { sum, curvature, weight, count: samples.len(), magnitude: magnitude.sum() }
+        samples: Samples,
+        columns: [&[f64]; 5],
+    ) -> [Compensated; 5] {
+        let (mut sum, [mut size, mut curvature, mut total]) =
+            (Compensated::starting_at(zero), [zero; 3]);
+        let add = inlined!(|at: usize, weight: V| {
+            let (own, load) = (
+                zero.load(&columns[0][at..]),
+                inlined!(|column: usize| zero.load(&columns[column][at..])),
+            );
+            let (term, magnitude) = match self.baseline {
+                // A sample on the level adds exactly nothing, however high that is.
+                Baseline::Level(level) => (own - level, own.eq(level).select(0.0, own + level)),
+                Baseline::Center { .. } => {
+                    let (base, linear, is_whole) = (load(3), load(1) * load(4), load(4).is_nan());
+                    (is_whole.select(own - base, linear), is_whole.select(own + base, linear.abs()))
+                }
+            };
+            sum.push(term * weight);
+            (size, total) = (magnitude.mul_add(weight, size), total + weight);
+            curvature = load(2).max(0.0).mul_add(weight, curvature);
+        });
+        samples.for_each_weight(zero, add);
+        let plain =
+            [size.sum(), curvature.sum(), total.sum(), samples.len() as f64].map(Compensated::from);
+        [sum.total(), plain[0], plain[1], plain[2], plain[3]]
     }
 }
 
 impl LossPass for TotalLossPass {
     const BLOCK: usize = 8 * BLOCK;
-    type Summary = LossSum;
+    type Summary = [Compensated; 5];
 
-    fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<LossSum> {
-        let mut total = LossSum::default();
-        let parts = pieces(0..samples.len(), COLUMN_LEN).map(|part| samples.part(part));
-        match self.baseline {
-            Baseline::Level(level) => {
-                with_columns(samples.len().min(COLUMN_LEN), |[u, value, curvature]| {
-                    for part in parts {
-                        total.merge(self.above_level(loss, part, level, [u, value, curvature])?);
+    fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Self::Summary> {
+        let (mut total, has_base) =
+            (Self::Summary::default(), matches!(self.baseline, Baseline::Center { .. }));
+        with_columns(
+            samples.len().min(BLOCK / 2),
+            |[u, base_u, change, value, slope, bend, base]| {
+                for part in samples.turns(BLOCK / 2) {
+                    dispatch!(f64, zero => self.write_residuals(zero, part.values, [u, base_u, change]));
+                    let (len, is_interval) = (part.len(), self.ends[0] < self.ends[1]);
+                    let slopes = has_base.then_some(&mut slope[..len]);
+                    let bends = is_interval.then_some(&mut bend[..len]);
+                    loss.evaluate_at(&u[..len], [Some(&mut value[..len]), slopes, bends])?;
+                    if has_base {
+                        loss.evaluate_at(&base_u[..len], [Some(&mut base[..len]), None, None])?;
                     }
-                    Ok(total)
-                })
-            }
-            Baseline::Center { center, far } => {
-                for part in parts {
-                    total.merge(self.above_center(loss, part, (center, far))?);
+                    total.merge(dispatch!(f64, zero => self.add_up(zero, part, [value, slope, bend, base, change])));
                 }
                 Ok(total)
-            }
-        }
+            },
+        )
     }
 }

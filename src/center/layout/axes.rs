@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::Result;
-use crate::center::batch::{LaneOptions, ShortLanes, fit_in_batches};
+use crate::center::batch::ShortLanes;
 use crate::center::fits::Fits;
-use crate::center::lane::{Known, fit_long, fit_resident, fit_tallied};
+use crate::center::lane::{Known, fit_clean, fit_long, fit_raw};
 use crate::center::solver::Plan;
 use crate::data::{Batch, Borrowed, Buffer, Samples, Steps, Table};
-use crate::error::{require_positive, try_filled};
+use crate::error::require_positive;
 use crate::kernel::Precision;
 use crate::pass::{BlockReader, pieces};
 use crate::select::{MAX_DEPTH, MAX_RESIDENT, Workspace};
@@ -52,44 +52,44 @@ impl Lanes<'_> {
     }
 
     pub(crate) fn fit_into(&self, plan: &Plan<'_>, mut out: Fits<'_>) -> Result<()> {
-        if self.values.lanes() == 1 {
-            return self.fit(plan, 0..1, out);
-        }
-        let tasks = pieces(0..self.values.lanes(), self.lanes_per_task())
-            .map(|lanes| (out.split_off(lanes.len()), lanes));
+        let parts = pieces(0..self.values.lanes(), self.lanes_per_task());
+        let tasks = parts.map(|lanes| (out.split_off(lanes.len()), lanes));
         plan.runner.for_each(tasks, |(out, lanes)| self.fit(plan, lanes, out))
+    }
+
+    /// What `read` gives of the values and the weights. It is told what stands for no sample.
+    pub(super) fn copy(
+        &self,
+        read: impl Fn(&dyn Table, f64) -> Result<Vec<f64>>,
+    ) -> Result<Buffer> {
+        let weights = self.weights.map_or(Ok(Vec::new()), |weights| read(weights, 0.0))?;
+        Ok(Buffer { values: read(self.values, f64::NAN)?, weights })
     }
 
     /// Reads and checks some of the scales that were given.
     pub(super) fn read_scales(&self, part: Range<usize>) -> Result<Option<Vec<f64>>> {
         let Some(scales) = self.scales else { return Ok(None) };
-        let mut read = try_filled(0.0, part.len())?;
-        scales.read_lane(0, part, &mut read);
+        let read = scales.to_vec(0, part)?;
         read.iter().try_for_each(|&scale| require_positive("scale", scale).map(drop))?;
         Ok(Some(read))
     }
 
-    pub(super) fn fit(
-        &self,
-        plan: &Plan<'_>,
-        lanes: Range<usize>,
-        mut out: Fits<'_>,
-    ) -> Result<()> {
+    pub(super) fn fit(&self, plan: &Plan<'_>, lanes: Range<usize>, mut out: Fits) -> Result<()> {
         let (scales, len) = (self.read_scales(lanes.clone())?, self.values.samples());
-        let scale_of = |lane: usize| scales.as_ref().map(|scales| scales[lane - lanes.start]);
+        let known = |lane: usize| Known::at(scales.as_ref().map(|all| all[lane - lanes.start]));
         if (1..=MAX_DEPTH).contains(&len) && self.values.lanes() >= MIN_TILED {
-            let options = LaneOptions { lens: None, scales: scales.as_deref() };
-            return fit_in_batches(plan, self, lanes, options, out);
+            return self.fit_in_batches(plan, lanes, scales.as_deref(), out);
+        } else if len > MAX_RESIDENT {
+            return lanes.clone().try_for_each(|lane| {
+                let reader = &mut BlockReader::new(self.values, self.weights, lane, plan.runner)?;
+                fit_long(plan, reader, known(lane)).map(|fit| out.set(lane - lanes.start, fit))
+            });
         }
-        let (mut copies, mut singles, mut workspace) =
-            (Buffer::default(), Vec::new(), Workspace::default());
-        for part in
-            pieces(lanes.clone(), if len > MAX_RESIDENT { 1 } else { self.copied_at_once() })
-        {
-            let (steps, is_plain) = (Steps { lane: len, sample: 1 }, self.weights.is_none());
-            let is_single = plan.settings.is_single && is_plain;
+        let (mut copies, mut singles, mut room) = <(Buffer, Vec<f32>, Workspace)>::default();
+        let (steps, is_plain) = (Steps { lane: len, sample: 1 }, self.weights.is_none());
+        let is_single = plan.settings.is_single && is_plain;
+        for part in pieces(lanes.clone(), self.copied_at_once()) {
             match self.values.borrow(part.start) {
-                _ if len > MAX_RESIDENT => {}
                 Borrowed::Double(_) if is_plain => {}
                 Borrowed::Single(_) if is_single => {}
                 _ if is_single => {
@@ -98,24 +98,17 @@ impl Lanes<'_> {
                 }
                 _ => self.read(part.clone(), &mut copies, steps, part.len() * len),
             }
-            for (copy, lane) in part.enumerate().map(|(at, lane)| (at * len..(at + 1) * len, lane))
-            {
-                let known = Known::at(scale_of(lane));
+            for (at, lane) in part.enumerate() {
+                let (copy, known) = (at * len..(at + 1) * len, known(lane));
                 let fit = match self.values.borrow(lane) {
-                    _ if len > MAX_RESIDENT => fit_long(
-                        plan,
-                        &mut BlockReader::new(self.values, self.weights, lane, plan.runner)?,
-                        known.scale,
-                    ),
                     Borrowed::Double(values) if is_plain => {
-                        fit_resident(plan, &mut workspace, Samples::unweighted(values), known)
+                        fit_raw(plan, &mut room, Samples::unweighted(values), known)
                     }
                     borrowed if is_single => {
                         let values = f32::slice(borrowed).unwrap_or_else(|| &singles[copy]);
-                        let (tally, mut lane) = workspace.load_single(values, plan.runner);
-                        fit_tallied(plan, &mut lane, tally, known)
+                        fit_clean(plan, room.load_single(values, plan.runner), known)
                     }
-                    _ => fit_resident(plan, &mut workspace, copies.samples().part(copy), known),
+                    _ => fit_raw(plan, &mut room, copies.samples().part(copy), known),
                 };
                 out.set(lane - lanes.start, fit?);
             }
@@ -125,15 +118,11 @@ impl Lanes<'_> {
 
     /// Makes `out` a copy of some `lanes`, in `size` numbers. Any that are not samples are NaN.
     pub(super) fn read(&self, lanes: Range<usize>, out: &mut Buffer, steps: Steps, size: usize) {
-        let samples = 0..self.values.samples();
-        for (table, column) in
-            [(Some(self.values), &mut out.values), (self.weights, &mut out.weights)]
-        {
-            if let Some(table) = table {
-                column.truncate(if size > lanes.len() * samples.len() { 0 } else { size });
-                column.resize(size, f64::NAN);
-                table.read(lanes.clone(), samples.clone(), column, steps);
-            }
+        let (len, tables) = (self.values.samples(), [self.values].into_iter().chain(self.weights));
+        for (table, column) in tables.zip([&mut out.values, &mut out.weights]) {
+            column.truncate(if size > lanes.len() * len { 0 } else { size });
+            column.resize(size, f64::NAN);
+            table.read(lanes.clone(), 0..len, column, steps);
         }
     }
 }
@@ -152,16 +141,12 @@ impl ShortLanes for Lanes<'_> {
     }
 
     fn fill<T: Precision>(&self, lanes: Range<usize>, batch: &mut Batch<T>) {
-        let (samples, steps) = (0..batch.depth, Steps { lane: 1, sample: batch.width });
-        for (table, rows) in
-            [(Some(self.values), &mut batch.values), (self.weights, &mut batch.weights)]
-        {
-            match (table, T::slice_mut(rows)) {
-                (Some(table), Ok(rows)) => table.read(lanes.clone(), samples.clone(), rows, steps),
-                (Some(table), Err(rows)) => {
-                    table.read_single(lanes.clone(), samples.clone(), rows, steps)
-                }
-                (None, _) => {}
+        let (depth, steps) = (batch.depth, Steps { lane: 1, sample: batch.width });
+        let tables = [self.values].into_iter().chain(self.weights);
+        for (table, rows) in tables.zip([&mut batch.values, &mut batch.weights]) {
+            match T::slice_mut(rows) {
+                Ok(rows) => table.read(lanes.clone(), 0..depth, rows, steps),
+                Err(rows) => table.read_single(lanes.clone(), 0..depth, rows, steps),
             }
         }
     }

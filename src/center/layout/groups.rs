@@ -5,15 +5,13 @@
 
 use std::ops::Range;
 
-use ndarray::aview1;
-
 use super::axes::{Lanes, TASK};
 use crate::Result;
-use crate::center::batch::{LaneOptions, ShortLanes, fit_in_batches};
-use crate::center::fits::{Fits, collect_fits};
-use crate::center::lane::{Fit, Known, fit_long, fit_resident};
+use crate::center::batch::{Scales, ShortLanes};
+use crate::center::fits::{Fit, Fits, collect_fits};
+use crate::center::lane::{Known, fit_long, fit_raw};
 use crate::center::solver::Plan;
-use crate::data::{BLOCK, Batch, Buffer, Grid, Samples, Table};
+use crate::data::{BLOCK, Batch, Buffer, Grid, Samples};
 use crate::error::try_filled;
 use crate::kernel::Precision;
 use crate::pass::{BlockReader, Runner, pieces};
@@ -34,46 +32,33 @@ struct Chunk {
     samples: Buffer,
 }
 
-impl Chunk {
-    fn run(&self, group: usize) -> Range<usize> {
-        self.starts[group] as usize..self.starts[group + 1] as usize
-    }
-}
-
 impl Groups<'_> {
-    /// Each lane of `columns` is a column, and `out` has a run of groups for each. `sizes` gets
-    /// each group's rows.
+    /// Each of the `lanes` is a column, and `out` has a run of groups for each. `sizes` gets each
+    /// group's rows.
     pub(crate) fn fit_into(
         &self,
-        plan: &Plan<'_>,
-        columns: Lanes<'_>,
-        mut out: Fits<'_>,
+        plan: &Plan,
+        lanes: Lanes,
+        mut out: Fits,
         sizes: &mut [usize],
     ) -> Result<()> {
-        let rows = self.labels.len();
+        let (rows, count) = (self.labels.len(), self.count);
         // Small chunks scatter within the cache. Each also needs a table of all the groups.
-        let chunk_rows =
-            (32 * self.count).min(rows.div_ceil(2)).max(4 * self.count).clamp(1 << 18, 1 << 31);
-        let step = (TASK / rows.div_ceil(self.count.max(1)).max(4)).max(1);
-        for column in (0..columns.values.lanes()).take_while(|_| self.count > 0) {
-            let mut chunks = Vec::new();
-            let sort = |rows| self.sort(columns, column, rows, plan.runner);
-            plan.runner.run(pieces(0..rows, chunk_rows), sort, |chunk| chunks.push(chunk))?;
-
-            let tasks = pieces(0..self.count, step)
-                .zip(sizes.chunks_mut(step))
-                .map(|(groups, sizes)| (out.split_off(groups.len()), groups, sizes));
-            let work = |(out, groups, sizes): (Fits<'_>, Range<usize>, &mut [usize])| {
+        let len = (32 * count).min(rows.div_ceil(2)).max(4 * count).clamp(1 << 18, 1 << 31);
+        let step = (TASK / rows.div_ceil(count.max(1)).max(4)).max(1);
+        for column in (0..lanes.values.lanes()).take_while(|_| count > 0) {
+            let (mut chunks, sort) =
+                (Vec::new(), |rows| self.sort(lanes, column, rows, plan.runner));
+            plan.runner.run(pieces(0..rows, len), sort, |chunk| chunks.push(chunk))?;
+            let tasks = pieces(0..count, step).map(|groups| (out.split_off(groups.len()), groups));
+            plan.runner.for_each(tasks.zip(sizes.chunks_mut(step)), |((out, groups), sizes)| {
+                let scales = lanes
+                    .read_scales(column * count + groups.start..column * count + groups.end)?;
                 for (size, group) in sizes.iter_mut().zip(groups.clone()) {
-                    *size = chunks.iter().map(|chunk| chunk.run(group).len()).sum();
+                    *size = runs(&chunks, group).map(Samples::len).sum();
                 }
-                let offset = column * self.count;
-                let scales = columns.read_scales(offset + groups.start..offset + groups.end)?;
-                let is_weighted = columns.weights.is_some();
-                Gathered { chunks: &chunks, first: groups.start, sizes, is_weighted }
-                    .fit(plan, scales, out)
-            };
-            plan.runner.for_each(tasks, work)?;
+                fit_chunks(plan, (&chunks, groups.start, sizes), scales.as_deref(), out)
+            })?;
         }
         Ok(())
     }
@@ -86,10 +71,15 @@ impl Groups<'_> {
             runner.check_stop()?;
             block.iter().for_each(|&label| starts[self.of_label(label) + 1] += 1);
         }
-        for index in 1..starts.len() {
-            starts[index] += starts[index - 1];
-        }
+        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
         Ok(starts)
+    }
+
+    /// Where a row with this `label` goes, given the `next` place of each group.
+    #[inline]
+    fn place(&self, label: i64, next: &mut [u32]) -> usize {
+        let next = &mut next[self.of_label(label)];
+        std::mem::replace(next, *next + 1) as usize
     }
 
     /// Fills `order` with the rows in the order of their groups, and returns [`Self::starts`].
@@ -101,9 +91,7 @@ impl Groups<'_> {
         let mut next = self.starts(0..order.len(), runner)?;
         for (row, &label) in self.labels.iter().enumerate() {
             runner.check_stop_at(row)?;
-            let place = &mut next[self.of_label(label)];
-            order[*place as usize] = row;
-            *place += 1;
+            order[self.place(label, &mut next)] = row;
         }
         next.rotate_right(1);
         next[0] = 0;
@@ -116,45 +104,26 @@ impl Groups<'_> {
         (label.wrapping_sub(self.first) as u64).min(self.count as u64) as usize
     }
 
-    fn sort(
-        &self,
-        columns: Lanes<'_>,
-        column: usize,
-        rows: Range<usize>,
-        runner: Runner<'_>,
-    ) -> Result<Chunk> {
+    fn sort(&self, lanes: Lanes, lane: usize, rows: Range<usize>, runner: Runner) -> Result<Chunk> {
         let starts = self.starts(rows.clone(), runner)?;
-        let scatter = |table: &dyn Table| -> Result<Vec<f64>> {
-            let (mut sorted, mut next) =
-                (try_filled(0.0, rows.len())?, try_filled(0, starts.len())?);
+        let samples = lanes.copy(|table, _| {
+            let (mut sorted, buffer) = (try_filled(0.0, rows.len())?, &mut Vec::new());
+            let mut next = try_filled(0, starts.len())?;
             next.copy_from_slice(&starts);
-            let mut buffer = Vec::new();
             for block in pieces(rows.clone(), 4 * BLOCK) {
                 runner.check_stop()?;
-                for (&value, &label) in
-                    table.fetch(column, block.clone(), &mut buffer).iter().zip(&self.labels[block])
-                {
-                    let place = &mut next[self.of_label(label)];
-                    sorted[*place as usize] = value;
-                    *place += 1;
-                }
+                let rows = table.fetch(lane, block.clone(), buffer).iter().zip(&self.labels[block]);
+                rows.for_each(|(&value, &label)| sorted[self.place(label, &mut next)] = value);
             }
             Ok(sorted)
-        };
-        let (values, weights) =
-            (scatter(columns.values)?, columns.weights.map(scatter).transpose()?);
-        Ok(Chunk { starts, samples: Buffer { values, weights: weights.unwrap_or_default() } })
+        })?;
+        Ok(Chunk { starts, samples })
     }
 }
 
 /// Fits the groups of a column whose rows are in order already: each group has the next of `sizes`.
 #[cfg(feature = "python")]
-pub(crate) fn fit_runs(
-    plan: &Plan<'_>,
-    column: Lanes<'_>,
-    sizes: &[u32],
-    mut out: Fits<'_>,
-) -> Result<()> {
+pub(crate) fn fit_runs(plan: &Plan<'_>, column: Lanes, sizes: &[u32], mut out: Fits) -> Result<()> {
     // A task takes groups until it has enough rows. Only one that is long alone can have more.
     let (mut first, mut row) = (0, 0);
     let tasks = std::iter::from_fn(|| {
@@ -170,124 +139,86 @@ pub(crate) fn fit_runs(
         Some((out.split_off(groups.len()), groups, rows, starts))
     });
     plan.runner.for_each(tasks, |(out, groups, rows, starts)| {
-        let read = |table: &dyn Table| -> Result<_> {
-            let mut values = try_filled(0.0, rows.len())?;
-            if !rows.is_empty() {
-                table.read_lane(0, rows.clone(), &mut values);
-            }
-            Ok(values)
-        };
-        let weights = column.weights.map(read).transpose()?.unwrap_or_default();
-        let chunks = &[Chunk { starts, samples: Buffer { values: read(column.values)?, weights } }];
-        let sizes: &Vec<_> = &sizes[groups.clone()].iter().map(|&size| size as usize).collect();
-        let is_weighted = column.weights.is_some();
-        Gathered { chunks, first: 0, sizes, is_weighted }.fit(
-            plan,
-            column.read_scales(groups)?,
-            out,
-        )
+        let samples = column.copy(|table, _| table.to_vec(0, rows.clone()))?;
+        let sizes: Vec<_> = sizes[groups.clone()].iter().map(|&size| size as usize).collect();
+        let (chunks, scales) = ([Chunk { starts, samples }], column.read_scales(groups)?);
+        fit_chunks(plan, (&chunks, 0, &sizes), scales.as_deref(), out)
     })
 }
 
-/// The groups of one task. Indices count from `first`.
-struct Gathered<'a> {
+fn runs(chunks: &[Chunk], group: usize) -> impl Iterator<Item = Samples<'_>> {
+    let run = move |chunk: &Chunk| chunk.starts[group] as usize..chunk.starts[group + 1] as usize;
+    chunks.iter().map(move |chunk| chunk.samples.samples().part(run(chunk)))
+}
+
+/// Fits the groups from the `first` on, which have these `sizes`.
+fn fit_chunks(
+    plan: &Plan<'_>,
+    (chunks, first, sizes): (&[Chunk], usize, &[usize]),
+    scales: Scales<'_>,
+    mut out: Fits<'_>,
+) -> Result<()> {
+    let (mut short, mut copy, mut room) = <(Vec<usize>, Buffer, Workspace)>::default();
+    for (index, &size) in sizes.iter().enumerate() {
+        if size <= MAX_DEPTH {
+            if size == 0 {
+                out.set(index, Fit::EMPTY)
+            } else {
+                short.push(index)
+            }
+            continue;
+        }
+        copy.values.clear();
+        copy.weights.clear();
+        for run in runs(chunks, first + index) {
+            plan.runner.check_stop_at(usize::from(run.len() <= BLOCK))?;
+            copy.append(run, size)?;
+        }
+        let known = Known::at(scales.map(|scales| scales[index]));
+        let fit = if size <= MAX_RESIDENT {
+            fit_raw(plan, &mut room, copy.samples(), known)
+        } else {
+            let [values, weights] = [&copy.values[..], &copy.weights].map(Grid::of_slice);
+            let weights = (!copy.weights.is_empty()).then_some(&weights as _);
+            fit_long(plan, &mut BlockReader::new(&values, weights, 0, plan.runner)?, known)
+        };
+        out.set(index, fit?);
+    }
+    // Groups of like size share a batch, so that little of it is padding.
+    short.sort_by_key(|&index| sizes[index]);
+    for indices in short.chunk_by(|&a, &b| sizes[a] / 4 == sizes[b] / 4) {
+        let scales: Option<Vec<_>> = scales.map(|all| indices.iter().map(|&at| all[at]).collect());
+        let (groups, len) = (ShortGroups { chunks, first, sizes, indices }, indices.len());
+        let fits =
+            collect_fits(len, |to| groups.fit_in_batches(plan, 0..len, scales.as_deref(), to))?;
+        indices.iter().zip(fits).for_each(|(&index, fit)| out.set(index, fit));
+    }
+    Ok(())
+}
+
+/// Some groups, shortest first. Their `indices` count from `first`.
+struct ShortGroups<'a> {
     chunks: &'a [Chunk],
     first: usize,
     sizes: &'a [usize],
-    is_weighted: bool,
-}
-
-/// Some of those, shortest first.
-struct ShortGroups<'a>(&'a Gathered<'a>, &'a [usize]);
-
-impl Gathered<'_> {
-    fn runs(&self, index: usize) -> impl Iterator<Item = Samples<'_>> {
-        self.chunks
-            .iter()
-            .map(move |chunk| chunk.samples.samples().part(chunk.run(self.first + index)))
-    }
-
-    fn fit(&self, plan: &Plan<'_>, scales: Option<Vec<f64>>, mut out: Fits<'_>) -> Result<()> {
-        let (mut short, mut copy, mut workspace) =
-            (Vec::new(), Buffer::default(), Workspace::default());
-        for (index, &size) in self.sizes.iter().enumerate() {
-            let scale = scales.as_ref().map(|scales| scales[index]);
-            match size {
-                0 => out.set(index, Fit::EMPTY),
-                _ if size <= MAX_DEPTH => short.push(index),
-                _ if size <= MAX_RESIDENT => {
-                    self.gather(index, &mut copy, plan.runner)?;
-                    out.set(
-                        index,
-                        fit_resident(plan, &mut workspace, copy.samples(), Known::at(scale))?,
-                    );
-                }
-                _ => {
-                    self.gather(index, &mut copy, plan.runner)?;
-                    let [values, weights] = [&copy.values, &copy.weights]
-                        .map(|column| Grid::flat(aview1(column).into_dyn()));
-                    let mut reader = BlockReader::new(
-                        &values,
-                        self.is_weighted.then_some(&weights),
-                        0,
-                        plan.runner,
-                    )?;
-                    out.set(index, fit_long(plan, &mut reader, scale)?);
-                }
-            }
-        }
-
-        // Groups of like size share a batch, so that little of it is padding.
-        short.sort_by_key(|&index| self.sizes[index]);
-        for indices in short.chunk_by(|&a, &b| self.sizes[a] / 4 == self.sizes[b] / 4) {
-            let lens: Vec<_> = indices.iter().map(|&index| self.sizes[index]).collect();
-            let scales: Option<Vec<_>> =
-                scales.as_ref().map(|scales| indices.iter().map(|&index| scales[index]).collect());
-            let options = LaneOptions { lens: Some(&lens), scales: scales.as_deref() };
-            let fill = |fits: Fits<'_>| {
-                fit_in_batches(plan, &ShortGroups(self, indices), 0..lens.len(), options, fits)
-            };
-            indices
-                .iter()
-                .zip(collect_fits(lens.len(), fill)?)
-                .for_each(|(&index, fit)| out.set(index, fit));
-        }
-        Ok(())
-    }
-
-    fn gather(
-        &self,
-        index: usize,
-        Buffer { values, weights }: &mut Buffer,
-        runner: Runner<'_>,
-    ) -> Result<()> {
-        values.clear();
-        weights.clear();
-        values.try_reserve(self.sizes[index])?;
-        weights.try_reserve(if self.is_weighted { self.sizes[index] } else { 0 })?;
-        for run in self.runs(index) {
-            runner.check_stop_at(if run.len() > BLOCK { 0 } else { 1 })?;
-            values.extend(run.values);
-            weights.extend(run.weights.unwrap_or_default());
-        }
-        Ok(())
-    }
+    indices: &'a [usize],
 }
 
 impl ShortLanes for ShortGroups<'_> {
     fn is_weighted(&self) -> bool {
-        self.0.is_weighted
+        !self.chunks[0].samples.weights.is_empty()
     }
 
     fn depth(&self, lanes: Range<usize>) -> usize {
-        self.0.sizes[self.1[lanes.end - 1]]
+        self.sizes[self.indices[lanes.end - 1]]
     }
 
     fn fill<T: Precision>(&self, lanes: Range<usize>, batch: &mut Batch<T>) {
         batch.values.fill(T::from_f64(f64::NAN));
         batch.weights.fill(T::default());
-        for (mut at, &index) in self.1[lanes].iter().enumerate() {
-            for run in self.0.runs(index) {
+        for (mut at, &index) in self.indices[lanes].iter().enumerate() {
+            batch.lens[at] = T::from_f64(self.sizes[index] as f64);
+            for run in runs(self.chunks, self.first + index) {
                 for row in 0..run.len() {
                     batch.values[at] = T::from_f64(run.values[row]);
                     run.weights.inspect(|weights| batch.weights[at] = T::from_f64(weights[row]));

@@ -6,21 +6,15 @@ mod groups;
 #[cfg(feature = "python")]
 mod partials;
 #[cfg(feature = "python")]
-mod remote;
+pub(crate) mod remote;
 mod rolling;
 mod scores;
 
 pub(crate) use axes::{Lanes, TASK, reading_order};
 pub(crate) use difference::fit_differences;
 pub(crate) use groups::Groups;
-#[cfg(feature = "python")]
-pub(crate) use groups::fit_runs;
-#[cfg(feature = "python")]
-pub(crate) use partials::Partials;
-#[cfg(feature = "python")]
-pub(crate) use remote::{Progress, advance, reply};
-#[cfg(feature = "python")]
-pub(crate) use rolling::Boxes;
 pub use rolling::{AnyWindow, TimeWindow, Window};
 pub(crate) use rolling::{Hampel, Windows};
 pub(crate) use scores::Scores;
+#[cfg(feature = "python")]
+pub(crate) use {groups::fit_runs, partials::Partials, rolling::Boxes};

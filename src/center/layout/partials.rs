@@ -6,7 +6,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};
 
 use super::axes::Lanes;
 use crate::Result;
-use crate::center::derivative::{Arrangement, Fitted};
+use crate::center::derivative::Fitted;
 use crate::center::fits::collect_fits;
 use crate::center::solver::Plan;
 use crate::data::{Batch, Buffer, Steps};
@@ -26,38 +26,37 @@ pub(crate) struct Partials<'a, T> {
 impl<T: Real> Partials<'_, T> {
     pub(crate) fn fill(mut self, plan: &Plan<'_>, lanes: Lanes<'_>) -> Result<()> {
         let step = lanes.lanes_per_task();
-        let [mut center, mut by_sample, mut by_scale] =
-            [&mut self.center, &mut self.by_sample, &mut self.by_scale]
-                .map(|result| result.axis_chunks_iter_mut(Axis(0), step));
-        let mut by_weight =
-            self.by_weight.as_mut().map(|result| result.axis_chunks_iter_mut(Axis(0), step));
+        let results = [&mut self.center, &mut self.by_sample, &mut self.by_scale];
+        let mut parts = results.map(|result| result.axis_chunks_iter_mut(Axis(0), step));
+        let mut rest =
+            self.by_weight.iter_mut().flat_map(|all| all.axis_chunks_iter_mut(Axis(0), step));
         let tasks = pieces(0..lanes.values.lanes(), step).map_while(|range| {
-            let part = Partials {
-                center: center.next()?,
-                by_sample: by_sample.next()?,
-                by_weight: by_weight.as_mut().and_then(Iterator::next),
-                by_scale: by_scale.next()?,
-            };
-            Some((range, part))
+            let [center, by_sample, by_scale] =
+                [parts[0].next()?, parts[1].next()?, parts[2].next()?];
+            Some((range, Partials { center, by_sample, by_weight: rest.next(), by_scale }))
         });
         plan.runner.for_each(tasks, |(range, part)| part.fill_task(plan, lanes, range))
     }
 
     fn fill_task(mut self, plan: &Plan<'_>, lanes: Lanes<'_>, range: Range<usize>) -> Result<()> {
         let fits = collect_fits(range.len(), |fits| lanes.fit(plan, range.clone(), fits))?;
-        let mut by_scale = vec![0.0; range.len()];
-        let (len, mut buffer) = (lanes.values.samples(), Buffer::default());
+        let (len, mut buffer, mut by_scale) =
+            (lanes.values.samples(), Buffer::default(), vec![0.0; fits.len()]);
         let batch = if len <= MAX_DEPTH { Batch::<f64>::lanes_at(len) } else { range.len() };
         for part in pieces(0..range.len(), batch).filter(|_| len > 0) {
-            let (arrangement, steps, size) = arrange(part.len(), len);
+            let [width, run] = [part.len(), len].map(|len| len.next_multiple_of(MAX_WIDTH));
+            let (steps, size) = match len <= MAX_DEPTH {
+                true => (Steps { lane: 1, sample: width }, width * len),
+                false => (Steps { lane: run, sample: 1 }, run * part.len()),
+            };
             ensure_room(if size > buffer.values.len() { 2 * size } else { 0 })?;
             lanes.read(range.start + part.start..range.start + part.end, &mut buffer, steps, size);
             let (has_mad, by_weight) = (lanes.scales.is_none(), self.by_weight.is_some());
-            Fitted { plan, fits: &fits[part.clone()], arrangement, has_mad, by_weight }
+            Fitted { plan, fits: &fits[part.clone()], steps, len, has_mad, by_weight }
                 .differentiate(&mut buffer, &mut by_scale[part.clone()])?;
-            store(&buffer.values, steps, self.by_sample.slice_mut(s![part.clone(), ..]));
-            if let Some(by_weight) = &mut self.by_weight {
-                store(&buffer.weights, steps, by_weight.slice_mut(s![part, ..]));
+            let results = [&mut self.by_sample].into_iter().chain(&mut self.by_weight);
+            for (result, found) in results.zip([&buffer.values, &buffer.weights]) {
+                store(found, steps, result.slice_mut(s![part.clone(), ..]));
             }
         }
         for (lane, (fit, by_scale)) in fits.iter().zip(by_scale).enumerate() {
@@ -65,17 +64,6 @@ impl<T: Real> Partials<'_, T> {
             self.by_scale[[lane, 0]] = T::from_f64(by_scale);
         }
         Ok(())
-    }
-}
-
-/// How to lay out so many `lanes` of this length, and the room that they take.
-fn arrange(lanes: usize, len: usize) -> (Arrangement, Steps, usize) {
-    if len <= MAX_DEPTH {
-        let width = lanes.next_multiple_of(MAX_WIDTH);
-        (Arrangement::SideBySide(width), Steps { lane: 1, sample: width }, width * len)
-    } else {
-        let run = len.next_multiple_of(MAX_WIDTH);
-        (Arrangement::EndToEnd(run), Steps { lane: run, sample: 1 }, run * lanes)
     }
 }
 

@@ -9,15 +9,16 @@ use std::any::type_name;
 use serde::{Deserialize, Serialize};
 
 use super::axes::Lanes;
-use crate::center::global::{KnotPass, TotalLossPass, ZonePass};
-use crate::center::joint::JointPass;
-use crate::center::lane::{Fit, fit_long};
+use crate::center::fits::Fit;
+use crate::center::global::{KnotPass, TotalLossPass, Zones};
+use crate::center::joint::Squares;
+use crate::center::lane::{Known, fit_long};
 use crate::center::solver::{
-    CertificatePass, Extent, Plan, PsiPass, SaturatedPass, Series, Tails, Total,
+    Certificate, Extent, LikeTanh, Plan, Pulls, SaturatedPass, Series, Tails, Total,
 };
-use crate::center::stderr::{InfluencePass, WeightPass};
+use crate::center::stderr::{Influence, Weights};
 use crate::data::{Buffer, Tally, weight_unit};
-use crate::kernel::{DynResidualLoss, LossPass, WithLoss};
+use crate::kernel::{DynResidualLoss, LossPass, SumPass, WithLoss};
 use crate::pass::{
     BlockReader, EarlyExit, LaneResult, Pass, Runner, Source, Summary, Wire, largest_in_lane,
 };
@@ -28,14 +29,9 @@ use crate::{Error, Result};
 #[derive(Serialize, Deserialize)]
 enum Request {
     /// This share of the samples, and the largest weight.
-    Draw {
-        share: f64,
-    },
-    Pass {
-        name: String,
-        pass: Vec<u8>,
-        weight_unit: f64,
-    },
+    Draw { share: f64 },
+    /// The summary of the pass whose type has this name.
+    Pass { name: String, pass: Vec<u8>, weight_unit: f64 },
 }
 
 fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
@@ -87,19 +83,13 @@ impl Source for Replay<'_> {
             largest = largest.max(heaviest);
         }
         self.weight_unit = weight_unit(largest);
-        drawn
-            .weights
-            .iter_mut()
-            .for_each(|weight| *weight = (*weight * self.weight_unit).max(f64::MIN_POSITIVE));
+        drawn.weights.iter_mut().for_each(|w| *w = (*w * self.weight_unit).max(f64::MIN_POSITIVE));
         Ok(drawn)
     }
 
     fn run<P: Pass>(&mut self, pass: &P) -> LaneResult<(Tally, P::Summary)> {
-        let request = Request::Pass {
-            name: type_name::<P>().into(),
-            pass: encode(pass)?,
-            weight_unit: self.weight_unit,
-        };
+        let (name, pass) = (type_name::<P>().into(), encode(pass)?);
+        let request = Request::Pass { name, pass, weight_unit: self.weight_unit };
         let mut total = <(Tally, P::Summary)>::default();
         for reply in self.replies(request)? {
             total.try_merge(decode(reply)?)?;
@@ -124,17 +114,12 @@ pub(crate) fn advance(
     rounds: &[Round<'_>],
 ) -> Result<Progress> {
     if scale.is_none() && matches!(plan.settings.rule, ScaleRule::Qn | ScaleRule::Sn) {
-        return Err(Error::invalid(
-            "scale",
-            "cannot be Qn or Sn where a lane spans many chunks, since they sort it",
-        ));
+        let reason = "cannot be Qn or Sn where a lane spans many chunks, since they sort it";
+        return Err(Error::invalid("scale", reason));
     }
     let mut replay = Replay { len, rounds: rounds.iter(), weight_unit: 1.0, request: None };
-    let fit = fit_long(plan, &mut replay, scale)?;
-    match replay.request {
-        Some(request) => encode(&request).map(Progress::Request),
-        None => Ok(Progress::Done(fit)),
-    }
+    let fit = fit_long(plan, &mut replay, Known::at(scale))?;
+    replay.request.map_or(Ok(Progress::Done(fit)), |next| encode(&next).map(Progress::Request))
 }
 
 /// One chunk's reply for one of its lanes.
@@ -148,33 +133,34 @@ pub(crate) fn reply(
     let Lanes { values, weights, .. } = chunk;
     let reader =
         |weight_unit| BlockReader { values, weights, lane, weight_unit, runner, is_clean: false };
-    match decode(request)? {
+    let (name, pass, reader) = match decode(request)? {
         Request::Draw { share } => {
-            let largest =
-                weights.map_or(Ok(1.0), |weights| largest_in_lane(weights, lane, runner))?;
-            encode(&(
-                reader(1.0).sample((share * values.samples() as f64).ceil() as usize)?,
-                largest,
-            ))
+            let largest = weights.map_or(Ok(1.0), |all| largest_in_lane(all, lane, runner))?;
+            let size = (share * values.samples() as f64).ceil() as usize;
+            return encode(&(reader(1.0).sample(size)?, largest));
         }
-        Request::Pass { name, pass, weight_unit } => {
-            macro_rules! run_one_of {
-                ($($kind:ty),*; $($with_loss:ty),*) => {
-                    $(if name == type_name::<$kind>() {
-                        return encode(&reader(weight_unit).summarize(&decode::<$kind>(&pass)?)?);
-                    })*
-                    $(if name == type_name::<WithLoss<'_, $with_loss>>() {
-                        let pass = decode::<$with_loss>(&pass)?.with(loss);
-                        return encode(&reader(weight_unit).summarize(&pass)?);
-                    })*
-                };
-            }
-            run_one_of!(
-                Bins, Census, PivotBracket, Neighbors, Extent, Total, Series, Tails, WeightPass,
-                CertificatePass, ZonePass, KnotPass;
-                PsiPass, SaturatedPass, InfluencePass, JointPass, TotalLossPass
-            );
-            Err(mismatch())
-        }
+        Request::Pass { name, pass, weight_unit } => (name, pass, reader(weight_unit)),
+    };
+    macro_rules! run_one_of {
+        ($($kind:ty),*; $($with_loss:ty),*; $($sums:ty),*) => {
+            $(if name == type_name::<$kind>() {
+                return encode(&reader.summarize(&decode::<$kind>(&pass)?)?);
+            })*
+            run_one_of!($($with_loss,)* $(SumPass<$sums, _, _>),*);
+        };
+        ($($kind:ty),*) => {
+            $(if name == name_with_loss::<$kind>() {
+                return encode(&reader.summarize(&decode::<$kind>(&pass)?.with(loss))?);
+            })*
+        };
     }
+    run_one_of!(
+        Bins, Census, PivotBracket, Neighbors, Extent, Total, KnotPass; SaturatedPass, TotalLossPass;
+        Certificate, Influence, LikeTanh, Pulls, Series, Squares, Tails, Weights, Zones
+    );
+    Err(mismatch())
+}
+
+fn name_with_loss<P: LossPass>() -> &'static str {
+    type_name::<WithLoss<'_, P>>()
 }

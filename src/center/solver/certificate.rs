@@ -10,10 +10,8 @@
 
 use super::curvature::{CurvatureBounds, geometric, sample_loss};
 use crate::Result;
-use crate::data::{BLOCK, Samples};
-use crate::kernel::{DynResidualLoss, Standardizer};
-use crate::pass::Pass;
-use crate::simd::{Compensated, Real, Register, Vector, dispatch};
+use crate::kernel::{DynResidualLoss, FloatVector, Residuals, Sums};
+use crate::simd::{Real, inlined};
 
 /// Where the zones of |d| meet, in widths of the loss. They are on the grid of d.
 const ZONE_EDGES: [f64; ZONES + 1] = [0.0, 0.5, std::f64::consts::SQRT_2, 4.0, f64::INFINITY];
@@ -85,34 +83,26 @@ impl Certificate {
         let floor = bounds.min_curvature / at_zero;
         Ok(Some(Self { width, zones: least.map(|points| Minorant::below(&points, floor)) }))
     }
+}
 
-    /// For each zone, the weighted sum of its bound. The minimum is the global one where all are
-    /// positive.
+/// For each zone, the sum of its bound. A minimum is the global one where all are positive.
+impl Sums<0, ZONES> for Certificate {
+    const SUITS_SINGLE: bool = true;
+
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn evidence<V: Vector>(
-        &self,
-        at_minimum: Standardizer<V>,
-        samples: Samples<'_, V::Real>,
-    ) -> [V; ZONES] {
-        let zero = at_minimum.unit.splat(0.0);
-        let mut evidence = [zero; ZONES];
-        samples.for_each_weight(
-            zero,
-            #[inline(always)]
-            |at, weight| {
-                let widths = at_minimum.residual(zero.load_padded(&samples.values[at..], 0.0))
-                    * self.width.recip();
-                let square = (widths * widths).min(V::Real::MODERATE);
-                for (sum, zone) in evidence.iter_mut().zip(&self.zones) {
-                    let mut bound = zero.splat(zone.floor);
-                    for [at_zero, slope] in zone.lines {
-                        bound = bound.max(square.mul_add(slope, at_zero));
-                    }
-                    *sum = bound.mul_add(weight, *sum);
+    fn of<V: FloatVector>(self, []: [V; 0], all: Residuals<'_, V>) -> Result<[V; ZONES]> {
+        let mut evidence = all.zeros::<ZONES>();
+        all.for_each(inlined!(|u: V, weight| {
+            let square = (u * self.width.recip() * (u * self.width.recip())).min(V::Real::MODERATE);
+            for (sum, zone) in evidence.iter_mut().zip(&self.zones) {
+                let mut bound = u.splat(zone.floor);
+                for [at_zero, slope] in zone.lines {
+                    bound = bound.max(square.mul_add(slope, at_zero));
                 }
-            },
-        );
-        evidence
+                *sum = bound.mul_add(weight, *sum);
+            }
+        }));
+        Ok(evidence)
     }
 }
 
@@ -155,34 +145,11 @@ impl Minorant {
     }
 }
 
-/// Gathers the evidence for the minimum that `standardizer` is centered on.
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct CertificatePass {
-    pub(crate) certificate: Certificate,
-    pub(crate) standardizer: Standardizer<f64>,
-}
-
-impl CertificatePass {
-    pub(crate) fn is_conclusive(evidence: [Compensated; ZONES]) -> bool {
-        evidence.iter().all(|sum| sum.value() > 0.0)
-    }
-}
-
-impl Pass for CertificatePass {
-    const BLOCK: usize = 8 * BLOCK;
-    type Summary = [Compensated; ZONES];
-
-    fn summarize(&self, samples: Samples<'_>) -> Result<Self::Summary> {
-        Ok(dispatch!(f64, zero => {
-            let [a, b, c, d] = self.certificate.evidence(self.standardizer.splat(zero), samples);
-            [a.sum(), b.sum(), c.sum(), d.sum()].map(Compensated::from)
-        }))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::data::Samples;
+    use crate::kernel::{Room, Standardizer};
     use crate::loss::ResidualLoss;
     use crate::loss::residual::{Barron, Cauchy, LogExp, LogLinear, Tukey};
     use crate::pass::jitter;
@@ -192,6 +159,7 @@ mod tests {
         let bounds = CurvatureBounds::scan(&loss)?.unwrap();
         let certificate = Certificate::new(&loss, &bounds)?.unwrap();
         let draw = |seed| (jitter(seed) * 20.0 - 8.0).exp2().copysign(jitter(seed + 1) - 0.5);
+        let sample = Samples::unweighted(&[0.0]);
         for trial in 0..20_000 {
             let u = draw(5 * trial);
             // Half of the moves end near the sample.
@@ -199,14 +167,11 @@ mod tests {
             let [here, moved, step] = [u, u + d, d].map(|r| loss.at(r));
             let pull = step.slope * here.slope / loss.at(0.0).curvature;
             let exact = (moved.value - here.value - pull) / step.value;
-            let at_minimum = Standardizer::about(Scalar(u), Scalar(0.0), Scalar(1.0));
+            let at = Standardizer::about(Scalar(u), Scalar(0.0), Scalar(1.0));
             let bounds =
-                certificate.evidence(at_minimum, Samples::unweighted(&[0.0])).map(|sum| sum.0);
+                certificate.of([], Residuals::new(at, sample, &loss, &mut Room::default()))?;
             let zone = ZONE_EDGES.partition_point(|edge| edge * certificate.width <= d.abs()) - 1;
-            assert!(
-                d.abs() < 1e-3 || bounds[zone] < exact,
-                "u = {u}, d = {d}: {bounds:?}, {exact}"
-            );
+            assert!(d.abs() < 1e-3 || bounds[zone].0 < exact, "u = {u}, d = {d}");
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::data::{BLOCK, Samples};
 use crate::pass::{LaneResult, Pass, Passes, Summary};
-use crate::simd::{Bits, Compensated, Mask, Vector, dispatch};
+use crate::simd::{Bits, Compensated, Mask, Vector, dispatch, inlined};
 
 /// Finds the least and greatest finite samples.
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
@@ -100,14 +100,11 @@ pub(crate) fn totals<V: Vector>(
     unit: f64,
 ) -> [Compensated<V>; 2] {
     let [mut sum, mut total] = [Compensated::starting_at(zero); 2];
-    samples.for_each_weight(
-        zero,
-        #[inline(always)]
-        |at, weight| {
-            sum.push(zero.load_padded(&samples.values[at..], 0.0) * unit * weight);
-            total.push_weight(weight);
-        },
-    );
+    let add = inlined!(|at: usize, weight: V| {
+        sum.push(zero.load_padded(&samples.values[at..], 0.0) * unit * weight);
+        total.push_weight(weight);
+    });
+    samples.for_each_weight(zero, add);
     [sum, total]
 }
 
@@ -116,9 +113,6 @@ impl Pass for Total {
     type Summary = [Compensated; 2];
 
     fn summarize(&self, samples: Samples<'_>) -> Result<Self::Summary> {
-        Ok(dispatch!(f64, zero => {
-            let [sum, weight] = totals(zero, samples, self.unit);
-            [sum.total(), weight.total()]
-        }))
+        Ok(dispatch!(f64, zero => totals(zero, samples, self.unit).map(Compensated::total)))
     }
 }

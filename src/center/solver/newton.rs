@@ -32,7 +32,7 @@ pub(crate) struct Newton<V: Vector = Scalar> {
     pub(crate) max_bend: V,
     scale: V,
     tolerance: V,
-    concordance: Option<f64>,
+    form: Form,
     /// The lengths of the last step and of the one before.
     steps: [V; 2],
     /// The trial before this one, and the curvature there.
@@ -65,11 +65,7 @@ impl<V: Vector> Newton<V> {
             max_bend: infinity,
             scale,
             tolerance,
-            concordance: if let Form::Smooth { concordance } = form {
-                Some(concordance)
-            } else {
-                None
-            },
+            form,
             steps: [infinity; 2],
             last_trial: [start.splat(f64::NAN); 2],
             stretch: start.splat(0.63),
@@ -91,8 +87,8 @@ impl<V: Vector> Newton<V> {
         let newton = slope.abs() * inverse;
         let (mut step, change) = (newton * self.scale, self.last_trial[1].mul_add(-inverse, 1.0));
 
-        let is_settled = match self.concordance {
-            Some(concordance) => {
+        let is_settled = match self.form {
+            Form::Smooth { concordance } => {
                 // The last two curvatures give the third derivative, and with it Halley's step.
                 let last_step = (at - self.last_trial[0]) / self.scale;
                 let doubt = (last_step.abs() + newton) * (4.0 * concordance);
@@ -102,48 +98,62 @@ impl<V: Vector> Newton<V> {
                 contraction.lt(0.01)
                     & (doubt.lt(1.0).select(doubt, 1.0) * contraction * step).le(tolerance)
             }
-            None => {
+            _ => {
                 let contraction = newton * inverse * self.max_bend * 0.5;
                 // A short step proves nothing where the curvature is still changing, as in a tail.
                 contraction.lt(0.01) & (contraction * step).le(tolerance)
                     | step.le(tolerance) & change.abs().lt(1e-3)
             }
         };
-        let (largest, width, middle) =
-            (V::Real::pick(f32::MAX.into(), f64::MAX), high - low, low * 0.5 + high * 0.5);
-        let is_open = (low.abs().max(high.abs())).eq(f64::INFINITY);
-        let is_done = is_settled
-            | slope.eq(0.0)
-            | width.le(tolerance)
-            | !is_open & (middle.le(low) | middle.ge(high));
+        let (plain, is_limited) = (at - step.copysign(slope), step.le(reach * self.scale));
+        let is_plain = step.le(self.steps[1] * 0.5) & is_limited & step.gt(tolerance * 2.0);
+        let is_plain =
+            is_plain & plain.gt(low) & plain.lt(high) | is_settled & plain.ge(low) & plain.le(high);
+        self.bracket = [low, high];
+        // Nearly always, each step is taken as it is.
+        let (next, is_done) = match (self.is_pending & !is_plain).any() {
+            true => {
+                let (next, is_done) = self.safeguard(slope, step, reach * self.scale, is_settled);
+                (is_plain.select(plain, next), is_plain & is_settled | !is_plain & is_done)
+            }
+            false => (plain, is_settled),
+        };
+        let largest = V::Real::pick(f32::MAX.into(), f64::MAX);
+        let next = next.max(-largest).min(largest);
+        (self.steps, self.last_trial) = ([(next - at).abs(), self.steps[0]], [at, curvature]);
+        (self.at, self.is_pending) = (self.is_pending.select(next, at), self.is_pending & !is_done);
+    }
+
+    /// What to do in place of a `step` against the `slope`, and whether the search then ends.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn safeguard(&mut self, slope: V, mut step: V, reach: V, is_settled: V::Mask) -> (V, V::Mask) {
+        let (at, tolerance, [low, high]) = (self.at, self.tolerance(), self.bracket);
+        let (middle, is_open) =
+            (low * 0.5 + high * 0.5, low.abs().max(high.abs()).eq(f64::INFINITY));
+        let is_closed = (high - low).le(tolerance) | !is_open & (middle.le(low) | middle.ge(high));
+        let is_done = is_settled | slope.eq(0.0) | is_closed;
         let root = (at - step.is_nan().select(0.0, step).copysign(slope)).max(low).min(high);
 
-        step = (is_open & !step.le(reach * self.scale) & reach.lt(f64::INFINITY))
-            .select(reach * self.scale, step);
+        step = (is_open & !step.le(reach) & reach.lt(f64::INFINITY)).select(reach, step);
         // A step of at least the tolerance crosses a root that is nearer, and closes the bracket.
         let tiniest = V::Real::pick(f32::from_bits(1).into(), f64::from_bits(1));
         let least = (tolerance * 0.75).max(at.abs() * V::Real::ULP).max(tiniest);
         step = (step.lt(least) | is_open & step.is_nan()).select(least, step);
         let mut next = at - step.copysign(slope);
         let is_stalled = !step.le(self.steps[1] * 0.5) | !is_open & (next.le(low) | next.ge(high));
-        let goes_on = self.is_pending & !is_done;
-        if (goes_on & is_stalled).any() {
+        if (self.is_pending & !is_done & is_stalled).any() {
             // Gently at first, and in the end fast enough to cross the range of floats.
             self.stretch = is_stalled.select(self.stretch * 1.26, self.stretch);
             let longer = at - step.max(self.steps[0] * self.stretch.max(1.0)).copysign(slope);
             // Halving the ratio of the ends, in turn with their distance, ends within 128 steps.
-            let geometric =
-                (low.abs().max(tiniest).sqrt() * high.abs().max(tiniest).sqrt()).copysign(middle);
-            let geometric = (low.lt(0.0) & high.gt(0.0)).select(0.0, geometric);
-            let halved = (self.bisects_by_ratio & geometric.gt(low) & geometric.lt(high))
-                .select(geometric, middle);
-            next = is_stalled.select(is_open.select(longer, halved), next);
+            let geometric = low.abs().max(tiniest).sqrt() * high.abs().max(tiniest).sqrt();
+            let geometric = (low.lt(0.0) & high.gt(0.0)).select(0.0, geometric.copysign(middle));
+            let by_ratio = self.bisects_by_ratio & geometric.gt(low) & geometric.lt(high);
+            next =
+                is_stalled.select(is_open.select(longer, by_ratio.select(geometric, middle)), next);
             self.bisects_by_ratio =
                 is_stalled & !self.bisects_by_ratio | !is_stalled & self.bisects_by_ratio;
         }
-        next = is_done.select(root, next).max(-largest).min(largest);
-        (self.steps, self.last_trial) = ([(next - at).abs(), self.steps[0]], [at, curvature]);
-        (self.at, self.bracket, self.is_pending) =
-            (self.is_pending.select(next, at), [low, high], goes_on);
+        (is_done.select(root, next), is_done)
     }
 }

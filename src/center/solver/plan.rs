@@ -11,7 +11,7 @@ use crate::loss::residual::Absolute;
 use crate::loss::{Form, gaussian_mean_square};
 use crate::pass::{NanPolicy, Runner, WeightKind};
 use crate::scale::{Scale, ScaleRule};
-use crate::simd::Real;
+use crate::simd::Vector;
 use crate::{Error, Result};
 
 /// Under half of the accuracy that is promised in `f32` and in `f64`, as a share of the lane's MAD.
@@ -65,19 +65,17 @@ pub(crate) struct Settings {
 /// settle to the general solver.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Method {
+    /// The center at every scale.
     Mean,
+    /// Likewise.
     Quantile(f64),
     /// The series for ψ = tanh(`rate`·u).
-    Series {
-        rate: f64,
-    },
+    Series { rate: f64 },
     /// Newton's method. A loss that is not convex needs a certificate too, unless the search is
     /// local.
     Newton,
     /// The walk over the knots of `Piecewise`.
-    Knots {
-        threshold: f64,
-    },
+    Knots { threshold: f64 },
     /// Branch and bound, which is the general solver's.
     Search,
 }
@@ -122,20 +120,13 @@ impl<'a> Plan<'a> {
         let (mut slopes, mut curvatures) = ([0.0; 3], [0.0; 3]);
         let outputs = [None, Some(&mut slopes[..]), Some(&mut curvatures[..])];
         loss.evaluate_at(&[f64::NEG_INFINITY, f64::INFINITY, 0.0], outputs)?;
-        let (mut bounds, mut certificate) = (None, None);
-        if !loss.is_convex() {
-            bounds = profile
-                .bounds
-                .get_or_try_init(|| CurvatureBounds::scan(loss).map(Box::new))?
-                .as_ref();
-        }
-        if let Some(bounds) =
-            bounds.filter(|_| settings.search == Search::Global && settings.samples >= 1 << 10)
-        {
-            certificate = profile
-                .certificate
-                .get_or_try_init(|| Certificate::new(loss, bounds).map(Box::new))?
-                .as_ref();
+        let scan = || CurvatureBounds::scan(loss).map(Box::new);
+        let bounds = (!loss.is_convex()).then(|| profile.bounds.get_or_try_init(scan));
+        let (bounds, mut certificate) = (bounds.transpose()?.and_then(Option::as_ref), None);
+        let is_worthwhile = settings.search == Search::Global && settings.samples >= 1 << 10;
+        if let Some(bounds) = bounds.filter(|_| is_worthwhile) {
+            let prove = || Certificate::new(loss, bounds).map(Box::new);
+            certificate = profile.certificate.get_or_try_init(prove)?.as_ref();
         }
         let method = match form {
             Form::Mean => Method::Mean,
@@ -165,24 +156,18 @@ impl<'a> Plan<'a> {
 
     /// The plan for plain medians.
     pub(crate) fn of_medians(runner: Runner<'a>) -> Result<Self> {
-        static PROFILE: Profile = Profile {
-            bounds: OnceBox::new(),
-            certificate: OnceBox::new(),
-            mean_square: OnceBox::new(),
-        };
-        Self::new((&Absolute, &PROFILE), Settings::default(), runner)
+        static PROFILE: OnceBox<Profile> = OnceBox::new();
+        Self::new((&Absolute, PROFILE.get_or_init(Box::default)), Settings::default(), runner)
     }
 
     /// Also refuses a loss that the scale's equation has no root for.
     fn reference_square(&self, profile: &Profile) -> Result<f64> {
         let is_smooth = self.bounds.is_none() && self.curvature_at_zero > 0.0;
+        let refuse = |reason| Err(Error::invalid("scale", format!("can be {reason}")));
         match self.settings.rule {
             ScaleRule::Joint if is_smooth => {
-                let slope = |r: f64| {
-                    let mut slope = [f64::NAN];
-                    let found = self.loss.evaluate_at(&[r], [None, Some(&mut slope), None]);
-                    found.map_or(f64::NAN, |()| slope[0] * self.slope_gain())
-                };
+                let gain = self.slope_gain();
+                let slope = |r| self.loss.derivatives_at(r).map_or(f64::NAN, |at| at[0] * gain);
                 let square =
                     *profile.mean_square.get_or_init(|| Box::new(gaussian_mean_square(&slope)));
                 if square > 0.0 { Ok(square) } else { Err(not_a_number()) }
@@ -192,30 +177,35 @@ impl<'a> Plan<'a> {
             {
                 Ok((self.limits[0] * self.slope_gain()).powi(2))
             }
-            ScaleRule::Joint => Err(Error::invalid(
-                "scale",
-                "can be joint only with a convex loss that is quadratic near 0",
-            )),
-            ScaleRule::Adaptive => Err(Error::invalid(
-                "scale",
-                "can be adaptive only with a symmetric convex loss that is quadratic near 0 and \
+            ScaleRule::Joint => refuse("joint only with a convex loss that is quadratic near 0"),
+            ScaleRule::Adaptive => refuse(
+                "adaptive only with a symmetric convex loss that is quadratic near 0 and \
                  linear far out",
-            )),
+            ),
             _ => Ok(f64::NAN),
         }
     }
 
     /// Whether the first try at a center may be in `f32`.
     pub(crate) fn suits_single(&self) -> bool {
-        self.settings.is_single
-            && match self.method {
-                Method::Mean | Method::Quantile(0.5) => true,
-                Method::Series { rate } => {
-                    (1e-3..1e3).contains(&rate) && self.loss.evaluates_single()
-                }
-                Method::Newton => self.loss.evaluates_single(),
-                _ => false,
-            }
+        let suits = match self.method {
+            Method::Mean | Method::Quantile(0.5) => true,
+            Method::Series { rate } => (1e-3..1e3).contains(&rate) && self.loss.evaluates_single(),
+            method => method == Method::Newton && self.loss.evaluates_single(),
+        };
+        suits && self.settings.is_single
+    }
+
+    /// The |ψ| below which a sample is inside, for trials that are resolved to `blur` in units of s.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn inside_limit<V: Vector>(&self, blur: V) -> V {
+        let (limit, slope) = match self.form {
+            Form::Clipped { threshold } => (threshold, 1.0),
+            Form::General => (self.limits[0].min(self.limits[1]), self.curvature_at_zero),
+            _ => (f64::INFINITY, 0.0),
+        };
+        // A sample that rounding has moved off the edge of a flat minimum must not seem to be inside.
+        blur.mul_add(-4.0 * slope.min(f64::MAX), limit * (1.0 - 1e-6))
     }
 
     /// Whether the center is the same at every scale.
@@ -280,17 +270,17 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Whether that is the median, and the loss is convex.
+    pub(crate) fn tends_to_median(&self) -> bool {
+        self.bounds.is_none() && self.limit_quantile() == 0.5
+    }
+
     /// Keeps an unbounded ψ from overflowing within `reach`. So far out, it does not feel the
     /// scale.
     pub(crate) fn scale_for_reach(&self, scale: Scale, reach: f64) -> Scale {
         let least = reach * 1e-280;
         if self.is_unbounded() && scale.value() < least { Scale::fixed(least) } else { scale }
     }
-}
-
-/// Whether (`center` − x)/`unit` can be computed as it is written.
-pub(crate) fn is_in_range(center: f64, unit: f64) -> bool {
-    center.abs() < f64::MODERATE && (f64::MODERATE.recip()..f64::MODERATE).contains(&unit)
 }
 
 pub(crate) fn not_a_number() -> Error {

@@ -1,273 +1,105 @@
 //! The sums of ψ and ψ′ at a trial center, for any loss, and what they tell.
 
-use super::newton::{Newton, Probe};
-use super::plan::{Plan, is_in_range};
+use super::newton::Probe;
 use crate::Result;
-use crate::data::{BLOCK, Samples};
-use crate::kernel::{
-    DynResidualLoss, LossPass, Precision, Standardizer, TURN, TermColumns, sum_in_turns,
-};
+use crate::kernel::{FloatVector, Residuals, Standardizer, Summed, Sums};
 use crate::loss::Form;
-use crate::loss::residual::Huber;
-use crate::pass::{LaneResult, Passes};
-use crate::scale::Scale;
-use crate::simd::{Compensated, Interleaved, Mask, Real, Scalar, Vector, dispatch};
+use crate::pass::LaneResult;
+use crate::simd::{Mask, Real, Vector, inlined};
 
-/// What the last of [`PsiSums`] is.
+/// Takes the [`PsiSums`]. It is given the |ψ| below which a sample counts as inside.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Extra<N> {
-    /// The weight of the samples whose |ψ| is below this.
-    WeightBelow(N),
-    /// Σψ(u)/u.
-    Secants,
+pub(crate) struct Pulls {
+    pub(super) is_convex: bool,
 }
 
-/// Weighted sums over the samples. A ψ that clips is taken to have a slope of 1.
+/// Σψ, Σψ′, Σ|ψ|, and the weight inside if the loss is convex or else Σψ(u)/u. A ψ that clips is
+/// taken to have a slope of 1.
 #[derive(Clone, Copy)]
-pub(crate) struct PsiSums<N = Scalar> {
-    pub(crate) slope: N,
-    pub(crate) curvature: N,
-    /// Σ|ψ|, which sets the rounding error of Σψ.
-    pub(crate) magnitude: N,
-    pub(crate) extra: N,
-}
+pub(crate) struct PsiSums<V>(pub(crate) [V; 4]);
 
-impl<N> PsiSums<N> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn from_array([slope, curvature, magnitude, extra]: [N; 4]) -> Self {
-        Self { slope, curvature, magnitude, extra }
-    }
+impl Sums<1, 4> for Pulls {
+    const SUITS_SINGLE: bool = true;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn into_array(self) -> [N; 4] {
-        [self.slope, self.curvature, self.magnitude, self.extra]
-    }
-}
-
-impl Plan<'_> {
-    /// The extra sum that a search needs, whose trials are resolved to `blur` in units of s.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn extra<V: Vector>(&self, blur: V) -> Extra<V> {
-        let (limit, slope) = match self.form {
-            _ if self.bounds.is_some() => return Extra::Secants,
-            Form::Clipped { threshold } => (threshold, 1.0),
-            Form::General => {
-                (self.limits[0].min(self.limits[1]), self.curvature_at_zero.min(f64::MAX))
-            }
-            _ => (f64::INFINITY, 0.0),
-        };
-        // A sample that rounding has moved off the edge of a flat minimum must not seem to be
-        // inside.
-        Extra::WeightBelow(blur.mul_add(-4.0 * slope, limit * (1.0 - 1e-6)))
-    }
-}
-
-impl<V: Vector<Real: Precision>> PsiSums<V> {
-    /// Each element of the result has the sums of that element of the `samples`' vectors.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn of(
-        loss: &dyn DynResidualLoss,
-        (standardizer, extra): (Standardizer<V>, Extra<V>),
-        samples: Samples<'_, V::Real>,
-        columns: &mut TermColumns<V::Real>,
-    ) -> Result<Self> {
-        let zero = standardizer.unit.splat(0.0);
-        let mut sums = Self { slope: zero, curvature: zero, magnitude: zero, extra: zero };
-        if let (Form::Clipped { threshold }, Extra::WeightBelow(limit)) = (loss.form(), extra) {
+    fn of<V: FloatVector>(self, [limit]: [V; 1], mut all: Residuals<'_, V>) -> Result<[V; 4]> {
+        let [mut slope, mut curvature, mut magnitude, mut last] = all.zeros();
+        if let Form::Clipped { threshold } = all.loss.form() {
             // This costs less than the loops around a call of the loss.
-            samples.for_each_weight(
-                zero,
-                #[inline(always)]
-                |at, weight| {
-                    let u = standardizer.residual(zero.load_padded(&samples.values[at..], 0.0));
-                    let pull = u.abs().min(threshold) * weight;
-                    (sums.slope, sums.magnitude) =
-                        (sums.slope + pull.copysign(u), sums.magnitude + pull);
-                    sums.curvature = sums.curvature + u.abs().lt(limit).select(weight, 0.0);
-                },
-            );
-            return Ok(Self { extra: sums.curvature, ..sums });
+            all.for_each(inlined!(|u: V, weight| {
+                let pull = u.abs().min(threshold) * weight;
+                (slope, magnitude) = (slope + pull.copysign(u), magnitude + pull);
+                curvature = curvature + u.abs().lt(limit).select(weight, 0.0);
+            }));
+            return Ok([slope, curvature, magnitude, curvature]);
         }
-        columns.for_each(
-            (loss, None),
-            standardizer,
-            samples,
-            #[inline(always)]
-            |[u, slope, curvature], weight| {
-                let pull = slope * weight;
-                (sums.slope, sums.magnitude) = (sums.slope + pull, sums.magnitude + pull.abs());
-                sums.curvature = curvature.mul_add(weight, sums.curvature);
-                sums.extra = sums.extra
-                    + match extra {
-                        Extra::WeightBelow(limit) => slope.abs().ge(limit).select(0.0, weight),
-                        Extra::Secants => u.eq(0.0).select(curvature, slope / u) * weight,
-                    };
-            },
-        )?;
-        Ok(sums)
+        all.for_each_term(inlined!(|[u, pull, bend]: [V; 3], weight| {
+            (slope, magnitude) = (slope + pull * weight, magnitude + (pull * weight).abs());
+            curvature = bend.mul_add(weight, curvature);
+            last = match self.is_convex {
+                true => last + pull.abs().ge(limit).select(0.0, weight),
+                false => u.eq(0.0).select(bend, pull / u).mul_add(weight, last),
+            };
+        }))?;
+        Ok([slope, curvature, magnitude, last])
     }
 }
 
 impl<V: Vector> PsiSums<V> {
-    /// Whether rounding in Σψ, a sum of so many terms in a row, moves the root by less than
-    /// `tolerance`, in units of s. It does not where ψ has saturated, overflowed or underflowed.
-    /// With every sample clipped, the root may be only one end of a flat minimum.
+    /// Whether this `rounding` of Σψ moves the root by less than `tolerance`. It does not where ψ
+    /// has saturated, overflowed or underflowed. With no sample inside, the root may be only one
+    /// end of a flat minimum.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn is_trustworthy(&self, terms: V, tolerance: V) -> V::Mask {
-        let rounding = self.magnitude * rounding_of_sum(terms);
-        self.extra.gt(0.0)
-            & self.magnitude.gt(V::Real::pick(1e-25, 1e-200))
-            & self.curvature.lt(f64::INFINITY)
-            & rounding.le(tolerance.min(V::Real::pick(1e30, 1e290)) * self.curvature)
+    pub(super) fn is_trustworthy(self, rounding: V, tolerance: V) -> V::Mask {
+        let Self([_, curvature, magnitude, inside]) = self;
+        inside.gt(0.0)
+            & magnitude.gt(V::Real::pick(1e-25, 1e-200))
+            & curvature.lt(f64::INFINITY)
+            & (magnitude * rounding).le(tolerance.min(V::Real::pick(1e30, 1e290)) * curvature)
     }
 
     /// Twice the step of iteratively reweighted least squares (Beaton and Tukey, 1974) still goes
     /// downhill, so that is the reach unless the loss `is_convex`.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn probe(&self, is_convex: bool) -> Probe<V> {
+    pub(super) fn probe(self, is_convex: bool) -> Probe<V> {
+        let Self([slope, curvature, magnitude, secants]) = self;
         // A slope that is only rounding should not move a center that is exact.
-        let is_noise = self.slope.abs().lt(self.magnitude * (V::Real::ULP / 2.0));
-        let reach = if is_convex {
-            self.slope.splat(f64::INFINITY)
-        } else {
-            self.slope.abs() / self.extra * 2.0
-        };
-        Probe { slope: is_noise.select(0.0, self.slope), curvature: self.curvature, reach }
+        let is_noise = slope.abs().lt(magnitude * (V::Real::ULP / 2.0));
+        let reach =
+            if is_convex { slope.splat(f64::INFINITY) } else { slope.abs() / secants * 2.0 };
+        Probe { slope: is_noise.select(0.0, slope), curvature, reach }
     }
 }
 
-/// The error of a sum in turns of so many values of ψ, as a share of the sum of their sizes.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn rounding_of_sum<V: Vector>(terms: V) -> V {
-    let in_a_row = terms.min(terms.mul_add(1.0 / TURN as f64, TURN as f64));
-    in_a_row.mul_add(V::Real::ULP / 16.0, 3.0 * V::Real::ULP)
-}
-
+/// Σψ and Σψ′ of the Huber loss whose center is nearest that of tanh.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct PsiPass {
-    pub(crate) standardizer: Standardizer<f64>,
-    extra: Extra<Scalar>,
-    allows_single: bool,
-}
+pub(crate) struct LikeTanh;
 
-impl PsiPass {
-    pub(crate) fn new(plan: &Plan<'_>, center: f64, scale: Scale, tolerance: f64) -> Self {
-        let extra = plan.extra(Scalar(scale.residual(tolerance)));
-        Self { standardizer: scale.standardizer(center), extra, allows_single: false }
-    }
-
-    pub(crate) fn sums(totals: [Compensated; 4]) -> PsiSums {
-        PsiSums::from_array(totals.map(|total| Scalar(total.value_or_infinity())))
-    }
-
-    fn add_up<T: Precision>(
-        &self,
-        loss: &dyn DynResidualLoss,
-        samples: Samples<'_, T>,
-    ) -> Result<[Compensated; 4]> {
-        let mut columns = TermColumns::default();
-        dispatch!(T, zero => {
-            let zero = Interleaved::of(zero);
-            let extra = match self.extra {
-                Extra::WeightBelow(limit) => Extra::WeightBelow(zero.splat(limit.0)),
-                Extra::Secants => Extra::Secants,
-            };
-            let trial = (self.standardizer.splat(zero), extra);
-            sum_in_turns(zero, samples, #[inline(always)] |turn| {
-                PsiSums::of(loss, trial, turn, &mut columns).map(PsiSums::into_array)
-            })
-        })
+impl Sums<0, 2> for LikeTanh {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn of<V: FloatVector>(self, []: [V; 0], all: Residuals<'_, V>) -> Result<[V; 2]> {
+        let ([mut slope, mut curvature], threshold) = (all.zeros(), 1.1);
+        all.for_each(inlined!(|u: V, weight| {
+            slope = u.max(-threshold).min(threshold).mul_add(weight, slope);
+            curvature = curvature + u.abs().lt(threshold).select(weight, 0.0);
+        }));
+        Ok([slope, curvature])
     }
 }
 
-impl LossPass for PsiPass {
-    const BLOCK: usize = 8 * BLOCK;
-    type Summary = [Compensated; 4];
-
-    fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Self::Summary> {
-        self.add_up(loss, samples)
+impl LikeTanh {
+    /// How far one Newton step goes back. It costs a fifth of a pass of tanh, and lands so near the
+    /// root that one such pass is enough.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn step<V: Vector>(
+        lanes: &mut impl Summed<V>,
+        at: Standardizer<V>,
+    ) -> LaneResult<V> {
+        let [slope, curvature] = lanes.sum(Self, at, [])?;
+        let step = slope / curvature;
+        // A step that is only rounding would move a center that is exact.
+        Ok((step.abs().lt(1.5) & step.abs().gt(0.01)).select(step, 0.0))
     }
-
-    fn summarize_single(
-        &self,
-        loss: &dyn DynResidualLoss,
-        values: &[f32],
-    ) -> Option<Self::Summary> {
-        self.allows_single.then(|| self.add_up(loss, Samples::unweighted(values)).ok())?
-    }
-}
-
-/// The root of a convex loss, from its sums at each trial center, unless rounding could hide it.
-/// Those sums have the rounding of `T`.
-pub(crate) fn newton_root<T: Real>(
-    form: Form,
-    (start, scale, tolerance): (f64, f64, f64),
-    mut sums_at: impl FnMut(f64, f64) -> LaneResult<PsiSums>,
-) -> LaneResult<Option<f64>> {
-    let mut newton = Newton::of_lane(form, start, scale, tolerance.max(start.abs() * T::ULP / 4.0));
-    while is_in_range(newton.at.0, scale) {
-        let sums = sums_at(newton.at.0, newton.tolerance().0)?;
-        if !sums
-            .is_trustworthy(Scalar(TURN as f64), newton.tolerance() / scale * (f64::ULP / T::ULP))
-        {
-            break;
-        }
-        if let Some(center) = newton.root_after(sums.probe(true)) {
-            return Ok(Some(center));
-        }
-    }
-    Ok(None)
-}
-
-/// As [`newton_root`], by passes over a lane in `T`.
-pub(crate) fn lane_root<T: Real>(
-    plan: &Plan<'_>,
-    lane: &mut impl Passes,
-    (start, scale, tolerance): (f64, Scale, f64),
-) -> LaneResult<Option<f64>> {
-    newton_root::<T>(plan.form, (start, scale.value(), tolerance), |center, tolerance| {
-        let pass = PsiPass::new(plan, center, scale, tolerance);
-        let allows_single = T::IS_SINGLE && pass.standardizer.suits_single();
-        Ok(PsiPass::sums(lane.run(&PsiPass { allows_single, ..pass }.with(plan.loss))?))
-    })
-}
-
-/// The threshold at which Huber's center is nearest that of tanh.
-const LIKE_TANH: f64 = 1.1;
-
-/// As [`one_step`], with a lane in each vector element. It is how far to step back, as a residual.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn huber_step<V: Vector>(
-    standardizer: Standardizer<V>,
-    samples: Samples<'_, V::Real>,
-) -> V {
-    let zero = standardizer.unit.splat(0.0);
-    let [mut slope, mut curvature] = [zero; 2];
-    samples.for_each_weight(
-        zero,
-        #[inline(always)]
-        |at, weight| {
-            let u = standardizer.residual(zero.load(&samples.values[at..]));
-            slope = u.max(-LIKE_TANH).min(LIKE_TANH).mul_add(weight, slope);
-            curvature = curvature + u.abs().lt(LIKE_TANH).select(weight, 0.0);
-        },
-    );
-    let step = slope / curvature;
-    // A step that is only rounding would move a center that is exact.
-    (step.abs().lt(1.5) & step.abs().gt(0.01)).select(step, 0.0)
-}
-
-/// One Newton step of Huber's loss from the `median`. It costs a fifth of a pass of tanh, and lands
-/// so near the root of tanh((c − x)/`threshold`) that one such pass is enough.
-pub(crate) fn one_step(lane: &mut impl Passes, median: f64, threshold: f64) -> LaneResult<f64> {
-    let huber = Huber::new(LIKE_TANH)?;
-    let (standardizer, extra) =
-        (Scale::fixed(threshold).standardizer(median), Extra::WeightBelow(Scalar(huber.delta())));
-    let sums = PsiPass::sums(
-        lane.run(&PsiPass { standardizer, extra, allows_single: false }.with(&huber))?,
-    );
-    let step = (sums.slope / sums.curvature).0;
-    Ok(if step.abs() < 1.0 { median - step * threshold } else { median })
 }

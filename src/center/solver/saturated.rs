@@ -8,11 +8,12 @@ use super::newton::{Newton, Probe};
 use super::plan::{Plan, not_a_number};
 use crate::Result;
 use crate::data::Samples;
-use crate::kernel::{DynResidualLoss, LossPass, Standardizer, residuals, with_columns};
+use crate::kernel::{DynResidualLoss, LossPass, Standardizer, with_columns};
 use crate::loss::Form;
 use crate::pass::{LaneResult, Passes, Summary};
 use crate::scale::Scale;
 use crate::select::TIED_SHARE;
+use crate::simd::slices::zip_update;
 use crate::simd::{Bits, Compensated, Mask, Scalar, Vector, dispatch};
 
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
@@ -71,18 +72,17 @@ impl LossPass for SaturatedPass {
 
     fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<SplitPsi> {
         with_columns(samples.len(), |[u, slope, curvature, log_gap, decay]| {
-            let (u, len) = (residuals(self.standardizer, samples, u), samples.len());
-            loss.evaluate_at(
-                &u[..len],
-                [None, Some(&mut slope[..len]), Some(&mut curvature[..len])],
-            )?;
-            let has_tails = loss.tails(u, log_gap, decay);
-            Ok(dispatch!(f64, zero => {
-                if !has_tails {
-                    self.subtract_tails(zero, slope, curvature, log_gap, decay);
-                }
-                self.split(zero, samples, [slope, curvature, log_gap, decay])
-            }))
+            zip_update(u, samples.values, |_, x| self.standardizer.of(x));
+            let len = samples.len();
+            let outputs = [None, Some(&mut slope[..len]), Some(&mut curvature[..len])];
+            loss.evaluate_at(&u[..len], outputs)?;
+            for at in 0..if loss.tails(u, log_gap, decay) { 0 } else { len } {
+                let gap = (self.limits[usize::from(slope[at] >= 0.0)] - slope[at].abs()).max(0.0);
+                (log_gap[at], decay[at]) = (gap.ln(), curvature[at] / gap);
+            }
+            Ok(
+                dispatch!(f64, zero => self.split(zero, samples, [slope, curvature, log_gap, decay])),
+            )
         })
     }
 }
@@ -90,23 +90,6 @@ impl LossPass for SaturatedPass {
 impl SaturatedPass {
     pub(crate) fn at(plan: &Plan<'_>, center: f64, scale: Scale) -> Self {
         Self { standardizer: scale.standardizer(center), limits: plan.limits }
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn subtract_tails<V: Vector<Real = f64>>(
-        &self,
-        zero: V,
-        slope: &[f64],
-        curvature: &[f64],
-        log_gap: &mut [f64],
-        decay: &mut [f64],
-    ) {
-        for at in (0..slope.len()).step_by(V::WIDTH) {
-            let slope = zero.load(&slope[at..]);
-            let gap = (slope.lt(0.0).select(self.limits[0], self.limits[1]) - slope.abs()).max(0.0);
-            gap.ln().store(&mut log_gap[at..]);
-            (zero.load(&curvature[at..]) / gap).store(&mut decay[at..]);
-        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -158,7 +141,7 @@ impl SaturatedPass {
 
 impl SplitPsi {
     /// A probe whose slope has the exact sign of Σψ.
-    pub(crate) fn probe(&self, plan: &Plan<'_>) -> Result<Probe> {
+    pub(crate) fn probe(&self, plan: &Plan<'_>, reach: f64) -> Result<Probe> {
         let [below, above] = self.sides;
         let pull = |side: Side, limit| match side.weight.value() {
             0.0 => Compensated::default(),
@@ -177,10 +160,7 @@ impl SplitPsi {
             let log_ratio = (below.exponent - above.exponent) + (below.gap.ln() - above.gap.ln());
             (log_ratio, below.decay / below.gap + above.decay / above.gap)
         };
-        if slope.is_nan() {
-            return Err(not_a_number());
-        }
-        Ok(Probe::new(slope, curvature, f64::INFINITY))
+        if slope.is_nan() { Err(not_a_number()) } else { Ok(Probe::new(slope, curvature, reach)) }
     }
 }
 
@@ -189,25 +169,22 @@ pub(crate) fn saturated_root(
     plan: &Plan<'_>,
     lane: &mut impl Passes,
     span: Span,
-    start: f64,
-    scale: Scale,
-    tolerance: f64,
+    (start, scale, tolerance): (f64, Scale, f64),
 ) -> LaneResult<f64> {
     let mut from_start = Newton::of_lane(Form::General, start, scale.value(), tolerance);
     // Only the pull of an infinite sample can take the center past the finite ones.
     if !span.has_infinity {
-        from_start.bracket =
-            [span.least.next_down().max(f64::MIN), span.greatest.next_up().min(f64::MAX)]
-                .map(Scalar);
+        let ends = [span.least.next_down(), span.greatest.next_up()];
+        from_start.bracket = ends.map(|end| Scalar(end.clamp(f64::MIN, f64::MAX)));
     }
-    let reach = Scalar(scale.residual(span.half_range()).max(1.0));
+    let reach = scale.residual(span.half_range()).max(1.0);
 
     // Where the minimum is flat, `flat_slope` steers to one of its ends. At 0, it stops there.
     let mut solve_with = |flat_slope: f64| -> LaneResult<(f64, bool)> {
         let mut newton = from_start;
         loop {
             let split = lane.run(&SaturatedPass::at(plan, newton.at.0, scale).with(plan.loss))?;
-            let mut probe = Probe { reach, ..split.probe(plan)? };
+            let mut probe = split.probe(plan, reach)?;
             // With every sample saturated, the start is already the middle of the gap.
             let is_middle = newton.at.0 == start && split.near_count == 0;
             let is_flat = probe.slope.0 == 0.0 && probe.curvature.0 == 0.0 && !is_middle;

@@ -4,14 +4,12 @@
 //! tanh(v + d) = (t + τ)/(1 + tτ) = t + (1 − t²)·(τ − tτ² + t²τ³ − …).
 //! So the power sums of t give Σψ as a series in τ, with a bound on what it leaves out.
 
-use super::plan::is_in_range;
-use super::psi::rounding_of_sum;
 use crate::Result;
-use crate::data::{BLOCK, Samples};
-use crate::kernel::{Standardizer, TURN, sum_in_turns, sum_rows_in_turns};
-use crate::pass::{LaneResult, Pass, Passes};
+use crate::data::Samples;
+use crate::kernel::{FloatVector, ManyLanes, OneLane, Residuals, Standardizer, Summed, Sums, TURN};
+use crate::pass::{LaneResult, Passes};
 use crate::simd::{
-    Bits, Compensated, Interleaved, Mask, Real, Scalar, TANH_GAIN, Vector, dispatch, flatten,
+    Bits, Interleaved, Mask, Real, Scalar, TANH_GAIN, Vector, flatten, flatten_mut, inlined,
     ln_1p_finite, scaled_tanh,
 };
 
@@ -43,203 +41,173 @@ impl<V: Vector, const N: usize> PowerSums<V, N> {
         let highest = powers[half - 1] * weight;
         for k in 0..half {
             sums[1 + k] = powers[k].mul_add(weight, sums[1 + k]);
-        }
-        for k in 0..half {
             sums[1 + half + k] = highest.mul_add(powers[k], sums[1 + half + k]);
         }
     }
 
-    /// Of `moved` of each of the `tanhs`.
+    /// Of the `tanhs`, once they have been `moved` by this τ.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn of(zero: V, tanhs: Samples<'_, V::Real>, moved: impl Fn(V) -> V) -> Self {
-        let mut sums = Self([zero; N]);
-        tanhs.for_each_weight(
-            zero,
-            #[inline(always)]
-            |at, weight| sums.add(moved(zero.load_padded(&tanhs.values[at..], 0.0)), weight),
-        );
+    fn of(zero: V, tanhs: Samples<'_, V::Real>, moved: Option<V>) -> Self {
+        let (mut sums, t) =
+            (Self([zero; N]), inlined!(|at| zero.load_padded(&tanhs.values[at..], 0.0)));
+        match moved {
+            None => tanhs.for_each_weight(zero, inlined!(|at, weight| sums.add(t(at), weight))),
+            Some(tau) => {
+                let moved = inlined!(|t: V| (t + tau) / t.mul_add(tau, 1.0));
+                tanhs.for_each_weight(zero, inlined!(|at, weight| sums.add(moved(t(at)), weight)));
+            }
+        }
         sums
     }
 
-    /// Likewise for more rows than a turn.
+    /// The series at `tau` as its first `len` sums give it, and its derivative. Even and odd powers
+    /// go apart, which halves the chain of dependent steps.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn of_rows(zero: V, tanhs: Samples<'_, V::Real>, moved: impl Fn(V) -> V + Copy) -> Self {
-        let sums = sum_rows_in_turns(
-            tanhs,
-            zero,
-            #[inline(always)]
-            |turn| Ok(Self::of(zero, turn, moved).0),
-        );
-        Self(sums.unwrap_or([zero; N]))
-    }
-
-    /// The series at `tau`, and its derivative.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn at(&self, tau: V) -> [V; 2] {
-        let sums = &self.0;
-        let mut series = sums[N - 3] - sums[N - 1];
-        let mut derivative = series * (N - 2) as f64;
-        for k in (0..N - 3).rev() {
-            let coefficient = sums[k] - sums[k + 2];
-            series = series.mul_add(-tau, coefficient);
-            derivative = derivative.mul_add(-tau, coefficient * (k + 1) as f64);
+    pub(crate) fn at(&self, tau: V, len: usize) -> [V; 2] {
+        let (sums, square, top) = (&self.0, tau * tau, self.0[len - 3] - self.0[len - 1]);
+        let mut parts = [[top, top * (len - 2) as f64], [tau.splat(0.0); 2]];
+        for k in (0..len - 3).rev() {
+            let (term, [series, slope]) = (sums[k] - sums[k + 2], parts[k % 2]);
+            parts[k % 2] = match k == len - 4 {
+                true => [term, term * (k + 1) as f64],
+                false => {
+                    [series.mul_add(square, term), slope.mul_add(square, term * (k + 1) as f64)]
+                }
+            };
         }
-        [series.mul_add(tau, sums[1]), derivative]
+        let [even, odd] = parts;
+        [odd[0].mul_add(-tau, even[0]).mul_add(tau, sums[1]), odd[1].mul_add(-tau, even[1])]
     }
 
-    /// Of sums that added so many `terms` in a row.
+    /// Of sums that have this `rounding`.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn root(&self, terms: V) -> Root<V> {
-        let sums = &self.0;
-        let inverse = (sums[0] - sums[2]).recip();
+    pub(crate) fn root(&self, rounding: V) -> Root<V> {
+        let (sums, inverse) = (&self.0, (self.0[0] - self.0[2]).recip());
         let start = -sums[1] * inverse;
-        let mut tau = start.max(-MAX_TAU).min(MAX_TAU);
-        // Each Newton step squares the error: τ², τ⁴, τ⁸.
-        for _ in 1..N.ilog2() {
-            let [series, derivative] = self.at(tau);
-            tau = (tau - series / derivative).max(-MAX_TAU).min(MAX_TAU);
+        let (mut tau, mut step) = (start, start);
+        // Each Newton step squares the error, τ², τ⁴, τ⁸, and so needs twice as many terms.
+        for doubling in 2..=N.ilog2() {
+            let [series, derivative] = self.at(tau, (1 << doubling) + 1);
+            step = series / derivative;
+            tau = tau - step;
         }
-        // With K = N − 1, the series leaves out less than τᴷ·Σ(1 − t²)tᴷ⁻², and the Newton steps
-        // less than τᴷ·contractionᴷ⁻¹. That holds only for a small τ.
         let size = tau.abs().max(start.abs());
-        let contraction = size.mul_add(3.0, ((sums[1] - sums[3]) * inverse).abs());
-        let (mut power, mut steps) =
-            ((size * size) * (size * size), contraction * contraction * contraction);
-        for _ in 2..N.ilog2() {
-            (power, steps) = (power * power, steps * steps * contraction);
+        let mut power = size * size;
+        for _ in 1..N.ilog2() {
+            power = power * power;
         }
-        let truncation = power * (steps + ((sums[N - 3] - sums[N - 1]) * inverse).abs()) * 2.0;
-        let truncation = size.lt(MAX_TAU / 2.0).select(truncation, f64::INFINITY);
+        // With K = N − 1, the series leaves out less than τᴷ·Σ(1 − t²)tᴷ⁻², and the last step less
+        // than its square times the contraction. That holds only for a small τ.
+        let contraction = size.mul_add(3.0, ((sums[1] - sums[3]) * inverse).abs());
+        let left_out = power * ((sums[N - 3] - sums[N - 1]) * inverse).abs();
+        let is_near = size.lt(MAX_TAU / 2.0);
+        let truncation =
+            is_near.select((step * step).mul_add(contraction, left_out) * 2.0, f64::INFINITY);
         // Σ|t| ≤ √(Σ1·Σt²) sets the rounding error of Σψ. A tiny Σt² means that t has underflowed.
         let ulp = (sums[0] * sums[2]).sqrt() * inverse.abs();
-        let rounding = sums[2]
-            .gt(V::Real::pick(1e-25, 1e-280))
-            .select(ulp * rounding_of_sum(terms), f64::INFINITY);
+        let rounding =
+            sums[2].gt(V::Real::pick(1e-25, 1e-280)).select(ulp * rounding, f64::INFINITY);
+        let tau = start.abs().lt(MAX_TAU).select(tau, start).max(-MAX_TAU).min(MAX_TAU);
         // A step that is only rounding would turn the center of 1 and 3 into 1.9999999999999998.
-        let tau = tau.abs().le(ulp * (V::Real::ULP / 2.0)).select(0.0, tau);
-        Root { tau, truncation, rounding }
+        Root {
+            tau: tau.abs().le(ulp * (V::Real::ULP / 2.0)).select(0.0, tau),
+            truncation,
+            rounding,
+        }
     }
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn atanh<V: Vector>(tau: V) -> V {
+pub(crate) fn atanh<V: Vector>(tau: V) -> V {
     let size = tau.abs();
     (ln_1p_finite((size + size) / (-size + 1.0)) * 0.5).copysign(tau)
 }
 
 /// Fills `tanhs` from whole vectors of `values`, and from what is left of them.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn write_tanhs<V: Vector>(scaled: Standardizer<V>, values: &[V::Real], tanhs: &mut [V]) {
-    for (x, tanh) in values.chunks(V::WIDTH).zip(tanhs) {
-        *tanh = scaled_tanh(scaled.residual(scaled.unit.load_padded(x, 0.0)));
+fn write_tanhs<V: Vector>(at: Standardizer<V>, values: &[V::Real], tanhs: &mut [V::Real]) {
+    let at = at.times(TANH_GAIN);
+    for (x, tanh) in values.chunks(V::WIDTH).zip(tanhs.chunks_exact_mut(V::WIDTH)) {
+        scaled_tanh(at.residual(at.unit.load_padded(x, 0.0))).store(tanh);
     }
 }
 
-/// Sums the powers of tanh((`center` − x)/`threshold`).
+/// The power sums of one lane.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Series {
-    scaled: Standardizer<f64>,
-    allows_single: bool,
-}
+pub(crate) struct Series;
 
-impl Series {
+impl Sums<0, 9> for Series {
+    const SUITS_SINGLE: bool = true;
+
     /// One loop for the tanhs and their powers would run out of registers.
-    fn add_up<T: Real>(&self, samples: Samples<'_, T>) -> Result<[Compensated; 9]> {
-        dispatch!(T, zero => {
-            let scaled = self.scaled.splat(Interleaved::of(zero));
-            let mut tanhs = [scaled.unit; TURN / 2];
-            sum_in_turns(zero, samples, #[inline(always)] |turn| {
-                write_tanhs(scaled, turn.values, &mut tanhs);
-                let tanhs = Samples { values: &flatten(&tanhs)[..turn.len()], ..turn };
-                Ok(PowerSums::of(zero, tanhs, #[inline(always)] |t| t).0)
-            })
-        })
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn of<V: FloatVector>(self, []: [V; 0], all: Residuals<'_, V>) -> Result<[V; 9]> {
+        let ([zero], tanhs) = (all.zeros(), &mut all.room.kept);
+        tanhs.resize(all.samples.len().div_ceil(2 * V::WIDTH) * 2, zero);
+        write_tanhs(all.at.map(Interleaved::of), all.samples.values, flatten_mut(tanhs));
+        let values = &flatten(tanhs)[..all.samples.len()];
+        Ok(PowerSums::of(zero, Samples { values, ..all.samples }, None).0)
     }
 }
 
-impl Pass for Series {
-    const BLOCK: usize = 8 * BLOCK;
-    type Summary = [Compensated; 9];
+/// Lanes whose Σtanh can be had as a series.
+pub(crate) trait Expandable<V: Vector>: Summed<V> {
+    /// The root of the series about `at`. Each later call has the τ by which that has been `moved`.
+    fn root(&mut self, at: Standardizer<V>, moved: Option<V>) -> LaneResult<Root<V>>;
+}
 
-    fn summarize(&self, samples: Samples<'_>) -> Result<Self::Summary> {
-        self.add_up(samples)
-    }
-
-    fn summarize_single(&self, values: &[f32]) -> Option<Self::Summary> {
-        self.allows_single.then(|| self.add_up(Samples::unweighted(values)).ok())?
+impl<L: Passes> Expandable<Scalar> for OneLane<'_, L> {
+    fn root(
+        &mut self,
+        at: Standardizer<Scalar>,
+        moved: Option<Scalar>,
+    ) -> LaneResult<Root<Scalar>> {
+        let at = moved.map_or(at, |tau| at.with_offset(at.offset + atanh(tau)));
+        Ok(PowerSums(self.sum(Series, at, [])?).root(self.rounding()))
     }
 }
 
-/// The root of Σw·tanh((c − x)/`threshold`) by passes in `T`, unless rounding could hide it or it
-/// is far from `center`.
-pub(crate) fn series_root<T: Real>(
-    lane: &mut impl Passes,
-    (mut center, threshold, tolerance): (f64, f64, f64),
-) -> LaneResult<Option<f64>> {
-    for _ in 0..MAX_STEPS {
-        if !is_in_range(center, threshold) {
-            break;
+/// A tile takes tanh once, and then moves each t by the addition formula, which costs a division.
+impl<V: FloatVector> Expandable<V> for ManyLanes<'_, V> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn root(&mut self, at: Standardizer<V>, moved: Option<V>) -> LaneResult<Root<V>> {
+        let (zero, tanhs) = (self.count.splat(0.0), &mut self.room.kept);
+        if moved.is_none() {
+            tanhs.resize(self.samples.len() / V::WIDTH, zero);
+            write_tanhs(at, self.samples.values, flatten_mut(tanhs));
         }
-        let scaled = Standardizer { center, unit: 1.0, gain: TANH_GAIN / threshold, offset: 0.0 };
-        let sums =
-            lane.run(&Series { scaled, allows_single: T::IS_SINGLE && scaled.suits_single() })?;
-        let Root { tau, truncation, rounding } =
-            PowerSums(sums.map(|sum| Scalar(sum.value()))).root(Scalar(TURN as f64));
-        center += tau.0.atanh() * threshold;
-        let tolerance = tolerance.max(center.abs() * T::ULP / 2.0) / threshold;
-        if !(rounding * (T::ULP / f64::ULP)).le(tolerance) {
-            break;
+        let mut totals = PowerSums([zero; 5]);
+        for turn in (Samples { values: flatten(tanhs), ..self.samples }).turns(TURN * V::WIDTH) {
+            for (total, sum) in totals.0.iter_mut().zip(PowerSums::<V, 5>::of(zero, turn, moved).0)
+            {
+                *total = *total + sum;
+            }
         }
-        if truncation.le(tolerance) {
-            return Ok(Some(center));
-        }
+        Ok(totals.root(self.rounding()))
     }
-    Ok(None)
 }
 
-/// As [`series_root`] with a lane in each vector element, each of `count` samples. It takes tanh
-/// once, and then moves each t by the addition formula, which costs only a division.
-///
-/// All is in units of the threshold, counted from where `start` is centered. Lanes that are not
-/// settled leave the mask.
+/// The offsets at which Σw·tanh v is 0, and which of those that `is_pending` are found.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn series_roots<V: Vector>(
-    (samples, count): (Samples<'_, V::Real>, V),
-    start: Standardizer<V>,
-    (tolerance, mut is_pending): (V, V::Mask),
-    tanhs: &mut Vec<V>,
-) -> (V, V::Mask) {
-    let zero = count.splat(0.0);
-    tanhs.resize(samples.len() / V::WIDTH, zero);
-    let scaled =
-        Standardizer { gain: start.gain * TANH_GAIN, offset: start.offset * TANH_GAIN, ..start };
-    write_tanhs(scaled, samples.values, tanhs);
-    let tanhs = Samples { values: flatten(tanhs), ..samples };
-    let mut sums = PowerSums::<V, 5>::of_rows(
-        zero,
-        tanhs,
-        #[inline(always)]
-        |t| t,
-    );
-    let (mut moved, mut is_settled) = (zero, zero.lt(zero));
-    for _ in 0..MAX_STEPS {
-        let Root { tau, truncation, rounding } = sums.root(count);
-        // The addition formula magnifies the rounding of t as |τ| nears 1.
-        let is_exact =
-            is_pending & (rounding * (moved.abs() + 1.0)).le(tolerance * (-moved.abs() + 1.0));
-        moved = is_pending.select((moved + tau) / moved.mul_add(tau, 1.0), moved);
-        is_settled = is_settled | is_exact & truncation.le(tolerance);
-        is_pending = is_exact & !is_settled;
+pub(super) fn series_roots<V: Vector>(
+    lanes: &mut impl Expandable<V>,
+    at: Standardizer<V>,
+    tolerance: V,
+    mut is_pending: V::Mask,
+) -> LaneResult<(V, V::Mask)> {
+    let (mut moved, mut is_found) = (tolerance.splat(0.0), tolerance.lt(0.0));
+    for step in 0..MAX_STEPS {
         if !is_pending.any() {
             break;
         }
-        sums = PowerSums::of_rows(
-            zero,
-            tanhs,
-            #[inline(always)]
-            |t| (t + moved) / t.mul_add(moved, 1.0),
-        );
+        let Root { tau, truncation, rounding } = lanes.root(at, (step > 0).then_some(moved))?;
+        // The addition formula magnifies the rounding of t as |τ| nears 1.
+        let is_exact = (rounding * (moved.abs() + 1.0)).le(tolerance * (-moved.abs() + 1.0));
+        let next = if step > 0 { (moved + tau) / moved.mul_add(tau, 1.0) } else { tau };
+        moved = is_pending.select(next, moved);
+        is_found = is_found | is_pending & is_exact & truncation.le(tolerance);
+        is_pending = is_pending & is_exact & !is_found;
     }
-    (atanh(moved), is_settled)
+    Ok((at.offset + atanh(moved), is_found))
 }

@@ -41,27 +41,33 @@ impl<'a> Cloud<'a> {
         source: &'a dyn Table,
         weights: Option<&dyn Table>,
     ) -> Result<Contents<'a>> {
-        let weights = weights.map(read_weights).transpose()?;
+        let weights = weights.map(|table| table.to_vec(0, 0..table.samples())).transpose()?;
+        weights.as_deref().map(largest_weight).transpose()?;
         let mut cloud = Self { source, rows: None, weights, runner: plan.runner };
         let sizes = cloud.distances_by_axis(None)?;
         let has_weight = |row: usize| cloud.weight(row) > 0.0;
         let is_finite = largest(&sizes).is_finite();
         if !is_finite && plan.settings.nan_policy != NanPolicy::Omit {
-            let flawed =
-                || (0..sizes.len()).filter(|&row| has_weight(row) && !sizes[row].is_finite());
-            if flawed().any(|row| sizes[row].is_nan()) {
-                return match plan.settings.nan_policy {
-                    NanPolicy::Raise => {
-                        Err(Error::invalid("X", "contains NaN, and nan_policy says to raise"))
-                    }
-                    _ => Ok(Contents::Undefined),
+            let flawed = (0..sizes.len()).filter(|&row| has_weight(row) && !sizes[row].is_finite());
+            if flawed.clone().any(|row| sizes[row].is_nan()) {
+                let error = Error::invalid("X", "contains NaN, and nan_policy says to raise");
+                return if plan.settings.nan_policy == NanPolicy::Raise {
+                    Err(error)
+                } else {
+                    Ok(Contents::Undefined)
                 };
-            }
-            if let Some(row) = flawed().next() {
-                return Err(cloud.infinity_in(row)?);
+            } else if let Some(row) = flawed.clone().next() {
+                let point = cloud.point(row)?;
+                let axis = point.iter().take_while(|x| x.is_finite()).count();
+                let (index, value) = (row * point.len() + axis, point[axis]);
+                return Err(Error::Domain {
+                    argument: "X",
+                    expected: "finite or NaN",
+                    index,
+                    value,
+                });
             }
         }
-
         if !is_finite || cloud.weights.is_some() {
             let is_usable = |row: usize| has_weight(row) && sizes[row].is_finite();
             let usable = || (0..sizes.len()).filter(|&row| is_usable(row));
@@ -78,13 +84,6 @@ impl<'a> Cloud<'a> {
         Ok(if cloud.lanes() == 0 { Contents::Empty } else { Contents::Points(cloud) })
     }
 
-    fn infinity_in(&self, row: usize) -> Result<Error> {
-        let point = self.point(row)?;
-        let axis = point.iter().take_while(|x| x.is_finite()).count();
-        let (index, value) = (row * point.len() + axis, point[axis]);
-        Ok(Error::Domain { argument: "X", expected: "finite or NaN", index, value })
-    }
-
     /// The same points and weights, in other `coordinates`.
     pub(super) fn expressed_in(&self, coordinates: &'a dyn Table) -> Self {
         Self { source: coordinates, rows: None, weights: self.weights.clone(), runner: self.runner }
@@ -96,9 +95,7 @@ impl<'a> Cloud<'a> {
 
     /// A point as it was given.
     pub(super) fn point(&self, point: usize) -> Result<Vec<f64>> {
-        let mut coordinates = try_filled(0.0, self.samples())?;
-        self.read_lane(point, 0..coordinates.len(), &mut coordinates);
-        Ok(coordinates)
+        self.to_vec(point, 0..self.samples())
     }
 
     /// The points in a block. An odd multiple of 16 keeps its lines out of each other's cache sets.
@@ -155,25 +152,21 @@ impl<'a> Cloud<'a> {
         let weights = weights.map(|weights| Grid::new(weights, &[1]));
         let scale = scale.as_ref().map(aview0);
         let scales = scale.as_ref().and_then(|scale| scale.broadcast(&shape[..1])).map(Grid::flat);
-        let lanes = Lanes {
-            values,
-            weights: weights.as_ref().map(|weights| weights as _),
-            scales: scales.as_ref().map(|scales| scales as _),
-        };
+        let (weights, scales) =
+            (weights.as_ref().map(Grid::table), scales.as_ref().map(Grid::table));
         let mut centers = try_filled(0.0, values.lanes())?;
-        lanes.fit_into(plan, Fits::centers(&mut centers))?;
+        Lanes { values, weights, scales }.fit_into(plan, Fits::centers(&mut centers))?;
         Ok(centers)
     }
 
     /// As [`Self::centers`], for medians.
     pub(super) fn medians(&self, values: &dyn Table) -> Result<Vec<f64>> {
-        let plan = Plan::of_medians(self.runner)?;
-        self.centers(&plan, values, None)
+        self.centers(&Plan::of_medians(self.runner)?, values, None)
     }
 
     /// The weighted median of one value for each point.
     pub(super) fn median(&self, values: &[f64]) -> Result<f64> {
-        Ok(self.medians(&Grid::flat(aview1(values).into_dyn()))?[0])
+        Ok(self.medians(&Grid::of_slice(values))?[0])
     }
 
     fn row(&self, point: usize) -> usize {
@@ -234,12 +227,4 @@ impl Table for ByAxis<'_> {
             self.0.gather(point, &[axis], slot);
         }
     }
-}
-
-fn read_weights(table: &dyn Table) -> Result<Vec<f64>> {
-    let mut weights = try_filled(0.0, table.samples())?;
-    if !weights.is_empty() {
-        table.read_lane(0, 0..weights.len(), &mut weights);
-    }
-    largest_weight(&weights).map(|_| weights)
 }

@@ -3,8 +3,6 @@
 
 use std::ops::Range;
 
-use ndarray::aview1;
-
 use super::block::{Block, Lines};
 use super::cloud::{BLOCK_AXES, ByAxis, Cloud};
 use super::survey::Survey;
@@ -126,8 +124,7 @@ pub(super) fn center_on_line(
         return Ok(None);
     }
 
-    let mut lane = try_filled(0.0, cloud.lanes())?;
-    ByAxis(cloud).read_lane(line.lead, 0..lane.len(), &mut lane);
+    let lane = ByAxis(cloud).to_vec(line.lead, 0..cloud.lanes())?;
     let median = cloud.median(&lane)?;
     let scale = match given {
         Some(scale) => scale / line.stretch(),
@@ -138,10 +135,8 @@ pub(super) fn center_on_line(
     };
     let found = match scale {
         0.0 => median,
-        _ => cloud.centers(plan, &Grid::flat(aview1(&lane).into_dyn()), Some(scale))?[0],
+        _ => cloud.centers(plan, &Grid::of_slice(&lane), Some(scale))?[0],
     };
-    match lane.iter().position(|&x| x == found) {
-        Some(point) => cloud.point(point).map(Some),
-        None => line.point_at(found).map(Some),
-    }
+    let sample = lane.iter().position(|&x| x == found);
+    sample.map_or_else(|| line.point_at(found), |point| cloud.point(point)).map(Some)
 }

@@ -21,9 +21,8 @@ const MAX_SPANNED: usize = 256;
 #[derive(Clone, Copy)]
 pub(crate) enum Method {
     /// Its plan must have the local search.
-    Spatial {
-        scale: Option<f64>,
-    },
+    Spatial { scale: Option<f64> },
+    /// Along the principal axes.
     Whitened,
 }
 

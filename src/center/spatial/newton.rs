@@ -29,7 +29,7 @@ const CREEP: (usize, f64) = (200, 1e-7);
 /// The minimum downhill from `start`. A loss that is not convex comes with its `threshold`, the
 /// distance at which it stops being quadratic, so that no step leaps a ridge.
 pub(super) fn minimize(
-    objective: &Objective<'_>,
+    objective: &Objective,
     threshold: Option<f64>,
     start: Spot,
 ) -> Result<Probe> {
@@ -40,10 +40,10 @@ pub(super) fn minimize(
     let axes = here.gradient.len();
     for turn in 0..=axes {
         let aside: Vec<_> = (0..axes).map(|axis| jitter(turn + axis) - 0.5).collect();
-        let start = match here.pull > 0.0 {
+        let start = match here.sums.pull > 0.0 {
             true => here.spot.moved(nudge / norm(&aside), &aside),
             // Out of every sample's reach, all is flat.
-            false => objective.points.sample(here.nearest)?,
+            false => objective.points.sample(here.sums.nearest)?,
         };
         let next = descend(objective, threshold, start)?;
         if norm(&next.spot.beyond(&here.spot)) <= 2.0 * nudge
@@ -57,7 +57,7 @@ pub(super) fn minimize(
 }
 
 /// Where the slope ends.
-fn descend(objective: &Objective<'_>, threshold: Option<f64>, start: Spot) -> Result<Probe> {
+fn descend(objective: &Objective, threshold: Option<f64>, start: Spot) -> Result<Probe> {
     let points = objective.points;
     let mut here = objective.probe(start)?;
     let mut visited = HashSet::new();
@@ -68,20 +68,21 @@ fn descend(objective: &Objective<'_>, threshold: Option<f64>, start: Spot) -> Re
             return Err(Error::invalid("loss", "has a slope that is not finite on these points"));
         }
         let is_creeping = threshold.is_some() && step > CREEP.0;
-        if here.steepness <= here.pull * if is_creeping { CREEP.1 } else { 2.0 * f64::EPSILON } {
+        if here.steepness <= here.sums.pull * if is_creeping { CREEP.1 } else { 2.0 * f64::EPSILON }
+        {
             return Ok(here);
         }
-        if here.spot.anchor != here.nearest {
-            let mut anchored = points.sample(here.nearest)?;
+        if here.spot.anchor != here.sums.nearest {
+            let mut anchored = points.sample(here.sums.nearest)?;
             anchored.offset = here.spot.beyond(&anchored);
             here.spot = anchored;
         }
 
         let (direction, length) = propose(objective, &here, threshold)?;
-        let is_within_reach = !here.is_on_sample() && here.clearance <= 2.0 * length;
-        let may_trap = here.nearest_share >= SLIGHT * here.stiffness;
-        if is_within_reach && may_trap && visited.insert(here.nearest) {
-            let sample = objective.probe(points.sample(here.nearest)?)?;
+        let is_within_reach = !here.is_on_sample() && here.sums.clearance <= 2.0 * length;
+        let may_trap = here.sums.nearest_share >= SLIGHT * here.sums.stiffness;
+        if is_within_reach && may_trap && visited.insert(here.sums.nearest) {
+            let sample = objective.probe(points.sample(here.sums.nearest)?)?;
             if objective.descends(&here, &sample)? {
                 here = sample;
                 continue;
@@ -92,7 +93,7 @@ fn descend(objective: &Objective<'_>, threshold: Option<f64>, start: Spot) -> Re
         let Some(next) = search_line(objective, &here, &direction, length, flat)? else {
             return Ok(here);
         };
-        let is_fine = here.steepness <= NOISE * here.pull
+        let is_fine = here.steepness <= NOISE * here.sums.pull
             || norm(&next.spot.beyond(&here.spot)) <= here.resolution;
         let has_arrived_at_sample = next.is_on_sample() && !here.is_on_sample();
         if is_fine && !has_arrived_at_sample && next.steepness > 0.5 * here.steepness {
@@ -104,14 +105,10 @@ fn descend(objective: &Objective<'_>, threshold: Option<f64>, start: Spot) -> Re
 }
 
 /// A unit vector that leads downhill, and how far to try along it.
-fn propose(
-    objective: &Objective<'_>,
-    here: &Probe,
-    threshold: Option<f64>,
-) -> Result<(Vec<f64>, f64)> {
+fn propose(objective: &Objective, here: &Probe, threshold: Option<f64>) -> Result<(Vec<f64>, f64)> {
     let downhill: Vec<_> = here.gradient.iter().map(|slope| -slope / here.steepness).collect();
     // Weiszfeld's step (1937), which is IRLS for points, would go this far.
-    let weiszfeld = here.steepness / here.stiffness;
+    let weiszfeld = here.steepness / here.sums.stiffness;
     if here.is_on_sample() {
         // The stiffness leaves this sample out, so the step knows nothing of the pit around it.
         let length = threshold.map_or(weiszfeld, |threshold| weiszfeld.min(threshold / 4.0));
@@ -121,32 +118,28 @@ fn propose(
     let stretch = norm(&direction);
     direction.iter_mut().for_each(|value| *value /= stretch);
     let reach = match threshold {
-        Some(threshold) => weiszfeld.max(threshold.max(here.clearance) / 4.0),
-        None => 4.0 * (here.pull / here.stiffness + objective.typical),
+        Some(threshold) => weiszfeld.max(threshold.max(here.sums.clearance) / 4.0),
+        None => 4.0 * (here.sums.pull / here.sums.stiffness + objective.typical),
     };
     Ok((direction, (weiszfeld * stretch).min(reach)))
 }
 
 /// Solves (Hessian/stiffness)·step = `residual`, a unit vector. If each product costs a pass, it
 /// does so roughly until near the minimum.
-fn solve_newton(
-    objective: &Objective<'_>,
-    here: &Probe,
-    mut residual: Vec<f64>,
-) -> Result<Vec<f64>> {
+fn solve_newton(objective: &Objective, here: &Probe, mut residual: Vec<f64>) -> Result<Vec<f64>> {
     let tolerance = match objective.has_dense_hessian() {
         true => 1e-24,
-        false => (here.steepness / here.pull).clamp(1e-12, 1e-3),
+        false => (here.steepness / here.sums.pull).clamp(1e-12, 1e-3),
     };
     let (mut step, mut direction) = (vec![0.0; residual.len()], residual.clone());
     let mut square = 1.0;
     for _ in 0..MAX_CONJUGATE_STEPS.min(residual.len() + 1) {
         let curved = objective.curve(here, &direction)?;
-        let curvature = dot(&direction, &curved) / here.stiffness;
+        let curvature = dot(&direction, &curved) / here.sums.stiffness;
         let least = f64::EPSILON * dot(&direction, &direction);
         let length = square / curvature.max(least);
         add_multiple(&mut step, length, &direction);
-        add_multiple(&mut residual, -length / here.stiffness, &curved);
+        add_multiple(&mut residual, -length / here.sums.stiffness, &curved);
         let previous = std::mem::replace(&mut square, dot(&residual, &residual));
         // Without curvature the step is now very long, and the caller cuts it to size.
         if curvature <= least || square <= tolerance {
@@ -165,14 +158,14 @@ fn solve_newton(
 /// Only a convex loss has a steepness that counts as `flat`. A spot below it is taken without a
 /// pass for its height. That cannot cycle, because each such spot lowers `flat` for good.
 fn search_line(
-    objective: &Objective<'_>,
+    objective: &Objective,
     here: &Probe,
     direction: &[f64],
     mut length: f64,
     flat: Option<f64>,
 ) -> Result<Option<Probe>> {
     let initial = dot(&here.gradient, direction);
-    let (level, noise) = (-initial / 2.0, 2.0 * f64::EPSILON * here.pull);
+    let (level, noise) = (-initial / 2.0, 2.0 * f64::EPSILON * here.sums.pull);
     let (mut short, mut long) = ((0.0, initial), (f64::INFINITY, f64::NAN));
     let mut best = None;
     while length.is_finite() {

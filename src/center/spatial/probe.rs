@@ -23,11 +23,6 @@ pub(super) struct Objective<'a> {
 
 pub(super) struct Probe {
     pub(super) spot: Spot,
-    pub(super) nearest: usize,
-    /// The distance to `nearest`.
-    pub(super) clearance: f64,
-    /// What `nearest` adds to `stiffness`.
-    pub(super) nearest_share: f64,
     /// Distances up to this are rounding error.
     pub(super) resolution: f64,
     /// The shortest gradient that the samples within `resolution` allow. They resist a pull in any
@@ -35,11 +30,7 @@ pub(super) struct Probe {
     /// 2000).
     pub(super) gradient: Vec<f64>,
     pub(super) steepness: f64,
-    /// Σwψ, which the gradient's rounding error is proportional to.
-    pub(super) pull: f64,
-    /// Σwψ/r. The Hessian is this times the identity, plus its radial part.
-    pub(super) stiffness: f64,
-    radial: Radial,
+    pub(super) sums: ProbeSums,
 }
 
 /// The matrix Σ tₙ·(c − xₙ)(c − xₙ)ᵀ, with t = w·(ψ′/s − ψ/r)/r².
@@ -50,13 +41,17 @@ enum Radial {
 }
 
 /// What some of the points add to a probe.
-struct ProbeSums {
-    nearest: usize,
-    clearance: f64,
-    nearest_share: f64,
+pub(super) struct ProbeSums {
+    pub(super) nearest: usize,
+    /// The distance to `nearest`.
+    pub(super) clearance: f64,
+    /// What `nearest` adds to `stiffness`.
+    pub(super) nearest_share: f64,
+    /// Σwψ, which the gradient's rounding error is proportional to.
+    pub(super) pull: f64,
+    /// Σwψ/r. The Hessian is this times the identity, plus its radial part.
+    pub(super) stiffness: f64,
     gradient: Vec<Compensated>,
-    pull: f64,
-    stiffness: f64,
     /// The pull of the samples within the resolution.
     hold: f64,
     radial: Radial,
@@ -93,36 +88,16 @@ impl<'a> Objective<'a> {
 
     pub(super) fn probe(&self, spot: Spot) -> Result<Probe> {
         let resolution = 2.0 * f64::EPSILON * (norm(&spot.offset) + self.typical);
-        let ProbeSums {
-            nearest,
-            clearance,
-            nearest_share,
-            gradient,
-            pull,
-            stiffness,
-            hold,
-            radial,
-        } = self
-            .points
-            .map_reduce(|block| self.probe_block(block, &spot, resolution), ProbeSums::merge)?;
-        let mut gradient: Vec<_> = gradient.into_iter().map(Compensated::value).collect();
+        let probe_block = |block: &mut Block| self.probe_block(block, &spot, resolution);
+        let mut sums = self.points.map_reduce(probe_block, ProbeSums::merge)?;
+        let mut gradient: Vec<_> =
+            std::mem::take(&mut sums.gradient).into_iter().map(Compensated::value).collect();
         let unheld = norm(&gradient);
-        let steepness = if unheld <= hold { 0.0 } else { unheld - hold };
-        if hold > 0.0 && unheld > 0.0 {
+        let steepness = if unheld <= sums.hold { 0.0 } else { unheld - sums.hold };
+        if sums.hold > 0.0 && unheld > 0.0 {
             gradient.iter_mut().for_each(|slope| *slope *= steepness / unheld);
         }
-        Ok(Probe {
-            spot,
-            nearest,
-            clearance,
-            nearest_share,
-            resolution,
-            gradient,
-            steepness,
-            pull,
-            stiffness,
-            radial,
-        })
+        Ok(Probe { spot, resolution, gradient, steepness, sums })
     }
 
     fn probe_block(&self, block: &mut Block, spot: &Spot, resolution: f64) -> Result<ProbeSums> {
@@ -138,8 +113,12 @@ impl<'a> Objective<'a> {
         let held = distances.iter().zip(&slopes).filter(|(r, _)| **r <= resolution);
         let hold = if clearance <= resolution { held.map(|(_, slope)| slope).sum() } else { 0.0 };
         let (mut shares, mut terms) = (slopes, curvatures);
-        dispatch!(f64, _zero => {
-            to_shares_and_terms(&distances, &mut shares, &mut terms, gain, resolution)
+        // Each wψ becomes wψ/r and each wψ′ its radial term, or both 0 within the resolution.
+        let rows = distances.iter().zip(&mut shares).zip(&mut terms);
+        dispatch!(f64, _zero => for ((&r, share), term) in rows {
+            let (inverse, slope) = (r.recip(), *share);
+            let radial = (*term * gain - slope * inverse) * inverse * inverse;
+            (*share, *term) = if r > resolution { (slope * inverse, radial) } else { (0.0, 0.0) };
         });
         let nearest = index_of(&distances, clearance);
         Ok(ProbeSums {
@@ -171,7 +150,7 @@ impl<'a> Objective<'a> {
 
     /// The Hessian times `vector`.
     pub(super) fn curve(&self, probe: &Probe, vector: &[f64]) -> Result<Vec<f64>> {
-        let mut product = match &probe.radial {
+        let mut product = match &probe.sums.radial {
             Radial::Dense(rows) => rows.chunks(vector.len()).map(|row| dot(row, vector)).collect(),
             Radial::Terms(terms) => self.points.map_reduce(
                 |block| {
@@ -183,7 +162,7 @@ impl<'a> Objective<'a> {
                 |sums, part| add_multiple(sums, 1.0, &part),
             )?,
         };
-        add_multiple(&mut product, probe.stiffness, vector);
+        add_multiple(&mut product, probe.sums.stiffness, vector);
         Ok(product)
     }
 
@@ -216,34 +195,17 @@ impl<'a> Objective<'a> {
             Ok(aview1(&rises).sum())
         };
         let rise = self.points.map_reduce(rise_of, |rise, part| *rise += part)?;
-        Ok(rise <= 4.0 * f64::EPSILON * from.pull * square.sqrt())
-    }
-}
-
-/// Turns each wψ into wψ/r and each wψ′ into its radial term, or both into 0 within `resolution`.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn to_shares_and_terms(
-    distances: &[f64],
-    slopes: &mut [f64],
-    curvatures: &mut [f64],
-    gain: f64,
-    resolution: f64,
-) {
-    for (&r, (slope, curvature)) in distances.iter().zip(slopes.iter_mut().zip(curvatures)) {
-        let inverse = r.recip();
-        let share = *slope * inverse;
-        let term = (*curvature * gain - share) * inverse * inverse;
-        (*slope, *curvature) = if r > resolution { (share, term) } else { (0.0, 0.0) };
+        Ok(rise <= 4.0 * f64::EPSILON * from.sums.pull * square.sqrt())
     }
 }
 
 impl Probe {
     pub(super) fn is_on_sample(&self) -> bool {
-        self.clearance <= self.resolution
+        self.sums.clearance <= self.resolution
     }
 
     /// The spot, or the sample that it cannot be told from.
     pub(super) fn settled(self, points: &Points<'_>) -> Result<Spot> {
-        if self.is_on_sample() { points.sample(self.nearest) } else { Ok(self.spot) }
+        if self.is_on_sample() { points.sample(self.sums.nearest) } else { Ok(self.spot) }
     }
 }

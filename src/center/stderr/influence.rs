@@ -9,180 +9,182 @@
 //! densities of v at 0 and ±k. A box kernel estimates those. Where a step of a or b, or the edge of
 //! a box, falls in a cell of tied samples, it becomes a ramp across the cell.
 
-use std::convert::identity;
-
+use super::size::SampleSize;
 use crate::Result;
 use crate::center::solver::Plan;
-use crate::data::Samples;
-use crate::kernel::{DynResidualLoss, Precision, Standardizer, TermColumns};
+use crate::kernel::{FloatVector, Residuals, Standardizer, Summed, Sums};
 use crate::loss::Form;
-use crate::pass::WeightKind;
+use crate::pass::LaneResult;
 use crate::scale::{GAUSSIAN_MAD, steadied};
-use crate::simd::{Mask, Real, TANH_GAIN, Vector, scaled_tanh};
+use crate::simd::{Mask, Real, TANH_GAIN, Vector, inlined, scaled_tanh};
 
-/// The box's half-width, over s·n^(−1/5). Wider ones made intervals on skewed data too short.
-const BANDWIDTH: f64 = 0.75;
 /// A Gaussian's density at its median, and the sum of those a MAD away.
 const GAUSSIAN_DENSITIES: [f64; 2] = [0.3989, 0.6356];
 /// An eighth of the first. A box that falls in a gap would make the error infinite.
 const LEAST_DENSITY: f64 = 0.05;
 
-/// How much data there is, in one lane or in a vector of lanes.
-#[derive(Clone, Copy)]
-#[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct SampleSize<V> {
-    /// Σw.
-    pub(crate) weight: V,
-    /// How many independent samples the lane is worth.
-    pub(crate) draws: V,
-    /// What a weight of 1 has become, if the weights are counts.
-    count_unit: Option<V>,
-}
-
-impl<V: Vector> SampleSize<V> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn unweighted(count: V) -> Self {
-        Self { weight: count, draws: count, count_unit: Some(count.splat(1.0)) }
-    }
-
-    /// From the sums of w and of w², where w has been multiplied by `unit`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn new(kind: WeightKind, [weight, squares]: [V; 2], unit: V) -> Self {
-        let (draws, count_unit) = match kind {
-            WeightKind::Counts => ((weight / unit).min(1e300), Some(unit)),
-            // Kish's effective sample size (1965).
-            WeightKind::Sampling => (weight * weight / squares, None),
-        };
-        Self { weight, draws, count_unit }
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn map<W>(self, convert: impl Fn(V) -> W) -> SampleSize<W> {
-        SampleSize {
-            weight: convert(self.weight),
-            draws: convert(self.draws),
-            count_unit: self.count_unit.map(convert),
-        }
-    }
-
-    /// The half-width of a box kernel, in units of s.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn bandwidth(self) -> V {
-        (self.draws.ln() * -0.2).exp() * BANDWIDTH
-    }
-
-    /// The weights of each vector of `samples`, as plain ones and as those of squares.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn both(self, weight: V) -> [V; 2] {
-        if let Some(unit) = self.count_unit {
-            return [weight, weight * unit];
-        }
-        // A heavy sample draws the center toward itself. As in the jackknife, its residual makes up
-        // for that.
-        let lift =
-            ((self.weight - self.weight / self.draws) / (self.weight - weight)).min(2.0) * weight;
-        [weight, lift * lift]
-    }
-}
-
-/// Where the MAD's influence function steps, and where its boxes lie, as values of u.
+/// What places the steps of the MAD's influence function and its boxes, in units of s.
 #[derive(Clone, Copy)]
 pub(crate) struct MadSteps<V> {
-    /// For −k, 0 and k in v: the step's place, and the width of its ramp.
-    pub(crate) steps: [[V; 2]; 3],
-    /// Likewise for the boxes, whose half-width is the `bandwidth`.
-    pub(crate) boxes: [[V; 2]; 3],
+    /// The median's u.
+    pub(crate) median: V,
+    /// The widths of the cells of ties at −k, 0 and k in v.
+    pub(crate) cells: [V; 3],
+    /// The half-width of a box.
     pub(crate) bandwidth: V,
-    /// The median's cell.
-    cell: V,
 }
 
 impl<V: Vector> MadSteps<V> {
-    /// From the median's u, and the widths of the `cells` in units of s.
+    /// The u of one of the three steps and the width of its ramp, and the same of its box.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn new(median: V, cells: [V; 3], bandwidth: V) -> Self {
-        let (mut steps, mut boxes) = ([[median; 2]; 3], [[median; 2]; 3]);
-        for (index, side) in [-1.0, 0.0, 1.0].into_iter().enumerate() {
-            let (place, cell) = (median - side * GAUSSIAN_MAD, cells[index]);
-            // The samples that define the median and the MAD lie on a step, to within rounding.
-            steps[index] = [place, cell.max(V::Real::pick(1e-3, 1e-6))];
-            // The density of ties drops at a cell's outer edge, past which the MAD moves faster.
-            boxes[index] =
-                [place - (cell * 0.5).min(bandwidth) * side, cell.max(V::Real::pick(1e-6, 1e-12))];
-        }
-        Self { steps, boxes, bandwidth, cell: cells[1] }
+    pub(crate) fn at(self, index: usize) -> [[V; 2]; 2] {
+        let (side, cell) = (index as f64 - 1.0, self.cells[index]);
+        let place = self.median - side * GAUSSIAN_MAD;
+        // The density of ties drops at a cell's outer edge, past which the MAD moves faster.
+        let middle = place - (cell * 0.5).min(self.bandwidth) * side;
+        // The samples that define the median and the MAD lie on a step, to within rounding.
+        [
+            [place, cell.max(V::Real::pick(1e-3, 1e-6))],
+            [middle, cell.max(V::Real::pick(1e-6, 1e-12))],
+        ]
     }
 
     /// A sample's a and b, and its shares of the three boxes.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn scorer(self) -> impl Fn(V) -> ([V; 2], [V; 3]) + Copy {
-        let (mut steps, mut boxes) = (self.steps, [[self.cell; 4]; 3]);
-        for index in 0..3 {
-            let ([place, width], gain) = (self.steps[index], self.boxes[index][1].recip());
-            steps[index] = [place, width.recip() * 2.0];
-            let top = self.bandwidth * gain;
-            boxes[index] = [self.boxes[index][0], -gain, top + 0.5, (top + top).min(1.0)];
+        let mut shapes = [[self.median; 6]; 3];
+        for (index, shape) in shapes.iter_mut().enumerate() {
+            let [[place, ramp], [middle, edge]] = self.at(index);
+            let top = self.bandwidth * edge.recip();
+            *shape =
+                [place, ramp.recip() * 2.0, middle, -edge.recip(), top + 0.5, (top + top).min(1.0)];
         }
-        #[inline(always)]
-        move |u| {
+        inlined!(move |u| {
             let (mut signs, mut shares) = ([u; 3], [u; 3]);
             for index in 0..3 {
-                let ([place, gain], [middle, fall, top, cap]) = (steps[index], boxes[index]);
+                let [place, gain, middle, fall, top, cap] = shapes[index];
                 signs[index] = ((place - u) * gain).max(-1.0).min(1.0);
                 shares[index] = (middle - u).abs().mul_add(fall, top).max(0.0).min(cap);
             }
             ([signs[2] - signs[0] + 1.0, signs[1]], shares)
-        }
+        })
     }
 }
 
-/// What stands for a and b, which carry the scale's influence.
-#[derive(Clone, Copy)]
-pub(crate) enum Scores<V> {
-    None,
-    Mad(MadSteps<V>),
-    /// a is ψ² less this mean.
-    Square(V),
+/// How far out a ψ that clips counts as straight, where the median's tied samples have this `cell`.
+/// Those that lie just inside would often be clipped in another sample, and all at once.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn straight_part<V: Vector>(threshold: f64, draws: V, cell: V) -> V {
+    // Rounded samples can lie on the edge itself, where rounding must not decide.
+    let edge = threshold * (1.0 - V::Real::pick(1e-5, 1e-7));
+    -(cell * 0.125).min(draws.sqrt().recip() * 4.0).min(threshold / 2.0) + edge
 }
 
-/// How to get ψ and ψ′, at a slope of about 1 at 0.
+/// Takes the [`InfluenceSums`], of a ψ that a `gain` gives a slope of about 1 at 0.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Psi {
-    Tanh { rate: f64 },
-    Clipped { threshold: f64 },
-    Loss { gain: f64, secant: Option<f64> },
+pub(crate) struct Influence {
+    gain: f64,
+    has_counts: bool,
+    is_mad: bool,
+    pub(super) secant: Option<f64>,
+    /// With this, a is ψ² less it.
+    pub(super) mean_square: Option<f64>,
 }
 
-impl Psi {
-    /// 1 − tanh² loses its digits far out, so that needs the half of the samples that are within a
-    /// MAD.
-    pub(crate) fn of(plan: &Plan<'_>, is_mad: bool) -> Self {
-        match plan.form {
-            Form::Tanh { rate: rate @ 0.01..4.0 } if is_mad => Self::Tanh { rate },
-            Form::Clipped { threshold } => Self::Clipped { threshold },
-            Form::Mean => Self::Clipped { threshold: f64::INFINITY },
-            _ => Self::Loss { gain: plan.slope_gain(), secant: None },
-        }
+impl Influence {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn new(plan: &Plan<'_>) -> Self {
+        let (has_counts, is_mad, secant, mean_square) = Default::default();
+        Self { gain: plan.slope_gain(), has_counts, is_mad, secant, mean_square }
     }
 
-    /// How far out a ψ that clips counts as straight. Tied samples that lie just inside would
-    /// often be clipped in another sample, and all at once.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn straight_part<V: Vector>(
-        threshold: f64,
-        size: SampleSize<V>,
-        scores: &Scores<V>,
-    ) -> V {
-        let cell = if let Scores::Mad(steps) = scores { steps.cell } else { size.draws.splat(0.0) };
-        // Rounded samples can lie on the edge itself, where rounding must not decide.
-        let edge = threshold * (1.0 - V::Real::pick(1e-5, 1e-7));
-        -(cell * 0.125).min(size.draws.sqrt().recip() * 4.0).min(threshold / 2.0) + edge
+    pub(crate) fn sum<V: Vector>(
+        self,
+        lanes: &mut impl Summed<V>,
+        at: Standardizer<V>,
+        (size, mad): (SampleSize<V>, Option<MadSteps<V>>),
+    ) -> LaneResult<InfluenceSums<V>> {
+        let (SampleSize { weight, draws, count_unit }, zero) = (size, at.unit.splat(0.0));
+        let MadSteps { median, cells: [a, b, c], bandwidth } =
+            mad.unwrap_or(MadSteps { median: zero, cells: [zero; 3], bandwidth: zero });
+        let given = [weight, draws, count_unit.unwrap_or(zero), median, a, b, c, bandwidth];
+        let sums = Self { has_counts: count_unit.is_some(), is_mad: mad.is_some(), ..self };
+        lanes.sum(sums, at, given).map(InfluenceSums::from_array)
+    }
+}
+
+impl Sums<8, 11> for Influence {
+    const SUITS_PAIRS: bool = true;
+
+    /// The loop for the scores is apart, since one for all would run out of registers.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn of<V: FloatVector>(self, given: [V; 8], mut all: Residuals<'_, V>) -> Result<[V; 11]> {
+        let [weight, draws, unit, median, low, cell, high, bandwidth] = given;
+        let size = SampleSize { weight, draws, count_unit: self.has_counts.then_some(unit) };
+        let (mut sums, mut row) = (InfluenceSums::from_array(all.zeros()), 0);
+        let mut slopes = std::mem::take(&mut all.room.kept);
+        slopes.resize(all.samples.len().div_ceil(V::WIDTH), weight);
+        let mut add = inlined!(|[u, slope, bend]: [V; 3], weight: V| {
+            sums.curvature = sums.curvature + bend * weight;
+            // An infinite u has no curvature.
+            let u = u.min(V::Real::MODERATE).max(-V::Real::MODERATE);
+            sums.moment = u.mul_add(bend * weight, sums.moment);
+            sums.squares = (slope * size.of_square(weight)).mul_add(slope, sums.squares);
+            (slopes[row], row) = (slope, row + 1);
+        });
+        all.secant = self.secant;
+        match all.loss.form() {
+            // 1 − tanh² loses its digits far out, so this needs the half that is within a MAD.
+            Form::Tanh { rate: rate @ 0.01..4.0 } if self.is_mad => {
+                all.for_each(inlined!(|u: V, weight| {
+                    let t = scaled_tanh(u * (rate * TANH_GAIN));
+                    add([u, t * rate.recip(), t.mul_add(-t, 1.0)], weight);
+                }));
+            }
+            form @ (Form::Clipped { .. } | Form::Mean) => {
+                let limit =
+                    if let Form::Clipped { threshold } = form { threshold } else { f64::INFINITY };
+                let straight = straight_part(limit, draws, cell);
+                all.for_each(inlined!(|u: V, weight: V| {
+                    let u = weight.gt(0.0).select(u, 0.0);
+                    let bend = u.abs().le(straight).select(1.0, 0.0);
+                    add([u, u.max(-limit).min(limit), bend], weight);
+                }));
+            }
+            _ => all.for_each_term(inlined!(|[u, slope, bend]: [V; 3], weight| {
+                add([u, slope * self.gain, bend * self.gain], weight);
+            }))?,
+        }
+        let mut kept = slopes.iter().copied();
+        if self.is_mad {
+            let score = MadSteps { median, cells: [low, cell, high], bandwidth }.scorer();
+            all.for_each(inlined!(|u, weight| {
+                let (signs, shares) = score(u);
+                sums.add_scores(kept.next().unwrap_or(u), signs, size.of_square(weight));
+                for (sum, share) in sums.boxes.iter_mut().zip(shares) {
+                    *sum = share.mul_add(weight, *sum);
+                }
+            }));
+        } else if let Some(mean) = self.mean_square {
+            all.for_each(inlined!(|u, weight| {
+                let slope = kept.next().unwrap_or(u);
+                sums.add_scores(
+                    slope,
+                    [slope * slope - mean, u.splat(0.0)],
+                    size.of_square(weight),
+                );
+            }));
+        }
+        all.room.kept = slopes;
+        let InfluenceSums { products: [a, b, c, d, e], boxes: [f, g, h], .. } = sums;
+        Ok([sums.curvature, sums.moment, sums.squares, a, b, c, d, e, f, g, h])
     }
 }
 
 /// Sums over the samples, where q is the weight of a square.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct InfluenceSums<V> {
     /// Σwψ′ and Σwuψ′.
     pub(crate) curvature: V,
@@ -195,127 +197,16 @@ pub(crate) struct InfluenceSums<V> {
     pub(crate) boxes: [V; 3],
 }
 
-impl<N: Copy> InfluenceSums<N> {
+impl<V: Vector> InfluenceSums<V> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn from_array(
-        [curvature, moment, squares, a, b, c, d, e, f, g, h]: [N; 11],
-    ) -> Self {
+    fn from_array([curvature, moment, squares, a, b, c, d, e, f, g, h]: [V; 11]) -> Self {
         Self { curvature, moment, squares, products: [a, b, c, d, e], boxes: [f, g, h] }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn to_array(self) -> [N; 11] {
-        let Self { curvature, moment, squares, products: [a, b, c, d, e], boxes: [f, g, h] } = self;
-        [curvature, moment, squares, a, b, c, d, e, f, g, h]
-    }
-}
-
-impl<V: Vector<Real: Precision>> InfluenceSums<V> {
-    /// Each element of the result has the sums of that element of the `samples`' vectors. The loop
-    /// for the scores is apart, since one for all would run out of registers.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn of(
-        (loss, psi): (&dyn DynResidualLoss, Psi),
-        (standardizer, scores, size): (Standardizer<V>, &Scores<V>, SampleSize<V>),
-        samples: Samples<'_, V::Real>,
-        (columns, pulls): (&mut TermColumns<V::Real>, &mut Vec<[V; 2]>),
-    ) -> Result<Self> {
-        let zero = size.draws.splat(0.0);
-        let (mut sums, mut row) = (Self::from_array([zero; 11]), 0);
-        pulls.resize(samples.len().div_ceil(V::WIDTH), [zero; 2]);
-        // A closure takes an attribute only as an argument.
-        let mut add = identity(
-            #[inline(always)]
-            |[u, slope, curvature]: [V; 3], weight: V| {
-                sums.add_terms([u, slope, curvature], size.both(weight));
-                pulls[row] = [u, slope];
-                row += 1;
-            },
-        );
-        let residual = identity(
-            #[inline(always)]
-            |at: usize| standardizer.residual(zero.load_padded(&samples.values[at..], 0.0)),
-        );
-        match psi {
-            Psi::Tanh { rate } => samples.for_each_weight(
-                zero,
-                #[inline(always)]
-                |at, weight| {
-                    let (u, t) = (residual(at), scaled_tanh(residual(at) * (rate * TANH_GAIN)));
-                    add([u, t * rate.recip(), t.mul_add(-t, 1.0)], weight);
-                },
-            ),
-            Psi::Clipped { threshold } => {
-                let straight = Psi::straight_part(threshold, size, scores);
-                samples.for_each_weight(
-                    zero,
-                    #[inline(always)]
-                    |at, weight| {
-                        let u = weight.gt(0.0).select(residual(at), 0.0);
-                        add(
-                            [
-                                u,
-                                u.max(-threshold).min(threshold),
-                                u.abs().le(straight).select(1.0, 0.0),
-                            ],
-                            weight,
-                        );
-                    },
-                );
-            }
-            Psi::Loss { gain, secant } => columns.for_each(
-                (loss, secant),
-                standardizer,
-                samples,
-                #[inline(always)]
-                |[u, slope, curvature], weight| add([u, slope * gain, curvature * gain], weight),
-            )?,
-        }
-        match *scores {
-            Scores::None => {}
-            Scores::Mad(steps) => {
-                let score = steps.scorer();
-                samples.for_each_weight(
-                    zero,
-                    #[inline(always)]
-                    |at, weight| {
-                        let [u, slope] = pulls[at / V::WIDTH];
-                        let (signs, shares) = score(u);
-                        sums.add_scores(slope, signs, size.both(weight)[1]);
-                        for (sum, share) in sums.boxes.iter_mut().zip(shares) {
-                            *sum = share.mul_add(weight, *sum);
-                        }
-                    },
-                );
-            }
-            Scores::Square(mean) => {
-                for (row, &[_, slope]) in pulls.iter().enumerate() {
-                    let weight = size.both(samples.weights_at(zero, row * V::WIDTH))[1];
-                    sums.add_scores(slope, [slope * slope - mean, zero], weight);
-                }
-            }
-        }
-        Ok(sums)
-    }
-}
-
-impl<V: Vector> InfluenceSums<V> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn add_terms(&mut self, [u, slope, curvature]: [V; 3], [w, q]: [V; 2]) {
-        let stiffness = curvature * w;
-        self.curvature = self.curvature + stiffness;
-        // An infinite u has no curvature.
-        self.moment =
-            u.min(V::Real::MODERATE).max(-V::Real::MODERATE).mul_add(stiffness, self.moment);
-        self.squares = (slope * q).mul_add(slope, self.squares);
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn add_scores(&mut self, slope: V, [a, b]: [V; 2], q: V) {
-        let (qa, qb) = (a * q, b * q);
-        for (sum, [first, second]) in
-            self.products.iter_mut().zip([[slope, qa], [slope, qb], [a, qa], [b, qa], [b, qb]])
-        {
+        let pairs = [[slope, a * q], [slope, b * q], [a, a * q], [b, a * q], [b, b * q]];
+        for (sum, [first, second]) in self.products.iter_mut().zip(pairs) {
             *sum = first.mul_add(second, *sum);
         }
     }
@@ -323,20 +214,22 @@ impl<V: Vector> InfluenceSums<V> {
     /// The standard error in units of s, of a fixed scale or a MAD, and of a lane that `is_arm` of
     /// a difference.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn standard_error(self, size: SampleSize<V>, scores: &Scores<V>, is_arm: bool) -> V {
-        let Scores::Mad(steps) = scores else {
-            return self.sandwich(size, [size.draws.splat(0.0); 2]);
-        };
-        let (per_weight, [low, middle, high]) =
-            ((size.weight * steps.bandwidth * 2.0).recip(), self.boxes);
-        let at_median =
-            steadied(middle * per_weight, GAUSSIAN_DENSITIES[0], size.draws).max(LEAST_DENSITY);
-        let at_edges = steadied((low + high) * per_weight, GAUSSIAN_DENSITIES[1], size.draws)
-            .max(LEAST_DENSITY);
+    pub(crate) fn standard_error(
+        self,
+        size: SampleSize<V>,
+        mad: Option<MadSteps<V>>,
+        is_arm: bool,
+    ) -> V {
+        let Some(mad) = mad else { return self.sandwich(size, [size.draws.splat(0.0); 2]) };
+        let ([low, middle, high], per_weight) =
+            (self.boxes, (size.weight * mad.bandwidth * 2.0).recip());
+        let density = inlined!(|weight: V, usual| steadied(weight * per_weight, usual, size.draws));
+        let at_median = density(middle, GAUSSIAN_DENSITIES[0]).max(LEAST_DENSITY);
+        let at_edges = density(low + high, GAUSSIAN_DENSITIES[1]).max(LEAST_DENSITY);
         let alpha = self.moment / (size.weight * at_edges * (2.0 * GAUSSIAN_MAD));
-        let beta = alpha * steadied((low - high) * per_weight, 0.0, size.draws) / at_median;
-        let (smooth, jump) = (self.sandwich(size, [alpha, beta]), steps.cell / size.draws * 1.5);
+        let smooth = self.sandwich(size, [alpha, alpha * density(low - high, 0.0) / at_median]);
         // Tied samples move the center in jumps of one step over n, which an interval has to clear.
+        let jump = mad.cells[1] / size.draws * 1.5;
         if is_arm { smooth } else { smooth.mul_add(smooth, jump * jump).sqrt() }
     }
 

@@ -3,9 +3,11 @@
 mod influence;
 mod lane;
 mod quantile;
+mod size;
 
-pub(crate) use influence::{InfluenceSums, MadSteps, Psi, SampleSize, Scores};
-#[cfg(feature = "python")]
-pub(crate) use lane::{InfluencePass, WeightPass};
-pub(crate) use lane::{ScaleSource, sample_size, standard_error, weight_sums};
+pub(crate) use influence::{Influence, InfluenceSums, MadSteps, straight_part};
+pub(crate) use lane::{ScaleSource, standard_error};
 pub(crate) use quantile::QuantileReach;
+#[cfg(feature = "python")]
+pub(crate) use size::Weights;
+pub(crate) use size::{SampleSize, sample_size};

@@ -27,11 +27,8 @@ impl<V: Vector> QuantileReach<V> {
             error / (high - low) * ((high - middle).max(middle - low) * 2.0 / (high - low));
         // The quantile of tied samples moves by whole steps, so two errors have to reach the next.
         let factor_among_ties = (middle.abs() + reach).lt(limit).select(factor.max(0.52), factor);
-        Self {
-            levels: [((-low).exp() + 1.0).recip(), ((-high).exp() + 1.0).recip()],
-            factor,
-            factor_among_ties,
-        }
+        let levels = [((-low).exp() + 1.0).recip(), ((-high).exp() + 1.0).recip()];
+        Self { levels, factor, factor_among_ties }
     }
 
     /// From the quantiles at the two levels and the `center` between them.

@@ -5,15 +5,15 @@
 //! values that lie on a ramp.
 
 use super::summary::Summary;
-use crate::center::stderr::{InfluenceSums, MadSteps, Psi, SampleSize, Scores};
+use crate::center::stderr::{InfluenceSums, MadSteps, SampleSize, straight_part};
 use crate::scale::Spread;
 use crate::select::{Sorted, SortedWindow, gallop};
-use crate::simd::Scalar;
+use crate::simd::{Scalar, TANH_GAIN, scaled_tanh};
 
 /// The scores a and b below each step, and above the last.
 const ZONES: [[f64; 2]; 4] = [[1.0, -1.0], [-1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]];
 /// The summary's cuts at the steps, and at the ends of the straight part of a ψ that clips.
-const STEP_CUTS: usize = 2;
+const STEP_CUTS: [usize; 3] = [2, 3, 4];
 const STRAIGHT_CUTS: [usize; 2] = [5, 6];
 
 #[derive(Default)]
@@ -28,155 +28,121 @@ impl RunningError {
     /// `None` where that takes a pass. The `scale` is a MAD if the window's `spread` is given.
     pub(super) fn of(
         &mut self,
-        summary: &mut Summary,
-        order: &SortedWindow,
-        (center, scale): (f64, f64),
+        (summary, order): (&mut Summary, &SortedWindow),
+        [center, scale]: [f64; 2],
         spread: Option<Spread>,
     ) -> Option<f64> {
-        let (len, threshold) = (order.len() as f64, summary.threshold * scale);
-        let size = SampleSize::unweighted(Scalar(len));
+        let (len, width) = (order.len() as f64, summary.threshold);
+        let (size, u_of) = (SampleSize::unweighted(Scalar(len)), |x| Scalar((center - x) / scale));
         if self.bandwidth.0 != order.len() {
             self.bandwidth = (order.len(), size.bandwidth());
         }
-        let scores = spread.map_or(Scores::None, |Spread { median, cells, .. }| {
-            Scores::Mad(MadSteps::new(
-                Scalar((center - median) / scale),
-                cells.map(|cell| Scalar(cell / scale)),
-                self.bandwidth.1,
-            ))
-        });
-        let [curvature, moment, squares] = if summary.clips() {
-            let reach = Psi::straight_part(summary.threshold, size, &scores).0 * scale;
+        let cells = spread.map_or([0.0; 3], |spread| spread.cells).map(|cell| Scalar(cell / scale));
+        let [curvature, moment, squares] = if summary.anchor.clips {
+            let reach = straight_part(width, size.draws, cells[1]).0 * scale;
             summary.cut_at(order, STRAIGHT_CUTS[0], (center - reach).next_down());
             summary.cut_at(order, STRAIGHT_CUTS[1], center + reach);
-            let ([straight, lead, _], [inside, _, squares]) = (
-                summary.moments(STRAIGHT_CUTS, center, threshold),
-                summary.moments([0, 1], center, threshold),
-            );
+            let [[straight, lead, _], [inside, _, squares]] =
+                [STRAIGHT_CUTS, [0, 1]].map(|cuts| summary.moments(cuts));
             [straight, lead, squares + len - inside]
         } else {
             // Σvψ′ is how fast Σψ falls with the logarithm of the threshold.
-            let [[narrow, _], [_, curvature], [wide, _]] = [0.9999, 1.0, 1.0001]
-                .map(|stretch| summary.tanh_sums(0, center, threshold * stretch));
-            [curvature, (narrow - wide) / 2e-4, len - curvature]
+            let [narrow, own, wide] = [0.9999, 1.0, 1.0001].map(|by| summary.tanh_sums(0, by));
+            [own[1], (narrow[0] - wide[0]) / 2e-4, len - own[1]]
         };
-        let mut sums = InfluenceSums::from_array([Scalar(0.0); 11]);
-        [sums.curvature, sums.moment, sums.squares] = [
-            curvature,
-            moment * summary.threshold,
-            squares * summary.threshold * summary.threshold,
-        ]
-        .map(Scalar);
-        if let Scores::Mad(steps) = scores {
-            self.add_scores(&mut sums, summary, order, (center, scale), steps);
-        }
         // The sums lose digits where nearly all samples are at the center.
-        let is_known = !sums.is_saturated(size) && squares > 1e-4 * len;
-        is_known.then(|| sums.standard_error(size, &scores, false).0 * scale)
+        let (mut sums, is_known) = (InfluenceSums::default(), squares > 1e-4 * len);
+        [sums.curvature, sums.moment, sums.squares] =
+            [curvature, moment * width, squares * width * width].map(Scalar);
+        let mad = spread.map(|spread| MadSteps {
+            median: u_of(spread.median),
+            cells,
+            bandwidth: self.bandwidth.1,
+        });
+        mad.inspect(|&mad| self.add_scores(&mut sums, (summary, order), [center, scale], mad));
+        (is_known && !sums.is_saturated(size))
+            .then(|| sums.standard_error(size, mad, false).0 * scale)
     }
 
     fn add_scores(
         &mut self,
         sums: &mut InfluenceSums<Scalar>,
-        summary: &mut Summary,
-        order: &SortedWindow,
-        (center, scale): (f64, f64),
-        steps: MadSteps<Scalar>,
+        (summary, order): (&mut Summary, &SortedWindow),
+        [center, scale]: [f64; 2],
+        mad: MadSteps<Scalar>,
     ) {
-        let (score, u_of, width) =
-            (steps.scorer(), |x: f64| Scalar((center - x) / scale), summary.threshold);
-        // The values within half of a `width` of a u, and any that rounding may have moved there.
-        let around = |u: Scalar, width: Scalar| {
-            let (middle, reach) = (center - u.0 * scale, width.0 * scale / 2.0);
-            let reach = reach + 4.0 * f64::EPSILON * (center.abs() + scale);
-            [middle - reach, middle + reach]
+        let (width, u_of) = (summary.threshold, |x: f64| Scalar((center - x) / scale));
+        let (score, blur) = (mad.scorer(), 4.0 * f64::EPSILON * (center.abs() + scale));
+        // The values within half of a width of a u, and any that rounding may have moved there.
+        let around = |[u, width]: [Scalar; 2]| {
+            [-1.0, 1.0].map(|side| center - u.0 * scale + side * (width.0 * scale / 2.0 + blur))
         };
-        let ramps = steps.steps.map(|[u, width]| around(u, width));
-        let (mut last, mut visited) = ((0, 0.0), 0);
+        let ramps = [0, 1, 2].map(|index| around(mad.at(index)[0]));
+        let (mut last, mut visited) = ([0.0; 2], 0);
         for (zone, scores) in ZONES.into_iter().enumerate() {
             // Σψ over all samples is 0.
-            let next = ramps.get(zone).map_or((order.len(), 0.0), |ramp| {
-                let count = summary.cut_at(order, STEP_CUTS + zone, ramp[0]);
-                (
-                    count,
-                    width * pull_below(summary, (STEP_CUTS + zone, count), (center, width * scale)),
-                )
-            });
-            let count = next.0 as f64 - last.0 as f64;
+            let (mut below, mut pull, mut end) = (order.len(), 0.0, f64::NAN);
+            if let Some(ramp) = ramps.get(zone) {
+                below = summary.cut_at(order, STEP_CUTS[zone], ramp[0]);
+                (pull, end) = (width * pull_below(summary, STEP_CUTS[zone]), ramp[1]);
+            }
+            let count = below as f64 - last[0];
             if count != 0.0 {
                 sums.add_scores(
-                    Scalar((next.1 - last.1) / count),
+                    Scalar((pull - last[1]) / count),
                     scores.map(Scalar),
                     Scalar(count),
                 );
             }
-            last = next;
-            visited = for_each_run(
-                order,
-                visited.max(next.0),
-                ramps.get(zone).map_or(f64::NAN, |ramp| ramp[1]),
-                |x, count| {
-                    let (v, zone) =
-                        (u_of(x).0 / width, ramps.iter().filter(|ramp| ramp[0] < x).count());
-                    let slope =
-                        Scalar(width * if summary.clips() { v.clamp(-1.0, 1.0) } else { v.tanh() });
-                    sums.add_scores(slope, ZONES[zone].map(Scalar), Scalar(-count));
-                    sums.add_scores(slope, score(u_of(x)).0, Scalar(count));
-                },
-            );
+            last = [below as f64, pull];
+            visited = for_each_run(order, visited.max(below), end, |x, count| {
+                let (v, zone) = (u_of(x) / width, ramps.iter().filter(|ramp| ramp[0] < x).count());
+                let slope = if summary.anchor.clips {
+                    Scalar(v.0.clamp(-1.0, 1.0))
+                } else {
+                    scaled_tanh(v * TANH_GAIN)
+                };
+                sums.add_scores(slope * width, ZONES[zone].map(Scalar), Scalar(-count));
+                sums.add_scores(slope * width, score(u_of(x)).0, Scalar(count));
+            });
         }
-        for (index, ([middle, width], edges)) in
-            steps.boxes.into_iter().zip(&mut self.edges).enumerate()
-        {
-            let (mut reached, mut total) = (None, 0.0);
-            for (edge, u) in
-                edges.iter_mut().zip([middle + steps.bandwidth, middle - steps.bandwidth])
+        for (index, edges) in self.edges.iter_mut().enumerate() {
+            let ([middle, ramp], mut reached, mut total) = (mad.at(index)[1], None, 0.0);
+            for (edge, u) in edges.iter_mut().zip([middle + mad.bandwidth, middle - mad.bandwidth])
             {
-                let [low, high] = around(u, width);
+                let [low, high] = around([u, ramp]);
                 *edge =
                     gallop(reached.unwrap_or(0)..order.len(), *edge, |at| order.value(at) < low);
-                total += reached
-                    .map_or(0.0, |reached| (*edge - reached) as f64 * score(middle).1[index].0);
-                reached = Some(for_each_run(order, *edge, high, |x, count| {
-                    total += count * score(u_of(x)).1[index].0
-                }));
+                total += (*edge - reached.unwrap_or(*edge)) as f64 * score(middle).1[index].0;
+                let add = |x, count: f64| total += count * score(u_of(x)).1[index].0;
+                reached = Some(for_each_run(order, *edge, high, add));
             }
             sums.boxes[index] = Scalar(total);
         }
     }
 }
 
-/// Visits each value from the sample at `start` up to `bound`, with its count. Returns where that
-/// ends.
+/// Visits each value from the sample `at` up to `end`, with its count. Returns where that stops.
 fn for_each_run(
     order: &SortedWindow,
-    mut start: usize,
-    bound: f64,
+    mut at: usize,
+    end: f64,
     mut visit: impl FnMut(f64, f64),
 ) -> usize {
-    while start < order.len() && order.value(start) <= bound {
-        let end = order.run(start).end;
-        visit(order.value(start), (end - start) as f64);
-        start = end;
+    while at < order.len() && order.value(at) <= end {
+        let next = order.run(at).end;
+        visit(order.value(at), (next - at) as f64);
+        at = next;
     }
-    start
+    at
 }
 
-/// Σψ in thresholds, of the `count` samples below a `cut`.
-fn pull_below(
-    summary: &Summary,
-    (cut, count): (usize, usize),
-    (center, threshold): (f64, f64),
-) -> f64 {
-    if !summary.clips() {
-        return summary.tanh_sums(cut, center, threshold)[0];
-    }
-    let [low, high] = summary.clipped_counts();
-    match count {
-        _ if count <= low => count as f64,
-        _ if count >= high => {
-            low as f64 + summary.moments([0, 1], center, threshold)[1] - (count - high) as f64
-        }
-        _ => low as f64 + summary.moments([0, cut], center, threshold)[1],
+/// Σψ in thresholds, of the samples below a `cut`.
+fn pull_below(summary: &Summary, cut: usize) -> f64 {
+    match [0, cut, 1].map(|cut| summary.cuts[cut].count as f64) {
+        _ if !summary.anchor.clips => summary.tanh_sums(cut, 1.0)[0],
+        [low, count, _] if count <= low => count,
+        [low, count, high] if count >= high => low + summary.moments([0, 1])[1] - (count - high),
+        [low, ..] => low + summary.moments([0, cut])[1],
     }
 }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "python")]
 mod boxes;
+mod cut;
 mod errors;
 mod hampel;
 mod quadrature;

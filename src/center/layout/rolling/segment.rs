@@ -6,12 +6,12 @@ use std::ops::Range;
 use super::slide::Slide;
 use super::windows::Windows;
 use crate::Result;
-use crate::center::batch::{LaneOptions, ShortLanes, fit_in_batches};
+use crate::center::batch::{Scales, ShortLanes};
 use crate::center::fits::Fits;
-use crate::center::lane::{Known, fit_resident};
+use crate::center::lane::{Known, fit_raw};
 use crate::center::layout::axes::Lanes;
 use crate::center::solver::{Method, Plan};
-use crate::data::{Batch, Buffer, Table};
+use crate::data::{Batch, Buffer};
 use crate::error::try_filled;
 use crate::kernel::Precision;
 use crate::loss::Form;
@@ -19,28 +19,19 @@ use crate::select::{MAX_DEPTH, Workspace};
 
 impl Windows<'_> {
     /// `out` has a run for each lane, and so do the scales.
-    pub(crate) fn fit_into(
-        &self,
-        plan: &Plan<'_>,
-        lanes: Lanes<'_>,
-        mut out: Fits<'_>,
-    ) -> Result<()> {
+    pub(crate) fn fit_into(&self, plan: &Plan<'_>, lanes: Lanes<'_>, mut out: Fits) -> Result<()> {
         let samples = lanes.values.samples();
         // Enough windows to pay for sorting the first.
-        let segment_from = |start: usize| {
-            (start < samples)
-                .then(|| start..samples.min(start + (4 * self.at(start).len()).max(4096)))
-        };
-        let segments = (0..lanes.values.lanes()).take_while(|_| samples > 0).flat_map(|lane| {
-            std::iter::successors(segment_from(0), |last| segment_from(last.end))
-                .map(move |positions| (lane, positions))
-        });
-        let tasks =
-            segments.map(|(lane, positions)| (out.split_off(positions.len()), lane, positions));
-        plan.runner.for_each(tasks, |(out, lane, positions)| {
-            let scales = lanes
-                .read_scales(lane * samples + positions.start..lane * samples + positions.end)?;
-            Segment::read(self, lanes, lane, positions)?.fit(plan, scales.as_deref(), out)
+        let end_from = |start: usize| samples.min(start + (4 * self.at(start).len()).max(4096));
+        let segment_from = |start: usize| (start < samples).then(|| start..end_from(start));
+        let segments = || std::iter::successors(segment_from(0), |last| segment_from(last.end));
+        let all = (0..lanes.values.lanes()).take_while(|_| samples > 0);
+        let parts = all.flat_map(|lane| segments().map(move |part| (lane, part)));
+        let tasks = parts.map(|(lane, part)| (out.split_off(part.len()), lane, part));
+        plan.runner.for_each(tasks, |(out, lane, part)| {
+            let scales =
+                lanes.read_scales(lane * samples + part.start..lane * samples + part.end)?;
+            Segment::read(self, lanes, lane, part)?.fit(plan, scales.as_deref(), out)
         })
     }
 }
@@ -55,58 +46,38 @@ struct Segment {
 }
 
 impl Segment {
-    fn read(
-        given: &Windows<'_>,
-        lanes: Lanes<'_>,
-        lane: usize,
-        positions: Range<usize>,
-    ) -> Result<Self> {
-        let reach = given.at(positions.start).start..given.at(positions.end - 1).end;
-        let read = |table: &dyn Table| -> Result<_> {
+    fn read(given: &Windows<'_>, lanes: Lanes, lane: usize, part: Range<usize>) -> Result<Self> {
+        let reach = given.at(part.start).start..given.at(part.end - 1).end;
+        let samples = lanes.copy(|table, _| {
             let mut column = try_filled(0.0, reach.len() + 2 * MAX_DEPTH)?;
             table.read_lane(lane, reach.clone(), &mut column[MAX_DEPTH..]);
             Ok(column)
-        };
-        let samples = Buffer {
-            values: read(lanes.values)?,
-            weights: lanes.weights.map_or(Ok(Vec::new()), read)?,
-        };
-        let (mut windows, place) =
-            (Vec::new(), |position: usize| position - reach.start + MAX_DEPTH);
-        windows.try_reserve_exact(positions.len())?;
-        given.for_each(positions.clone(), |window| {
-            windows.push(place(window.start)..place(window.end))
-        });
-        Ok(Self { samples, windows, first: place(positions.start) })
+        })?;
+        let (mut windows, place) = (Vec::new(), |at: usize| at - reach.start + MAX_DEPTH);
+        windows.try_reserve_exact(part.len())?;
+        given.for_each(part.clone(), |window| windows.push(place(window.start)..place(window.end)));
+        Ok(Self { samples, windows, first: place(part.start) })
     }
 
-    fn fit(mut self, plan: &Plan<'_>, scales: Option<&[f64]>, mut out: Fits<'_>) -> Result<()> {
+    fn fit(mut self, plan: &Plan<'_>, scales: Scales<'_>, mut out: Fits<'_>) -> Result<()> {
         // Up to this length, solving each window anew, many at a time, beats sliding.
         let deepest = match (plan.method, plan.form) {
             _ if self.is_weighted() => MAX_DEPTH,
             (Method::Quantile(_), _) => 48,
-            (_, Form::Tanh { .. } | Form::Clipped { .. }) => 112,
+            (_, Form::Clipped { .. }) => 56,
+            (_, Form::Tanh { .. }) => 80,
             _ => MAX_DEPTH,
         };
         let longest = self.windows.iter().map(Range::len).max().unwrap_or(0);
         if longest <= deepest {
-            return fit_in_batches(
-                plan,
-                &self,
-                0..self.windows.len(),
-                LaneOptions { lens: None, scales },
-                out,
-            );
+            return self.fit_in_batches(plan, 0..self.windows.len(), scales, out);
         }
         let scale_of = |index: usize| scales.map(|scales| scales[index]);
         if self.is_weighted() {
-            let mut workspace = Workspace::default();
+            let (samples, room) = (self.samples.samples(), &mut Workspace::default());
             for (index, window) in self.windows.iter().enumerate() {
-                let samples = self.samples.samples().part(window.clone());
-                out.set(
-                    index,
-                    fit_resident(plan, &mut workspace, samples, Known::at(scale_of(index)))?,
-                );
+                let known = Known::at(scale_of(index));
+                out.set(index, fit_raw(plan, room, samples.part(window.clone()), known)?);
             }
             return Ok(());
         }
@@ -126,9 +97,7 @@ impl Segment {
             values[places[index]] = values[index];
             places[index + 1] = places[index] + usize::from(!values[index].is_nan());
         }
-        self.windows
-            .iter_mut()
-            .for_each(|window| *window = places[window.start]..places[window.end]);
+        self.windows.iter_mut().for_each(|held| *held = places[held.start]..places[held.end]);
         Ok(())
     }
 
@@ -139,8 +108,7 @@ impl Segment {
     }
 
     fn widest(&self, lanes: Range<usize>) -> [usize; 2] {
-        self.reaches(lanes)
-            .fold([0; 2], |widest, reach| [widest[0].max(reach[0]), widest[1].max(reach[1])])
+        self.reaches(lanes).fold([0; 2], |most, own| [most[0].max(own[0]), most[1].max(own[1])])
     }
 }
 
@@ -155,14 +123,9 @@ impl ShortLanes for Segment {
     }
 
     fn fill<T: Precision>(&self, lanes: Range<usize>, batch: &mut Batch<T>) {
-        let [back, ahead] = self.widest(lanes.clone());
-        batch.copy_rows(
-            self.samples.samples(),
-            (self.first + lanes.start - back..).take(back + ahead),
-        );
-        for (lane, reach) in
-            self.reaches(lanes).enumerate().filter(|(_, reach)| *reach != [back, ahead])
-        {
+        let [back, _] = self.widest(lanes.clone());
+        batch.copy_rows(self.samples.samples(), self.first + lanes.start - back..);
+        for (lane, reach) in self.reaches(lanes).enumerate() {
             for row in (0..back - reach[0]).chain(back + reach[1]..batch.depth) {
                 batch.values[row * batch.width + lane] = T::from_f64(f64::NAN);
             }

@@ -6,10 +6,10 @@ use std::ops::Range;
 use super::errors::RunningError;
 use super::summary::Summary;
 use crate::Result;
-use crate::center::lane::{Fit, Known, fit_tallied};
+use crate::center::fits::Fit;
+use crate::center::lane::{Known, fit_clean};
 use crate::center::solver::{Goal, Method, Plan};
 use crate::data::{Samples, Tally};
-use crate::pass::LaneResult;
 use crate::scale::{Middle, Scale, Spread, Ties};
 use crate::select::{Resident, Selector, Sorted, SortedWindow};
 
@@ -37,7 +37,7 @@ impl<'a> Slide<'a> {
             window: 0..0,
             order: SortedWindow::with_capacity(longest)?,
             selector: Selector::default(),
-            summary: Summary::new(plan),
+            summary: Summary::new(plan, longest),
             error: RunningError::default(),
             starts: [longest / 4; 2],
             last_center: f64::NAN,
@@ -45,83 +45,79 @@ impl<'a> Slide<'a> {
     }
 
     /// Fits a `window` that has neither end before the last one's.
+    #[inline]
     pub(super) fn fit(&mut self, window: Range<usize>, given: Option<f64>) -> Result<Fit> {
         let (plan, count) = (self.plan, window.len() as f64);
         if window.len() < plan.settings.min_count.max(1) {
             return Ok(Fit { count, ..Fit::EMPTY });
         }
         self.move_to(window)?;
-        if let (Method::Quantile(q), Goal::Center) = (plan.method, plan.settings.goal) {
-            return Ok(Fit { center: self.order.quantile(q).midpoint(), count, ..Fit::EMPTY });
+        let (order, goal) = (&self.order, plan.settings.goal);
+        let mut fit = Fit { df: count - 1.0, count, ..Fit::EMPTY };
+        let mut center = match plan.method {
+            Method::Quantile(q) if plan.settings.rule.is_mad() => {
+                Some(order.quantile(q).midpoint())
+            }
+            _ => None,
+        };
+        if let (Some(center), Goal::Center) = (center, goal) {
+            return Ok(Fit { center, ..fit });
         }
-        let spreads_ties = self.order.has_ties() && plan.tie_weights(given.is_some()).is_some();
+        let spreads_ties = order.has_ties() && plan.tie_weights(given.is_some()).is_some();
         let middle = Middle::new(
-            &self.order,
+            order,
             if spreads_ties { Ties::Spread } else { Ties::Keep },
             self.starts[0],
         );
-        let spread = middle.spread(plan.settings.goal == Goal::Estimate);
+        let Spread { median, deviation, .. } = middle.spread(false);
         self.starts = [self.starts[1], middle.start];
 
-        let scale = Scale::new(given, spread.deviation);
-        let is_near = (self.last_center - spread.median).abs() < scale.length(2.0);
-        let known =
-            Known { scale: given, spread: Some(spread), hint: is_near.then_some(self.last_center) };
-        let mut fit = Fit { scale: scale.value(), df: count - 1.0, count, ..Fit::EMPTY };
-        let center = self.running_center(known, spread, scale).unwrap_or(None);
-        let error = match (center, &mut self.summary) {
-            (Some(center), Some(summary)) if plan.settings.goal == Goal::Estimate => {
-                let mad = given.is_none().then_some(spread);
-                self.error.of(summary, &self.order, (center, fit.scale), mad)
+        let scale = Scale::new(given, deviation);
+        let hint =
+            Some(self.last_center).filter(|last| (last - median).abs() < 2.0 * scale.value());
+        let mut error = (goal != Goal::Estimate).then_some(f64::NAN);
+        fit.scale = scale.value();
+        if let Some(summary) = &mut self.summary {
+            let range = order.value(order.len() - 1) - order.value(0);
+            center = summary.center(
+                plan,
+                order,
+                [hint.unwrap_or(median), fit.scale, scale.resolution(deviation, range)],
+            );
+            if let (Some(center), None) = (center, error) {
+                let mad = given.is_none().then(|| middle.spread(true));
+                error = self.error.of((summary, order), [center, fit.scale], mad);
             }
-            _ => center.map(|_| f64::NAN),
-        };
-        if let Some(error) = error {
+        }
+        if let (Some(_), Some(error)) = (center, error) {
             fit.stderr = error;
         } else {
+            let known =
+                Known { scale: given, spread: Some(middle.spread(goal == Goal::Estimate)), hint };
             let samples = Samples::unweighted(&self.numbers[self.window.clone()]);
-            let mut lane =
-                Resident::new(samples, &mut self.selector, plan.runner).in_order(&self.order);
-            fit = fit_tallied(plan, &mut lane, Tally { numbers: samples.len(), nans: 0 }, known)?;
+            let lane = Resident::new(samples, &mut self.selector, plan.runner).in_order(order);
+            fit = fit_clean(plan, (Tally { numbers: samples.len(), nans: 0 }, lane), known)?;
         }
-        fit.center = center.unwrap_or(fit.center);
-        self.last_center = fit.center;
-        Ok(fit)
+        self.last_center = center.unwrap_or(fit.center);
+        Ok(Fit { center: self.last_center, ..fit })
     }
 
+    #[inline]
     fn move_to(&mut self, window: Range<usize>) -> Result<()> {
         let last = std::mem::replace(&mut self.window, window.clone());
-        if (window.start - last.start).max(window.end - last.end) > window.len() / 4 + 1 {
-            self.summary.iter_mut().for_each(Summary::forget);
+        let steps = (window.start - last.start).max(window.end - last.end);
+        if steps > window.len() / 4 + 1 {
+            self.summary.iter_mut().for_each(|summary| summary.cuts.clear());
             return self.order.reset(&self.numbers[window], self.plan.runner);
         }
-        let (mut leaving, mut entering) = (
-            self.numbers[last.start..window.start].iter(),
-            self.numbers[last.end..window.end].iter(),
-        );
-        loop {
-            let changes = [leaving.next().copied(), entering.next().copied()];
-            if changes == [None; 2] {
-                return Ok(());
+        let parts = [&self.numbers[last.start..window.start], &self.numbers[last.end..window.end]];
+        for step in 0..steps {
+            let changes = parts.map(|part| part.get(step).copied().unwrap_or(f64::NAN));
+            self.order.replace(changes);
+            if let Some(Summary { cuts, anchor, .. }) = &mut self.summary {
+                cuts.iter_mut().for_each(|cut| cut.replace(anchor, changes));
             }
-            self.order.replace(changes[0], changes[1]);
-            self.summary.iter_mut().for_each(|summary| summary.replace(changes));
         }
-    }
-
-    /// The center without a pass over the window, where that can be had.
-    fn running_center(
-        &mut self,
-        known: Known,
-        spread: Spread,
-        scale: Scale,
-    ) -> LaneResult<Option<f64>> {
-        let (plan, order) = (self.plan, &self.order);
-        let (Some(summary), None) = (&mut self.summary, plan.degenerate_quantile(scale)) else {
-            return Ok(None);
-        };
-        let resolution =
-            scale.resolution(spread.deviation, order.value(order.len() - 1) - order.value(0));
-        summary.center(plan, order, (known.hint.unwrap_or(spread.median), scale, resolution))
+        Ok(())
     }
 }

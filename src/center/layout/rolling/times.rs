@@ -76,34 +76,24 @@ impl<'a> TimeWindow<'a> {
         group: &Range<usize>,
         mut visit: impl FnMut(Range<usize>),
     ) {
-        let (first, last_of) =
-            (
-                positions.start,
-                |position: usize| if self.centered { group.end } else { position + 1 },
-            );
-        let mut window =
-            gallop(group.start..first, first, |earlier| self.has_passed(earlier, first))
-                ..gallop(first + 1..last_of(first), first, |later| self.reaches(later, first));
-        for position in positions {
-            window = walk(window.start..position, |earlier| self.has_passed(earlier, position))
-                ..walk(window.end.max(position + 1)..last_of(position), |later| {
-                    self.reaches(later, position)
-                });
-            visit(window.clone());
+        let last_of = |at: usize| if self.centered { group.end } else { at + 1 };
+        let at = positions.start;
+        let mut start = gallop(group.start..at, at, |earlier| self.has_passed(earlier, at));
+        let mut end = gallop(at + 1..last_of(at), at, |later| self.reaches(later, at));
+        for at in positions {
+            start = walk(start..at, |earlier| self.has_passed(earlier, at));
+            end = walk(end.max(at + 1)..last_of(at), |later| self.reaches(later, at));
+            visit(start..end);
         }
     }
 
-    /// Whether the window at `position` starts after an `earlier` sample.
+    /// Whether the window `at` a position starts after an `earlier` sample.
     #[inline]
-    fn has_passed(&self, earlier: usize, position: usize) -> bool {
-        let sides = 1 + u8::from(self.centered);
+    fn has_passed(&self, earlier: usize, at: usize) -> bool {
+        let half = u8::from(self.centered);
         match self.clock {
-            Clock::Real(times, span) => {
-                (times[position] - times[earlier]) * f64::from(sides) >= span
-            }
-            Clock::Ticks(times, span) => {
-                times[position].abs_diff(times[earlier]) > (span - 1) >> (sides - 1)
-            }
+            Clock::Real(times, span) => (times[at] - times[earlier]) * f64::from(1 + half) >= span,
+            Clock::Ticks(times, span) => times[at].abs_diff(times[earlier]) > (span - 1) >> half,
         }
     }
 

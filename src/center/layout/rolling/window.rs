@@ -38,12 +38,12 @@ impl Window {
     }
 
     pub(super) fn check(self) -> Result<()> {
-        if self.len == 0 {
+        let Self { len, min_count, .. } = self;
+        if len == 0 {
             return Err(Error::invalid("window", "must be at least 1"));
         }
-        if self.min_count > self.len {
-            let reason =
-                format!("must be at most the window, {}, not {}", self.len, self.min_count);
+        if min_count > len {
+            let reason = format!("must be at most the window, {len}, not {min_count}");
             return Err(Error::invalid("min_count", reason));
         }
         Ok(())

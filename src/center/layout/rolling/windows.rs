@@ -35,6 +35,8 @@ pub(crate) struct Windows<'a> {
     window: AnyWindow<'a>,
     /// Where each group of positions starts, and where the last one ends. No window crosses these.
     edges: &'a [usize],
+    /// The fewest numbers that give a center.
+    pub(crate) min_count: usize,
 }
 
 impl<'a> Windows<'a> {
@@ -44,19 +46,11 @@ impl<'a> Windows<'a> {
         edges: &'a [usize],
         order: Option<&[usize]>,
     ) -> Result<Self> {
-        match window {
-            AnyWindow::Rows(window) => window.check()?,
-            AnyWindow::Time(window) => window.check((edges, order))?,
-        }
-        Ok(Self { window, edges })
-    }
-
-    /// The fewest numbers that give a center.
-    pub(crate) fn min_count(&self) -> usize {
-        match self.window {
-            AnyWindow::Rows(window) => window.min_count,
-            AnyWindow::Time(window) => window.min_count,
-        }
+        let min_count = match window {
+            AnyWindow::Rows(window) => window.check().map(|()| window.min_count),
+            AnyWindow::Time(window) => window.check((edges, order)).map(|()| window.min_count),
+        };
+        Ok(Self { window, edges, min_count: min_count? })
     }
 
     pub(super) fn at(&self, position: usize) -> Range<usize> {
@@ -65,23 +59,17 @@ impl<'a> Windows<'a> {
         found
     }
 
-    /// Visits the window of each of these `positions`.
+    /// Visits the window of each of the positions that are `left`.
     #[inline]
-    pub(crate) fn for_each(
-        &self,
-        mut positions: Range<usize>,
-        mut visit: impl FnMut(Range<usize>),
-    ) {
+    pub(crate) fn for_each(&self, mut left: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
         let mut next = 0;
-        while !positions.is_empty() {
-            next = gallop(next..self.edges.len(), next, |at| self.edges[at] <= positions.start);
+        while !left.is_empty() {
+            next = gallop(next..self.edges.len(), next, |at| self.edges[at] <= left.start);
             let group = self.edges[next - 1]..self.edges[next];
-            let part = positions.start..positions.end.min(group.end);
-            positions.start = part.end;
+            let part = left.start..left.end.min(group.end);
+            left.start = part.end;
             match self.window {
-                AnyWindow::Rows(window) => {
-                    part.for_each(|position| visit(window.at(position, &group)))
-                }
+                AnyWindow::Rows(window) => part.for_each(|at| visit(window.at(at, &group))),
                 AnyWindow::Time(window) => window.for_each(part, &group, &mut visit),
             }
         }

@@ -1,0 +1,197 @@
+//! The sums over those of a window's samples that are at most a bound.
+
+use std::f64::consts::PI;
+
+use super::quadrature::{ORDER, quadrature};
+use crate::center::solver::PowerSums;
+use crate::select::{Sorted, SortedWindow, gallop};
+use crate::simd::{Compensated, Mask, Scalar, TANH_GAIN, Vector, dispatch, scaled_tanh};
+
+const POWERS: usize = 16;
+/// Room for the nodes, in whole vectors.
+const NODES: usize = 16;
+/// Samples count as no further than this from the anchor of a ψ that clips, or they would swamp the
+/// rest.
+pub(super) const MAX_PLACE: f64 = 4.0;
+/// Plain sums take this many changes before they are settled. Tied samples round alike.
+pub(super) const FOLD: usize = 64;
+/// The width, in thresholds, on which a quadrature gives tanh to 1e-14.
+const MAX_CELL: f64 = 0.75;
+
+/// What the sums are measured from.
+pub(super) struct Anchor {
+    pub(super) center: f64,
+    /// The reciprocal of the threshold.
+    pub(super) gain: f64,
+    pub(super) clips: bool,
+    /// So many Chebyshev `nodes` give tanh to 1e-13 for any gain within this share of that.
+    pub(super) reach: f64,
+    nodes: usize,
+    /// Each node's gain over that, and its barycentric weight (Berrut and Trefethen, 2004).
+    stretches: [f64; NODES],
+    weights: [f64; NODES],
+}
+
+impl Anchor {
+    /// For windows of about this `len`. The scale of short ones varies more.
+    pub(super) fn new(clips: bool, len: usize) -> Self {
+        let (nodes, reach) = if len < 600 { (12, 0.17) } else { (8, 0.05) };
+        let [mut stretches, mut weights] = [[0.0; NODES]; 2];
+        for node in 0..nodes {
+            let (sine, cosine) = ((node as f64 + 0.5) * PI / nodes as f64).sin_cos();
+            stretches[node] = 1.0 + reach * cosine;
+            weights[node] = if node % 2 == 0 { sine } else { -sine };
+        }
+        Self { center: 0.0, gain: 1.0, clips, reach, nodes, stretches, weights }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Cut {
+    bound: Option<f64>,
+    pub(super) count: usize,
+    changes: usize,
+    /// Each power of tanh at each node. For a ψ that clips, the first row has Σv and Σv².
+    recent: [[f64; NODES]; POWERS],
+    settled: [[f64; NODES]; POWERS],
+}
+
+impl Cut {
+    /// Takes note of a sample that has left, and of one that has come. NaN stands for none.
+    #[inline]
+    pub(super) fn replace(&mut self, anchor: &Anchor, samples: [f64; 2]) {
+        let Some(bound) = self.bound else { return };
+        let [left, came] = samples.map(|x| usize::from(x <= bound));
+        self.count = self.count + came - left;
+        if anchor.clips || left + came > 0 {
+            let offsets = samples.map(|x| (anchor.center - x).max(f64::MIN));
+            self.add(anchor, [[offsets[0], -(left as f64)], [offsets[1], came as f64]]);
+        }
+    }
+
+    /// Returns how many samples are at most the new `bound`.
+    #[inline]
+    pub(super) fn move_to(&mut self, anchor: &Anchor, order: &SortedWindow, bound: f64) -> usize {
+        let count = gallop(0..order.len(), self.count, |at| order.value(at) <= bound);
+        let sign = if count > self.count { 1.0 } else { -1.0 };
+        let (mut at, end, mut held) = (count.min(self.count), count.max(self.count), None);
+        while at < end {
+            let (value, next) =
+                (order.value(at), if order.has_ties() { order.run(at).end } else { at + 1 });
+            let is_near = |at: usize| order.value(at) <= value + MAX_CELL / anchor.gain;
+            let least = at + 2 * ORDER;
+            if !anchor.clips && next < at + 8 && least < end && is_near(least) {
+                // Tanh is a polynomial among these samples, so a few nodes can stand in for them.
+                let cell = at..gallop(least..end.min(at + 32 * ORDER), least, is_near);
+                let offsets: Vec<_> =
+                    cell.clone().map(|at| anchor.center - order.value(at)).collect();
+                let nodes = quadrature(&offsets).map(|[offset, weight]| [offset, weight * sign]);
+                nodes.as_chunks().0.iter().for_each(|&pair| self.add(anchor, pair));
+                at = cell.end;
+                continue;
+            }
+            let change = [anchor.center - value, sign * (next - at) as f64];
+            held = held.map_or(Some(change), |held| {
+                self.add(anchor, [held, change]);
+                None
+            });
+            at = next;
+        }
+        held.into_iter().for_each(|held| self.add(anchor, [held, [0.0; 2]]));
+        (self.bound, self.count) = (Some(bound), count);
+        count
+    }
+
+    /// Counts each of two samples so many times more. Each is given as the anchor less it.
+    #[inline]
+    fn add(&mut self, anchor: &Anchor, pair: [[f64; 2]; 2]) {
+        if anchor.clips {
+            for [offset, times] in pair {
+                let place = (offset * anchor.gain).clamp(-MAX_PLACE, MAX_PLACE);
+                self.recent[0][0] += place * times;
+                self.recent[0][1] += place * place * times;
+            }
+        } else {
+            dispatch!(f64, zero => self.add_powers(zero, anchor, pair));
+        }
+        self.changes += 2;
+        if self.changes.is_multiple_of(FOLD) {
+            let recent = self.recent.as_flattened_mut().iter_mut().take(if anchor.clips {
+                2
+            } else {
+                usize::MAX
+            });
+            for (recent, settled) in recent.zip(self.settled.as_flattened_mut()) {
+                let sum = Compensated::from(*settled) + Compensated::from(*recent);
+                (*settled, *recent) = (*settled + *recent, sum.error());
+            }
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn add_powers<V: Vector<Real = f64>>(&mut self, zero: V, anchor: &Anchor, pair: [[f64; 2]; 2]) {
+        for at in (0..anchor.nodes.min(NODES)).step_by(V::WIDTH) {
+            let gains = zero.load(&anchor.stretches[at..]) * (anchor.gain * TANH_GAIN);
+            let [a, b] = [scaled_tanh(gains * pair[0][0]), scaled_tanh(gains * pair[1][0])];
+            let low = [
+                [a, b],
+                [a * a, b * b],
+                [a * a * a, b * b * b],
+                [a * a * (a * a), b * b * (b * b)],
+            ];
+            let mut high = [zero.splat(pair[0][1]), zero.splat(pair[1][1])];
+            for rows in self.recent.as_chunks_mut::<4>().0 {
+                for (row, [a, b]) in rows.iter_mut().zip(low) {
+                    a.mul_add(high[0], b.mul_add(high[1], zero.load(&row[at..])))
+                        .store(&mut row[at..]);
+                }
+                high = [high[0] * low[3][0], high[1] * low[3][1]];
+            }
+        }
+    }
+
+    /// Σ1, Σv and Σv² of the samples from a `lower` cut up to this one, with v from the anchor.
+    #[inline]
+    pub(super) fn moments_above(&self, lower: &Self) -> [f64; 3] {
+        let sum = |k: usize| {
+            (self.settled[0][k] - lower.settled[0][k]) + (self.recent[0][k] - lower.recent[0][k])
+        };
+        [self.count as f64 - lower.count as f64, sum(0), sum(1)]
+    }
+
+    /// The power sums at this `threshold`.
+    pub(super) fn powers_at(
+        &self,
+        anchor: &Anchor,
+        threshold: f64,
+    ) -> PowerSums<Scalar, { POWERS + 1 }> {
+        dispatch!(f64, zero => self.interpolate(zero, anchor, (anchor.gain * threshold).recip()))
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn interpolate<V: Vector<Real = f64>>(
+        &self,
+        zero: V,
+        anchor: &Anchor,
+        stretch: f64,
+    ) -> PowerSums<Scalar, { POWERS + 1 }> {
+        let (mut shares, mut total, vectors) =
+            ([zero; NODES], zero, anchor.nodes.min(NODES).div_ceil(V::WIDTH));
+        for (at, share) in shares[..vectors].iter_mut().enumerate() {
+            let gap = zero.load(&anchor.stretches[at * V::WIDTH..]) - stretch;
+            *share = zero.load(&anchor.weights[at * V::WIDTH..]) / gap.eq(0.0).select(1e-100, gap);
+            total = total + *share;
+        }
+        let (mut powers, inverse) = ([Scalar(self.count as f64); POWERS + 1], total.sum().recip());
+        for k in 0..POWERS {
+            let mut sum = zero;
+            for (at, &share) in shares[..vectors].iter().enumerate() {
+                let [settled, recent] =
+                    [&self.settled[k][at * V::WIDTH..], &self.recent[k][at * V::WIDTH..]];
+                sum = (zero.load(settled) + zero.load(recent)).mul_add(share, sum);
+            }
+            powers[k + 1] = Scalar(sum.sum() * inverse);
+        }
+        PowerSums(powers)
+    }
+}
