@@ -36,8 +36,9 @@ pub(super) fn fit_tiles<T: Precision>(
     out: &mut Fits<'_>,
 ) -> Result<Vec<Unsettled>> {
     let unsettled = dispatch!(T, zero => {
-        let (zero, room) = (Interleaved::of(zero), Room::default());
-        Solver { plan, batch, tile: Tile::new(zero), room, bandwidth: [zero; 2] }.run(ahead, out)
+        let zero = Interleaved::of(zero);
+        let (tile, room) = (Tile::new(zero), (Room::new(zero), Vec::new()));
+        Solver { plan, batch, tile, room, bandwidth: [zero; 2] }.run(ahead, out)
     });
     unsettled.map_err(EarlyExit::into_error)
 }
@@ -46,7 +47,7 @@ struct Solver<'a, V: Vector> {
     plan: &'a Plan<'a>,
     batch: &'a Batch<V::Real>,
     tile: Tile<V>,
-    room: Room<V>,
+    room: (Room<V>, Vec<V>),
     /// The last count that each lane had, and the bandwidth for that.
     bandwidth: [V; 2],
 }
@@ -100,8 +101,8 @@ impl<V: FloatVector> Solver<'_, V> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn lanes(&mut self) -> ManyLanes<'_, V> {
-        let (samples, count) = (self.tile.samples(), self.tile.count);
-        ManyLanes { samples, count, loss: self.plan.loss, room: &mut self.room }
+        let (samples, (room, kept)) = (self.tile.samples(), &mut self.room);
+        ManyLanes { samples, count: self.tile.count, loss: self.plan.loss, room, kept }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

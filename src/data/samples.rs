@@ -74,20 +74,17 @@ impl<'a, T: Real> Samples<'a, T> {
         }
     }
 
-    /// Calls `body` on where each vector starts, and on its weights. A product with weights that
-    /// are known to be 1 costs nothing.
+    /// Calls `body` on each vector of values, padded with 0, and on its weights. A product with
+    /// weights that are known to be 1 costs nothing.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn for_each_weight<V: Vector<Real = T>>(
-        self,
-        zero: V,
-        mut body: impl FnMut(usize, V),
-    ) {
+    pub(crate) fn for_each<V: Vector<Real = T>>(self, zero: V, mut body: impl FnMut(V, V)) {
         let plain = self.weights.map_or(self.len() / V::WIDTH, |_| 0);
-        for index in 0..plain {
-            body(index * V::WIDTH, zero.splat(1.0));
+        for values in self.values[..plain * V::WIDTH].chunks_exact(V::WIDTH) {
+            body(zero.load(values), zero.splat(1.0));
         }
         for index in plain..self.len().div_ceil(V::WIDTH) {
-            body(index * V::WIDTH, self.weights_at(zero, index * V::WIDTH));
+            let at = index * V::WIDTH;
+            body(zero.load_padded(&self.values[at..], 0.0), self.weights_at(zero, at));
         }
     }
 }

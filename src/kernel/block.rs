@@ -6,7 +6,7 @@ use super::domain::Domain;
 use crate::Result;
 use crate::data::BLOCK;
 use crate::loss::Pointwise;
-use crate::simd::{Interleaved, MAX_WIDTH, Real, Vector, dispatch, prefetch};
+use crate::simd::{Interleaved, MAX_WIDTH, Real, Register, Vector, dispatch, prefetch};
 
 /// Where to write the value, the slope and the curvature. `None` skips one.
 pub(crate) type Outputs<'a, T> = [Option<&'a mut [T]>; 3];
@@ -45,17 +45,19 @@ pub trait BlockLoss: Sync {
 
 /// Evaluates `loss` on a block.
 pub(crate) fn apply<T: Real>(loss: &impl Pointwise, block: Block<'_, T>) {
-    in_whole_vectors(
-        block,
-        &|block| dispatch!(T, zero => apply_vectors(Interleaved::of(zero), loss, block)),
-    );
+    let step = dispatch!(T, zero => 2 * zero.elements().len());
+    let kernel = |block: Block<'_, T>| dispatch!(T, zero => apply_vectors(Interleaved::of(zero), loss, block));
+    if block.y_true.len() & (step - 1) == 0 {
+        kernel(block)
+    } else {
+        in_whole_vectors(block, step, &kernel)
+    }
 }
 
 /// Pads a block's ragged end, so that `kernel` holds its formula once and every sample gets the
 /// same bits wherever it stands.
-fn in_whole_vectors<T: Real>(block: Block<'_, T>, kernel: &dyn Fn(Block<'_, T>)) {
+fn in_whole_vectors<T: Real>(block: Block<'_, T>, step: usize, kernel: &dyn Fn(Block<'_, T>)) {
     let Block { y_true, y_pred, mut outputs } = block;
-    let step = T::pick(2 * MAX_WIDTH, MAX_WIDTH);
     let (len, whole) = (y_true.len(), y_true.len() / step * step);
     kernel(Block {
         y_true: &y_true[..whole],

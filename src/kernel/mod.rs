@@ -23,13 +23,13 @@ pub use precision::Float;
 pub(crate) use precision::Precision;
 #[cfg(feature = "python")]
 pub(crate) use reduce::SumPass;
-pub(crate) use reduce::{ManyLanes, OneLane, Summed, Sums, TURN, rounding_of_sum};
+pub(crate) use reduce::{ManyLanes, OneLane, Summed, Sums, rounding_of_sum};
 #[cfg(feature = "python")]
 pub(crate) use residual::WithLoss;
 pub(crate) use residual::{DynResidualLoss, LossPass};
 #[cfg(feature = "python")]
 pub(crate) use residual_weight::ResidualWeight;
-pub(crate) use residuals::{FloatVector, Residuals, Room};
+pub(crate) use residuals::{FloatVector, Residuals, Room, TURN};
 pub(crate) use rows::{
     RowLoss, RowOutputs, Rows, Targets, read_weights, require_classes, tile_rows,
 };

@@ -1,24 +1,19 @@
 //! Sums over the residuals of one lane, or of a tile with a lane in each vector element.
 
 use super::residual::{DynResidualLoss, LossPass};
-use super::residuals::{FloatVector, Residuals, Room};
+use super::residuals::{FloatVector, Residuals, Room, TURN};
 use super::standardizer::Standardizer;
 use crate::Result;
 use crate::data::{BLOCK, Samples};
 use crate::pass::{LaneResult, Passes, Summary, Wire};
 use crate::simd::{Compensated, Interleaved, Real, Scalar, Vector, dispatch};
 
-/// The vectors that are added up plainly. Repeated samples round alike, so the error of a longer
-/// sum would grow with its length.
-pub(crate) const TURN: usize = 32;
 const MAX_GIVEN: usize = 8;
 
 /// `N` weighted sums of some terms of the residuals. They are given `K` numbers for each lane.
 pub(crate) trait Sums<const K: usize, const N: usize>: Copy + Sync + Wire {
     /// Whether a lane of `f32` may be summed in that type.
     const SUITS_SINGLE: bool = false;
-    /// Whether two vectors of each sum fit in the registers.
-    const SUITS_PAIRS: bool = N <= 5;
 
     /// Each element of the result has the sums of that element of the residuals.
     fn of<V: FloatVector>(self, given: [V; K], residuals: Residuals<'_, V>) -> Result<[V; N]>;
@@ -52,6 +47,8 @@ pub(crate) struct ManyLanes<'a, V: Vector> {
     pub(crate) count: V,
     pub(crate) loss: &'a dyn DynResidualLoss,
     pub(crate) room: &'a mut Room<V>,
+    /// Room for one number of each sample, which outlasts a sum.
+    pub(crate) kept: &'a mut Vec<V>,
 }
 
 impl<V: FloatVector> Summed<V> for ManyLanes<'_, V> {
@@ -144,7 +141,7 @@ impl<S: Sums<K, N>, const K: usize, const N: usize> SumPass<S, K, N> {
         loss: &dyn DynResidualLoss,
         samples: Samples<'_, V::Real>,
     ) -> Result<[Compensated; N]> {
-        let (at, mut given, mut room) = (self.at.splat(zero), [zero; K], Room::default());
+        let (at, mut given, mut room) = (self.at.splat(zero), [zero; K], Room::new(zero));
         for (vector, number) in given.iter_mut().zip(self.given) {
             *vector = zero.splat(number);
         }
@@ -167,10 +164,10 @@ impl<S: Sums<K, N>, const K: usize, const N: usize> SumPass<S, K, N> {
     }
 }
 
-/// Evaluates to the sums of some samples of this type.
+/// The sums of some samples of this type. Pairs of many sums would not fit in the registers.
 macro_rules! add_up {
     ($pass:ident, $real:ty, $loss:ident, $samples:expr) => {
-        dispatch!($real, zero => if S::SUITS_PAIRS {
+        dispatch!($real, zero => if N <= 5 {
             $pass.add_up(Interleaved::of(zero), $loss, $samples)
         } else {
             $pass.add_up(zero, $loss, $samples)

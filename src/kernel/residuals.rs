@@ -6,34 +6,41 @@ use super::residual::DynResidualLoss;
 use super::standardizer::Standardizer;
 use crate::Result;
 use crate::data::{BLOCK, Samples};
-use crate::simd::{MAX_WIDTH, Real, Vector, flatten_mut, inlined};
+use crate::simd::{MAX_WIDTH, Real, Vector, inlined};
+
+/// The vectors that are added up plainly. Repeated samples round alike, so the error of a longer
+/// sum would grow with its length.
+pub(crate) const TURN: usize = 32;
 
 /// A vector that a loss can be evaluated on.
 pub(crate) trait FloatVector: Vector<Real: Precision> {}
 impl<V: Vector<Real: Precision>> FloatVector for V {}
 
 /// The memory that one sum after another reuses.
-pub(crate) struct Room<V> {
-    /// Zeros, u, ψ, ψ′ and one spare column, each of `len` vectors.
-    columns: Vec<V>,
+pub(crate) struct Room<V: Vector> {
+    /// Zeros, u, ψ, ψ′ and one spare column, each of this `len`.
+    columns: Vec<V::Real>,
     len: usize,
-    /// For a sum's own use.
-    pub(crate) kept: Vec<V>,
+    kept: [V; TURN],
 }
 
-impl<V> Default for Room<V> {
-    fn default() -> Self {
-        Self { columns: Vec::new(), len: 0, kept: Vec::new() }
+impl<V: Vector> Room<V> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn new(zero: V) -> Self {
+        Self { columns: Vec::new(), len: 0, kept: [zero; TURN] }
     }
 }
 
+/// Those of at most a block of samples.
 pub(crate) struct Residuals<'a, V: Vector> {
     pub(crate) at: Standardizer<V>,
     pub(crate) samples: Samples<'a, V::Real>,
     pub(crate) loss: &'a dyn DynResidualLoss,
-    pub(crate) room: &'a mut Room<V>,
     /// With this, ψ′ is the mean slope of ψ over that distance on each side.
     pub(crate) secant: Option<f64>,
+    /// Room for one number of each sample of a turn.
+    pub(crate) kept: &'a mut [V],
+    columns: (&'a mut Vec<V::Real>, &'a mut usize),
 }
 
 impl<'a, V: FloatVector> Residuals<'a, V> {
@@ -42,9 +49,9 @@ impl<'a, V: FloatVector> Residuals<'a, V> {
         at: Standardizer<V>,
         samples: Samples<'a, V::Real>,
         loss: &'a dyn DynResidualLoss,
-        room: &'a mut Room<V>,
+        Room { columns, len, kept }: &'a mut Room<V>,
     ) -> Self {
-        Self { at, samples, loss, room, secant: None }
+        Self { at, samples, loss, secant: None, kept, columns: (columns, len) }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -55,52 +62,45 @@ impl<'a, V: FloatVector> Residuals<'a, V> {
     /// Calls `body` on each vector's u, and on its weights.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn for_each(&self, mut body: impl FnMut(V, V)) {
-        let (at, values) = (self.at, self.samples.values);
-        self.samples.for_each_weight(
-            at.unit,
-            inlined!(|first, weight| {
-                body(at.residual(at.unit.load_padded(&values[first..], 0.0)), weight)
-            }),
-        );
+        let at = self.at;
+        self.samples.for_each(at.unit, inlined!(|x, weight| body(at.residual(x), weight)));
     }
 
     /// Likewise on u, ψ and ψ′. That takes three loops, for the residuals, the loss and the `body`.
     /// One would be about a cycle a sample faster, but would have to be compiled for each loss.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn for_each_term(&mut self, mut body: impl FnMut([V; 3], V)) -> Result<()> {
-        let ([zero], whole) = (self.zeros(), V::Real::pick(2, 1) * MAX_WIDTH);
-        for part in self.samples.turns(BLOCK / 2) {
-            let len = part.len().next_multiple_of(whole) / V::WIDTH;
-            let room = self.room.with_columns(zero, len);
-            for (x, u) in part.values.chunks(V::WIDTH).zip(&mut room[len..]) {
-                *u = self.at.residual(zero.load_padded(x, 0.0));
-            }
-            evaluate(self.loss, self.secant, flatten_mut(room))?;
-            let (u, slopes, curvatures) = (&room[len..], &room[2 * len..], &room[3 * len..]);
-            part.for_each_weight(
-                zero,
-                inlined!(|first, weight| {
-                    let row = first / V::WIDTH;
-                    body([u[row], slopes[row], curvatures[row]], weight)
-                }),
-            );
+        let ([zero], len) = (self.zeros(), self.samples.len().next_multiple_of(V::WIDTH));
+        let room = columns_of(self.columns.0, self.columns.1, len);
+        for (x, u) in
+            self.samples.values.chunks(V::WIDTH).zip(room[len..].chunks_exact_mut(V::WIDTH))
+        {
+            self.at.residual(zero.load_padded(x, 0.0)).store(u);
         }
+        evaluate(self.loss, self.secant, room)?;
+        let (slopes, curvatures, mut at) = (&room[2 * len..], &room[3 * len..], 0);
+        let visit = inlined!(|u, weight| {
+            body([u, zero.load(&slopes[at..]), zero.load(&curvatures[at..])], weight);
+            at += V::WIDTH;
+        });
+        Samples { values: &room[len..][..self.samples.len()], ..self.samples }
+            .for_each(zero, visit);
         Ok(())
     }
 }
 
-impl<V: Vector> Room<V> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn with_columns(&mut self, zero: V, len: usize) -> &mut [V] {
-        if self.len != len {
-            // The loss prefetches a block ahead, which is slow in memory that was never written.
-            let ahead = if len * V::WIDTH > 2 * MAX_WIDTH { BLOCK / V::WIDTH + 2 } else { 0 };
-            self.columns.resize(self.columns.len().max(5 * len).max(2 * len + ahead), zero);
-            self.columns[..2 * len].fill(zero);
-            self.len = len;
-        }
-        &mut self.columns[..5 * len]
+/// Five columns of this `len`, which start on a cache line. Their `last` length is kept up.
+#[inline]
+fn columns_of<'a, T: Real>(room: &'a mut Vec<T>, last: &mut usize, len: usize) -> &'a mut [T] {
+    // The loss prefetches a block ahead, which is slow in memory that was never written.
+    let ahead = if len > 2 * MAX_WIDTH { 2 * len + BLOCK + MAX_WIDTH } else { 0 };
+    room.resize(room.len().max((5 * len).max(ahead) + MAX_WIDTH), T::default());
+    let skipped = room.as_ptr().align_offset(64).min(MAX_WIDTH);
+    let columns = &mut room[skipped..][..5 * len];
+    if std::mem::replace(last, len) != len {
+        columns[..len].fill(T::default());
     }
+    columns
 }
 
 fn evaluate<T: Precision>(

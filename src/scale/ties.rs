@@ -61,6 +61,7 @@ pub(super) fn is_on_grid<V: Vector>(distance: V, step: V, steps: f64) -> V::Mask
 }
 
 /// The gaps from a run to the values on each side, or NaN.
+#[inline]
 fn gaps(sorted: &(impl Sorted + ?Sized), run: &Range<usize>) -> [f64; 2] {
     let value = sorted.value(run.start);
     let gap =
@@ -111,6 +112,7 @@ pub(crate) struct Middle<'a, S: ?Sized> {
 
 impl<'a, S: Sorted + ?Sized> Middle<'a, S> {
     /// `start` is a guess at the field of that name.
+    #[inline]
     pub(crate) fn new(sorted: &'a S, ties: Ties, start: usize) -> Self {
         let median_at = sorted.half_from(0);
         let median = sorted.value(median_at[0]).midpoint(sorted.value(median_at[1]));
@@ -153,18 +155,23 @@ impl<'a, S: Sorted + ?Sized> Middle<'a, S> {
         found
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn point(&self, index: usize) -> f64 {
         let value = self.sorted.value(index);
-        let Some(origin) = self.origin else { return value };
-        let run = self.sorted.run(index);
-        if run.len() == 1 {
-            return value - origin;
-        }
-        let place = place_in(&run, index);
-        value - origin + place * self.widths(&run)[usize::from(place >= 0.0)]
+        if let Some(origin) = self.origin { value - origin + self.lift(index) } else { value }
     }
 
+    /// How far a point is from its sample.
+    fn lift(&self, index: usize) -> f64 {
+        let run = self.sorted.run(index);
+        if run.len() == 1 {
+            return 0.0;
+        }
+        let place = place_in(&run, index);
+        place * self.widths(&run)[usize::from(place >= 0.0)]
+    }
+
+    #[inline]
     fn widths(&self, run: &Range<usize>) -> [f64; 2] {
         let [below, above] = gaps(self.sorted, run).map(Scalar);
         [cell_width(below, above).0, cell_width(above, below).0]

@@ -4,6 +4,7 @@
 //! about √n steps, and that of any rank is read in one.
 
 use std::cell::Cell;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::sorted::{Sorted, ascending};
@@ -13,6 +14,7 @@ use crate::error::try_filled;
 use crate::pass::{Runner, sort_by};
 
 pub(crate) struct SortedWindow {
+    /// NaN past the last sample.
     slots: Vec<f64>,
     /// Where each block's first sample is in its ring.
     heads: Vec<usize>,
@@ -21,23 +23,25 @@ pub(crate) struct SortedWindow {
     len: usize,
     /// How many samples equal the one before.
     ties: usize,
-    /// Where some runs of equal samples last were, by a hash of their value.
-    runs: [Cell<[usize; 2]>; 16],
+    /// Where some runs of equal samples last were, by a hash of their value, and at which change.
+    runs: [Cell<[usize; 3]>; 32],
+    changes: usize,
 }
 
 impl SortedWindow {
     pub(crate) fn with_capacity(capacity: usize) -> Result<Self> {
         // Moving a sample within a block is several times cheaper than passing a block.
-        let bits = capacity.max(1).ilog2() / 2 + 2;
+        let bits = (capacity.max(1).ilog2() / 2 + 1).max(5);
         let blocks = (capacity >> bits) + 1;
-        let (slots, heads) = (try_filled(0.0, blocks << bits)?, vec![0; blocks]);
-        Ok(Self { slots, heads, bits, len: 0, ties: 0, runs: Default::default() })
+        let (slots, heads) = (try_filled(f64::NAN, blocks << bits)?, vec![0; blocks]);
+        Ok(Self { slots, heads, bits, len: 0, ties: 0, runs: Default::default(), changes: 1 })
     }
 
     /// Holds these `samples`, which have no NaN, and no others.
     pub(crate) fn reset(&mut self, samples: &[f64], runner: Runner<'_>) -> Result<()> {
         self.heads.fill(0);
-        self.len = samples.len();
+        (self.len, self.changes) = (samples.len(), self.changes + 1);
+        self.slots[self.len..].fill(f64::NAN);
         self.slots[..self.len].copy_from_slice(samples);
         sort_by(&mut self.slots[..self.len], ascending, runner)?;
         self.ties = self.slots[..self.len].windows(2).filter(|pair| pair[0] == pair[1]).count();
@@ -50,38 +54,43 @@ impl SortedWindow {
 
     /// Whether there is a sample at this `index`, and it is `value`.
     #[inline]
-    fn has_at(&self, index: usize, value: Option<f64>) -> bool {
-        index < self.len && value == Some(self.value(index))
+    fn has_at(&self, index: usize, value: f64) -> bool {
+        index < self.len && value == self.value(index)
     }
 
-    /// Lets the first sample go, and takes the second in. NaN stands for none.
+    /// Lets one sample go, and takes one in. NaN stands for none.
     #[inline]
-    pub(crate) fn replace(&mut self, samples: [f64; 2]) {
-        let [leaving, entering] = samples.map(|x| Some(x).filter(|x| !x.is_nan()));
-        let [from, to] = self.counts_below([leaving, entering].map(|x| x.unwrap_or(0.0)));
-        let from = if leaving.is_some() { from } else { self.len };
+    pub(crate) fn replace(&mut self, [leaving, entering]: [f64; 2]) {
+        let [from, to] = self.counts_below([leaving, entering]);
+        let from = if leaving.is_nan() { self.len } else { from };
         self.ties -= usize::from(self.has_at(from + 1, leaving));
-        self.len = self.len + usize::from(entering.is_some()) - usize::from(leaving.is_some());
-        let to = if entering.is_some() { to - usize::from(to > from) } else { self.len };
+        self.len = self.len + usize::from(leaving.is_nan()) - usize::from(entering.is_nan());
+        let to = if entering.is_nan() { self.len } else { to - usize::from(to > from) };
         self.move_gap(from, to);
         let slot = self.slot(to);
-        self.slots[slot] = entering.unwrap_or(0.0);
+        (self.slots[slot], self.changes) = (entering, self.changes + 1);
         self.ties += usize::from(self.has_at(to + 1, entering));
     }
 
-    /// The binary searches take turns, so that none waits for its own last step.
+    /// The searches for the two blocks take turns, so that neither waits for its own last step.
+    /// Within a block, a count needs no order and no branch.
     #[inline]
-    fn counts_below<const N: usize>(&self, values: [f64; N]) -> [usize; N] {
-        let (mut counts, mut len) = ([0; N], self.len);
+    fn counts_below(&self, values: [f64; 2]) -> [usize; 2] {
+        let (mut blocks, mut len) = ([0; 2], self.heads.len() - 1);
         while len > 0 {
             let step = len.div_ceil(2);
-            for (count, value) in counts.iter_mut().zip(values) {
-                let is_below = self.value(*count + step - 1) < value;
-                *count = std::hint::select_unpredictable(is_below, *count + step, *count);
+            for (block, value) in blocks.iter_mut().zip(values) {
+                let next = *block + step;
+                let is_below = self.slots[(next << self.bits) + self.heads[next]] < value;
+                *block = select_unpredictable(is_below, next, *block);
             }
             len -= step;
         }
-        counts
+        let starts = blocks.map(|block| block << self.bits);
+        let [first, second] = starts.map(|start| &self.slots[start..][..1 << self.bits]);
+        first.iter().zip(second).fold(starts, |[below, under], (&x, &y)| {
+            [below + usize::from(x < values[0]), under + usize::from(y < values[1])]
+        })
     }
 
     #[inline]
@@ -92,22 +101,27 @@ impl SortedWindow {
 
     #[inline]
     fn move_gap(&mut self, mut gap: usize, to: usize) {
-        let (mask, is_up) = ((1 << self.bits) - 1, gap < to);
-        while gap >> self.bits != to >> self.bits {
-            let edge = if is_up { gap | mask } else { gap & !mask };
-            if gap.abs_diff(edge) == mask {
-                let head = &mut self.heads[gap >> self.bits];
-                *head = (*head + if is_up { 1 } else { mask }) & mask;
-            } else {
-                self.move_gap_in_block(gap, edge);
+        let (bits, mask) = (self.bits, (1 << self.bits) - 1);
+        if gap >> bits != to >> bits {
+            let [entry, step] = select_unpredictable(gap < to, [0, 1], [mask, usize::MAX]);
+            let (mut block, exit) = (gap >> bits, gap & !mask | (mask - entry));
+            self.move_gap_in_block(gap, exit);
+            let mut hole = self.slot(exit);
+            loop {
+                block = block.wrapping_add(step);
+                let next = block << bits | (self.heads[block] + entry) & mask;
+                self.slots[std::mem::replace(&mut hole, next)] = self.slots[next];
+                if block == to >> bits {
+                    break;
+                }
+                self.heads[block] = self.heads[block].wrapping_add(step) & mask;
             }
-            gap = if is_up { edge + 1 } else { edge - 1 };
-            let (source, target) = (self.slot(gap), self.slot(edge));
-            self.slots[target] = self.slots[source];
+            gap = block << bits | entry;
         }
         self.move_gap_in_block(gap, to);
     }
 
+    #[inline]
     fn move_gap_in_block(&mut self, gap: usize, to: usize) {
         let mask = (1 << self.bits) - 1;
         let (from, target) = (self.slot(gap) & mask, self.slot(to) & mask);
@@ -124,10 +138,8 @@ impl SortedWindow {
 
 #[inline]
 fn slide(slots: &mut [f64], gap: usize, to: usize) {
-    match gap < to {
-        true => slots.copy_within(gap + 1..to + 1, gap),
-        false => slots.copy_within(to..gap, to + 1),
-    }
+    let [source, target] = select_unpredictable(gap < to, [gap + 1, gap], [to, to + 1]);
+    slots.copy_within(source..source + gap.abs_diff(to), target);
 }
 
 impl Sorted for SortedWindow {
@@ -143,11 +155,14 @@ impl Sorted for SortedWindow {
 
     #[inline]
     fn run(&self, index: usize) -> Range<usize> {
-        let last = &self.runs[hash(self.value(index), 4)];
-        let [start, end] = last.get();
+        let last = &self.runs[hash(self.value(index), 5)];
+        let [start, end, change] = last.get();
+        if change == self.changes && (start..end).contains(&index) {
+            return start..end;
+        }
         let is_near = start <= index + 1 && index <= end;
         let run = self.run_near(index, if is_near { start..end } else { index..index + 1 });
-        last.set([run.start, run.end]);
+        last.set([run.start, run.end, self.changes]);
         run
     }
 }

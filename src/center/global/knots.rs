@@ -131,7 +131,9 @@ pub(crate) fn knot_minimum(
     }
     let at = Standardizer { center: median, unit: 1.0, gain: -delta.recip(), offset: 0.0 };
     let weigh = |lane: &mut _, ends| OneLane::new(lane, plan.loss).total(Zones(ends), at, []);
-    let mut ends = [-1.0, 1.0].map(|side| side * (1.0 + 1.01 * spread / delta));
+    // A short lane has few knots in all, so its guess can be safer.
+    let reach = spread / delta * if 2 * lane.len() <= FEW_KNOTS { 3.0 } else { 1.01 };
+    let mut ends = [-1.0 - reach, 1.0 + reach];
     let guessed = (ends[1] < MAX_GUESS).then(|| weigh(lane, ends)).transpose()?;
     // No sample pulls over twice as hard as a far one. So where over two thirds of the weight is
     // far on one side, no minimum lies on the other.

@@ -90,7 +90,8 @@ impl TotalLossPass {
     ) -> [Compensated; 5] {
         let (mut sum, [mut size, mut curvature, mut total]) =
             (Compensated::starting_at(zero), [zero; 3]);
-        let add = inlined!(|at: usize, weight: V| {
+        let mut at = 0;
+        let add = inlined!(|_, weight: V| {
             let (own, load) = (
                 zero.load(&columns[0][at..]),
                 inlined!(|column: usize| zero.load(&columns[column][at..])),
@@ -105,9 +106,9 @@ impl TotalLossPass {
             };
             sum.push(term * weight);
             (size, total) = (magnitude.mul_add(weight, size), total + weight);
-            curvature = load(2).max(0.0).mul_add(weight, curvature);
+            (curvature, at) = (load(2).max(0.0).mul_add(weight, curvature), at + V::WIDTH);
         });
-        samples.for_each_weight(zero, add);
+        samples.for_each(zero, add);
         let plain =
             [size.sum(), curvature.sum(), total.sum(), samples.len() as f64].map(Compensated::from);
         [sum.total(), plain[0], plain[1], plain[2], plain[3]]

@@ -168,8 +168,8 @@ mod tests {
             let pull = step.slope * here.slope / loss.at(0.0).curvature;
             let exact = (moved.value - here.value - pull) / step.value;
             let at = Standardizer::about(Scalar(u), Scalar(0.0), Scalar(1.0));
-            let bounds =
-                certificate.of([], Residuals::new(at, sample, &loss, &mut Room::default()))?;
+            let bounds = certificate
+                .of([], Residuals::new(at, sample, &loss, &mut Room::new(Scalar(0.0))))?;
             let zone = ZONE_EDGES.partition_point(|edge| edge * certificate.width <= d.abs()) - 1;
             assert!(d.abs() < 1e-3 || bounds[zone].0 < exact, "u = {u}, d = {d}");
         }

@@ -100,11 +100,11 @@ pub(crate) fn totals<V: Vector>(
     unit: f64,
 ) -> [Compensated<V>; 2] {
     let [mut sum, mut total] = [Compensated::starting_at(zero); 2];
-    let add = inlined!(|at: usize, weight: V| {
-        sum.push(zero.load_padded(&samples.values[at..], 0.0) * unit * weight);
+    let add = inlined!(|x: V, weight: V| {
+        sum.push(x * unit * weight);
         total.push_weight(weight);
     });
-    samples.for_each_weight(zero, add);
+    samples.for_each(zero, add);
     [sum, total]
 }
 

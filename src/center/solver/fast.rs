@@ -55,7 +55,7 @@ pub(crate) fn is_moderate<V: Vector>(length: V) -> V::Mask {
 pub(crate) fn fast_roots<V: Vector>(
     plan: &Plan<'_>,
     lanes: &mut impl Expandable<V>,
-    start: Start<V>,
+    mut start: Start<V>,
 ) -> Roots<V> {
     let Start { at, tolerance, is_rough, is_pending, .. } = start;
     match plan.method {
@@ -69,6 +69,16 @@ pub(crate) fn fast_roots<V: Vector>(
             Ok((root * rate.recip(), is_found))
         }
         Method::Newton if !plan.has_jumps() => {
+            let rate = plan.curvature_at_zero / plan.limits[0] * 1.2;
+            if is_rough.any()
+                && plan.tends_to_median()
+                && matches!(plan.form, Form::Smooth { .. })
+                && rate > 0.1
+                && rate < 10.0
+            {
+                start.at.offset =
+                    at.offset - is_rough.select(LikeTanh::step(lanes, at.times(rate))?, 0.0) / rate;
+            }
             let (pulls, rounding) = (Pulls { is_convex: plan.bounds.is_none() }, lanes.rounding());
             let sums_at = inlined!(|offset: V, limit: V| {
                 lanes.sum(pulls, at.with_offset(offset), [limit]).map(PsiSums)

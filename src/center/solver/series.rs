@@ -31,7 +31,7 @@ pub(crate) struct Root<V> {
 
 impl<V: Vector, const N: usize> PowerSums<V, N> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn add(&mut self, t: V, weight: V) {
+    fn add(&mut self, t: V, weight: V) {
         // Only the lower half of the powers is formed. Each of the rest is one fused step.
         let (mut powers, sums, half) = ([t; 8], &mut self.0, N / 2);
         sums[0] = sums[0] + weight;
@@ -48,13 +48,11 @@ impl<V: Vector, const N: usize> PowerSums<V, N> {
     /// Of the `tanhs`, once they have been `moved` by this τ.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn of(zero: V, tanhs: Samples<'_, V::Real>, moved: Option<V>) -> Self {
-        let (mut sums, t) =
-            (Self([zero; N]), inlined!(|at| zero.load_padded(&tanhs.values[at..], 0.0)));
+        let mut sums = Self([zero; N]);
         match moved {
-            None => tanhs.for_each_weight(zero, inlined!(|at, weight| sums.add(t(at), weight))),
-            Some(tau) => {
-                let moved = inlined!(|t: V| (t + tau) / t.mul_add(tau, 1.0));
-                tanhs.for_each_weight(zero, inlined!(|at, weight| sums.add(moved(t(at)), weight)));
+            None => tanhs.for_each(zero, inlined!(|t, w| sums.add(t, w))),
+            Some(by) => {
+                tanhs.for_each(zero, inlined!(|t: V, w| sums.add((t + by) / t.mul_add(by, 1.0), w)))
             }
         }
         sums
@@ -143,8 +141,7 @@ impl Sums<0, 9> for Series {
     /// One loop for the tanhs and their powers would run out of registers.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<V: FloatVector>(self, []: [V; 0], all: Residuals<'_, V>) -> Result<[V; 9]> {
-        let ([zero], tanhs) = (all.zeros(), &mut all.room.kept);
-        tanhs.resize(all.samples.len().div_ceil(2 * V::WIDTH) * 2, zero);
+        let ([zero], tanhs) = (all.zeros(), all.kept);
         write_tanhs(all.at.map(Interleaved::of), all.samples.values, flatten_mut(tanhs));
         let values = &flatten(tanhs)[..all.samples.len()];
         Ok(PowerSums::of(zero, Samples { values, ..all.samples }, None).0)
@@ -172,7 +169,7 @@ impl<L: Passes> Expandable<Scalar> for OneLane<'_, L> {
 impl<V: FloatVector> Expandable<V> for ManyLanes<'_, V> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn root(&mut self, at: Standardizer<V>, moved: Option<V>) -> LaneResult<Root<V>> {
-        let (zero, tanhs) = (self.count.splat(0.0), &mut self.room.kept);
+        let (zero, tanhs) = (self.count.splat(0.0), &mut *self.kept);
         if moved.is_none() {
             tanhs.resize(self.samples.len() / V::WIDTH, zero);
             write_tanhs(at, self.samples.values, flatten_mut(tanhs));

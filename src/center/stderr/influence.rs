@@ -116,16 +116,13 @@ impl Influence {
 }
 
 impl Sums<8, 11> for Influence {
-    const SUITS_PAIRS: bool = true;
-
     /// The loop for the scores is apart, since one for all would run out of registers.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<V: FloatVector>(self, given: [V; 8], mut all: Residuals<'_, V>) -> Result<[V; 11]> {
         let [weight, draws, unit, median, low, cell, high, bandwidth] = given;
         let size = SampleSize { weight, draws, count_unit: self.has_counts.then_some(unit) };
         let (mut sums, mut row) = (InfluenceSums::from_array(all.zeros()), 0);
-        let mut slopes = std::mem::take(&mut all.room.kept);
-        slopes.resize(all.samples.len().div_ceil(V::WIDTH), weight);
+        let slopes = std::mem::take(&mut all.kept);
         let mut add = inlined!(|[u, slope, bend]: [V; 3], weight: V| {
             sums.curvature = sums.curvature + bend * weight;
             // An infinite u has no curvature.
@@ -177,7 +174,6 @@ impl Sums<8, 11> for Influence {
                 );
             }));
         }
-        all.room.kept = slopes;
         let InfluenceSums { products: [a, b, c, d, e], boxes: [f, g, h], .. } = sums;
         Ok([sums.curvature, sums.moment, sums.squares, a, b, c, d, e, f, g, h])
     }

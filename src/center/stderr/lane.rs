@@ -4,7 +4,7 @@ use super::influence::{Influence, InfluenceSums, MadSteps};
 use super::quantile::QuantileReach;
 use super::size::SampleSize;
 use crate::center::solver::{Extent, Method, Plan};
-use crate::data::Samples;
+use crate::data::{BLOCK, Samples};
 use crate::kernel::{OneLane, Residuals, Room};
 use crate::pass::LaneResult;
 use crate::scale::{Pairwise, Scale, SortedLane, Spread};
@@ -58,17 +58,15 @@ pub(crate) fn standard_error(
         ScaleSource::Pairwise(kind, sorted) => {
             let mut influences = sorted.influences(*kind, scale.value())?.into_iter();
             // The weights of a mask have a unit, which those of these scores lack.
-            let (unit, room) = (size.weight / size.draws, &mut Room::default());
-            let mut all = Residuals::new(
-                at.map(Scalar),
-                Samples::unweighted(&sorted.finite),
-                plan.loss,
-                room,
-            );
-            all.for_each_term(|[_, slope, _], _| {
-                let scores = [influences.next().unwrap_or(0.0), 0.0].map(Scalar);
-                sums.add_scores(slope * plan.slope_gain(), scores, unit * unit);
-            })?;
+            let (unit, room) = (size.weight / size.draws, &mut Room::new(Scalar(0.0)));
+            for part in Samples::unweighted(&sorted.finite).turns(BLOCK) {
+                Residuals::new(at.map(Scalar), part, plan.loss, room).for_each_term(
+                    |terms, _| {
+                        let scores = [influences.next().unwrap_or(0.0), 0.0].map(Scalar);
+                        sums.add_scores(terms[1] * plan.slope_gain(), scores, unit * unit);
+                    },
+                )?;
+            }
             sums.sandwich(size, [sums.moment / size.weight, Scalar(0.0)])
         }
         _ => sums.standard_error(size, mad, plan.settings.is_arm),

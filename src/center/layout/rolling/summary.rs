@@ -16,6 +16,8 @@ use crate::simd::{Scalar, TANH_GAIN, scaled_tanh};
 const MAX_SHIFT: f64 = 0.15;
 /// The sums' errors are shares of the threshold, so that must not be too many MADs wide.
 const MAX_THRESHOLD: f64 = 6.0;
+/// For each window too few that an anchor has served, so many take passes before the next one.
+const PATIENCE: usize = 4;
 
 pub(super) struct Summary {
     /// In units of s.
@@ -78,16 +80,16 @@ impl Summary {
             return None;
         }
         if self.cuts.is_empty() || !self.is_near_anchor() {
+            self.cuts.clear();
             if self.debt > 0 {
                 self.debt -= 1;
                 return None;
             }
-            // An anchor costs about so many passes, and each window that it serves pays for one.
-            self.debt = 4 * if self.anchor.clips { 1 } else { 2 + 1024 / order.len() };
+            // An anchor pays once it has served about so many windows.
+            self.debt = PATIENCE * if self.anchor.clips { 1 } else { 3 + 6000 / order.len() };
             (self.anchor.center, self.anchor.gain, self.shift) = (guess, self.width.recip(), 0.0);
-            self.cuts.clear();
         }
-        self.debt = self.debt.saturating_sub(4);
+        self.debt = self.debt.saturating_sub(PATIENCE);
         let is_found;
         if self.anchor.clips {
             start.at.offset = start.at.gain * self.shift;
