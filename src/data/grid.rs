@@ -168,6 +168,12 @@ impl<E: Element> Table for Grid<'_, E> {
         self.copy(lanes, samples, out, steps);
     }
 
+    fn interleaved_size(&self) -> Option<usize> {
+        let stride = |axis: usize| self.view.stride_of(Axis(axis)).unsigned_abs();
+        let lanes = 1..stride(self.view.ndim() - 1);
+        lanes.contains(&stride(self.lane_axes - 1)).then_some(size_of::<E>())
+    }
+
     /// A stack has more rows than a processor follows by itself.
     fn prefetch(&self, lanes: Range<usize>) {
         let Some(whole) = self.whole.filter(|whole| whole.stride_of(Axis(0)) == 1) else { return };

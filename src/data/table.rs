@@ -37,6 +37,11 @@ pub trait Table: Sync {
         out.iter_mut().zip(wide).for_each(|(slot, x)| *slot = x as f32);
     }
 
+    /// The bytes of a sample, if neighboring lanes are interleaved in memory.
+    fn interleaved_size(&self) -> Option<usize> {
+        None
+    }
+
     /// Hints that these `lanes` are soon to be read whole.
     fn prefetch(&self, _lanes: Range<usize>) {}
 

@@ -1,5 +1,6 @@
 //! What a pass over a lane is, and how its tasks run.
 
+mod band;
 mod nan_policy;
 mod reader;
 mod runner;
@@ -7,6 +8,7 @@ mod traits;
 mod weights;
 mod whole;
 
+pub(crate) use band::in_bands;
 pub use nan_policy::NanPolicy;
 pub(crate) use reader::{BlockReader, Source, has_no_nan, jitter};
 pub(crate) use runner::{Runner, pieces};

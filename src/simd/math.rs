@@ -5,7 +5,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
-use super::{Mask, Real, Vector};
+use super::{Bits, Mask, Real, Vector};
 
 /// (eʳ − 1 − r)/r² on |r| ≤ ln 2/2, from `mpmath.chebyfit`, lowest power first.
 const EXP_DOUBLE: &[f64] = &[
@@ -205,6 +205,16 @@ pub(crate) fn ln_1p_finite<V: Vector>(x: V) -> V {
     join_log(k, x.mul_add(power, power - 1.0))
 }
 
+/// For |x| < 1. Most calls have only small arguments, which need no division.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn atanh<V: Vector>(x: V) -> V {
+    let (near, size) = (atanh_excess_plus(x, x.splat(0.0)).mul_add(x * 0.5, x), x.abs());
+    if !size.gt(0.17).any() {
+        return near;
+    }
+    size.gt(0.17).select((ln_1p_finite((size + size) / (-size + 1.0)) * 0.5).copysign(x), near)
+}
+
 /// Gives `log` its values where `argument` is 0, negative, infinite or NaN.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn with_log_edges<V: Vector>(argument: V, log: V) -> V {
@@ -257,7 +267,9 @@ mod tests {
             let found = dispatch!(T, zero => {
                 let x = zero.splat(x);
                 let (decayed, decayed_m1) = decay(-x.abs());
-                [x.exp(), x.exp_m1(), x.ln(), x.ln_1p(), decayed, decayed_m1, scaled_tanh(x)]
+                let inverse = atanh(x.abs().lt(0.9).select(x, 0.0));
+                let tanh = scaled_tanh(x);
+                [x.exp(), x.exp_m1(), x.ln(), x.ln_1p(), decayed, decayed_m1, tanh, inverse]
                     .map(|y| y.elements()[0].into())
             });
             let down = -x.abs();
@@ -269,6 +281,7 @@ mod tests {
                 down.exp(),
                 down.exp_m1(),
                 (x / TANH_GAIN).tanh(),
+                if x.abs() < 0.9 { x.atanh() } else { 0.0 },
             ];
             for (function, (found, expected)) in found.into_iter().zip(expected).enumerate() {
                 let (found, expected): (f64, f64) = (found, T::from_f64(expected).into());

@@ -18,8 +18,8 @@ pub(crate) use dispatch::level_name;
 pub(crate) use dispatch::{backend, dispatch, inlined, level, prefetch, prefetch_far};
 pub(crate) use interleaved::Interleaved;
 pub(crate) use math::{
-    LIFTED_ONE, TANH_GAIN, atanh_excess_plus, decay, integer_base, lifted_decay, ln_1p_finite,
-    scaled_tanh, two_to, unlift,
+    LIFTED_ONE, TANH_GAIN, atanh, atanh_excess_plus, decay, integer_base, lifted_decay,
+    ln_1p_finite, scaled_tanh, two_to, unlift,
 };
 pub(crate) use pack::Pack;
 pub(crate) use real::Real;

@@ -11,7 +11,7 @@ use crate::center::solver::Plan;
 use crate::data::{Batch, Borrowed, Buffer, Samples, Steps, Table};
 use crate::error::require_positive;
 use crate::kernel::Precision;
-use crate::pass::{BlockReader, pieces};
+use crate::pass::{BlockReader, in_bands, pieces};
 use crate::select::{MAX_DEPTH, MAX_RESIDENT, Workspace};
 
 /// Roughly the samples in one parallel task.
@@ -52,9 +52,16 @@ impl Lanes<'_> {
     }
 
     pub(crate) fn fit_into(&self, plan: &Plan<'_>, mut out: Fits<'_>) -> Result<()> {
-        let parts = pieces(0..self.values.lanes(), self.lanes_per_task());
-        let tasks = parts.map(|lanes| (out.split_off(lanes.len()), lanes));
-        plan.runner.for_each(tasks, |(out, lanes)| self.fit(plan, lanes, out))
+        let (all, step) = (0..self.values.lanes(), self.lanes_per_task());
+        let mut fit = |values: &dyn Table, lanes| {
+            let tasks = pieces(lanes, step).map(|lanes| (out.split_off(lanes.len()), lanes));
+            plan.runner
+                .for_each(tasks, |(out, lanes)| Lanes { values, ..*self }.fit(plan, lanes, out))
+        };
+        match self.values.samples() > MAX_RESIDENT {
+            true => in_bands(self.values, plan.settings.is_single, plan.runner, &mut fit),
+            false => fit(self.values, all),
+        }
     }
 
     /// What `read` gives of the values and the weights. It is told what stands for no sample.

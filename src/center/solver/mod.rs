@@ -23,6 +23,6 @@ pub(crate) use psi::PsiSums;
 #[cfg(feature = "python")]
 pub(crate) use psi::{LikeTanh, Pulls};
 pub(crate) use saturated::{SaturatedPass, saturated_root};
-pub(crate) use series::{PowerSums, atanh};
+pub(crate) use series::PowerSums;
 #[cfg(feature = "python")]
 pub(crate) use {certificate::Certificate, extent::Total, series::Series, tails::Tails};

@@ -9,8 +9,8 @@ use crate::data::Samples;
 use crate::kernel::{FloatVector, ManyLanes, OneLane, Residuals, Standardizer, Summed, Sums, TURN};
 use crate::pass::{LaneResult, Passes};
 use crate::simd::{
-    Bits, Interleaved, Mask, Real, Scalar, TANH_GAIN, Vector, flatten, flatten_mut, inlined,
-    ln_1p_finite, scaled_tanh,
+    Bits, Interleaved, Mask, Real, Scalar, TANH_GAIN, Vector, atanh, flatten, flatten_mut, inlined,
+    scaled_tanh,
 };
 
 /// A center that takes more steps than this is left to another method.
@@ -113,12 +113,6 @@ impl<V: Vector, const N: usize> PowerSums<V, N> {
             rounding,
         }
     }
-}
-
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn atanh<V: Vector>(tau: V) -> V {
-    let size = tau.abs();
-    (ln_1p_finite((size + size) / (-size + 1.0)) * 0.5).copysign(tau)
 }
 
 /// Fills `tanhs` from whole vectors of `values`, and from what is left of them.

@@ -18,6 +18,8 @@ pub(super) const FOLD: usize = 64;
 /// The width, in thresholds, on which a quadrature gives tanh to 1e-14.
 const MAX_CELL: f64 = 0.75;
 
+type Powers = PowerSums<Scalar, { POWERS + 1 }>;
+
 /// What the sums are measured from.
 pub(super) struct Anchor {
     pub(super) center: f64,
@@ -36,7 +38,7 @@ impl Anchor {
     /// For windows of about this `len`. The scale of short ones varies more.
     pub(super) fn new(clips: bool, len: usize) -> Self {
         let (nodes, reach) = if len < 600 { (12, 0.17) } else { (8, 0.05) };
-        let [mut stretches, mut weights] = [[0.0; NODES]; 2];
+        let (mut stretches, mut weights) = ([2.0; NODES], [0.0; NODES]);
         for node in 0..nodes {
             let (sine, cosine) = ((node as f64 + 0.5) * PI / nodes as f64).sin_cos();
             stretches[node] = 1.0 + reach * cosine;
@@ -91,10 +93,10 @@ impl Cut {
                 continue;
             }
             let change = [anchor.center - value, sign * (next - at) as f64];
-            held = held.map_or(Some(change), |held| {
-                self.add(anchor, [held, change]);
-                None
-            });
+            match held.take() {
+                Some(held) => self.add(anchor, [held, change]),
+                None => held = Some(change),
+            }
             at = next;
         }
         held.into_iter().for_each(|held| self.add(anchor, [held, [0.0; 2]]));
@@ -116,11 +118,8 @@ impl Cut {
         }
         self.changes += 2;
         if self.changes.is_multiple_of(FOLD) {
-            let recent = self.recent.as_flattened_mut().iter_mut().take(if anchor.clips {
-                2
-            } else {
-                usize::MAX
-            });
+            let used = if anchor.clips { 2 } else { POWERS * NODES };
+            let recent = self.recent.as_flattened_mut().iter_mut().take(used);
             for (recent, settled) in recent.zip(self.settled.as_flattened_mut()) {
                 let sum = Compensated::from(*settled) + Compensated::from(*recent);
                 (*settled, *recent) = (*settled + *recent, sum.error());
@@ -133,12 +132,8 @@ impl Cut {
         for at in (0..anchor.nodes.min(NODES)).step_by(V::WIDTH) {
             let gains = zero.load(&anchor.stretches[at..]) * (anchor.gain * TANH_GAIN);
             let [a, b] = [scaled_tanh(gains * pair[0][0]), scaled_tanh(gains * pair[1][0])];
-            let low = [
-                [a, b],
-                [a * a, b * b],
-                [a * a * a, b * b * b],
-                [a * a * (a * a), b * b * (b * b)],
-            ];
+            let [c, d] = [a * a, b * b];
+            let low = [[a, b], [c, d], [c * a, d * b], [c * c, d * d]];
             let mut high = [zero.splat(pair[0][1]), zero.splat(pair[1][1])];
             for rows in self.recent.as_chunks_mut::<4>().0 {
                 for (row, [a, b]) in rows.iter_mut().zip(low) {
@@ -160,35 +155,26 @@ impl Cut {
     }
 
     /// The power sums at this `threshold`.
-    pub(super) fn powers_at(
-        &self,
-        anchor: &Anchor,
-        threshold: f64,
-    ) -> PowerSums<Scalar, { POWERS + 1 }> {
-        dispatch!(f64, zero => self.interpolate(zero, anchor, (anchor.gain * threshold).recip()))
+    pub(super) fn powers_at(&self, anchor: &Anchor, threshold: f64) -> Powers {
+        dispatch!(f64, zero => self.interpolate(anchor, zero + (anchor.gain * threshold).recip()))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn interpolate<V: Vector<Real = f64>>(
-        &self,
-        zero: V,
-        anchor: &Anchor,
-        stretch: f64,
-    ) -> PowerSums<Scalar, { POWERS + 1 }> {
-        let (mut shares, mut total, vectors) =
-            ([zero; NODES], zero, anchor.nodes.min(NODES).div_ceil(V::WIDTH));
-        for (at, share) in shares[..vectors].iter_mut().enumerate() {
-            let gap = zero.load(&anchor.stretches[at * V::WIDTH..]) - stretch;
-            *share = zero.load(&anchor.weights[at * V::WIDTH..]) / gap.eq(0.0).select(1e-100, gap);
-            total = total + *share;
+    fn interpolate<V: Vector<Real = f64>>(&self, anchor: &Anchor, stretch: V) -> Powers {
+        let (zero, starts) = (stretch.splat(0.0), (0..anchor.nodes.min(NODES)).step_by(V::WIDTH));
+        let (mut shares, mut total) = ([0.0; NODES], zero);
+        for at in starts.clone() {
+            let gap = zero.load(&anchor.stretches[at..]) - stretch;
+            let share = zero.load(&anchor.weights[at..]) / gap.eq(0.0).select(1e-100, gap);
+            share.store(&mut shares[at..]);
+            total = total + share;
         }
         let (mut powers, inverse) = ([Scalar(self.count as f64); POWERS + 1], total.sum().recip());
         for k in 0..POWERS {
             let mut sum = zero;
-            for (at, &share) in shares[..vectors].iter().enumerate() {
-                let [settled, recent] =
-                    [&self.settled[k][at * V::WIDTH..], &self.recent[k][at * V::WIDTH..]];
-                sum = (zero.load(settled) + zero.load(recent)).mul_add(share, sum);
+            for at in starts.clone() {
+                let power = zero.load(&self.settled[k][at..]) + zero.load(&self.recent[k][at..]);
+                sum = power.mul_add(zero.load(&shares[at..]), sum);
             }
             powers[k + 1] = Scalar(sum.sum() * inverse);
         }

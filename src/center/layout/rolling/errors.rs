@@ -47,8 +47,9 @@ impl RunningError {
             [straight, lead, squares + len - inside]
         } else {
             // Σvψ′ is how fast Σψ falls with the logarithm of the threshold.
-            let [narrow, own, wide] = [0.9999, 1.0, 1.0001].map(|by| summary.tanh_sums(0, by));
-            [own[1], (narrow[0] - wide[0]) / 2e-4, len - own[1]]
+            let [narrow, wide] = [1.0 - 1e-5, 1.0 + 1e-5].map(|by| summary.tanh_sums(0, by));
+            let curvature = narrow[1].midpoint(wide[1]);
+            [curvature, (narrow[0] - wide[0]) * 5e4, len - curvature]
         };
         // The sums lose digits where nearly all samples are at the center.
         let (mut sums, is_known) = (InfluenceSums::default(), squares > 1e-4 * len);
@@ -71,7 +72,7 @@ impl RunningError {
         [center, scale]: [f64; 2],
         mad: MadSteps<Scalar>,
     ) {
-        let (width, u_of) = (summary.threshold, |x: f64| Scalar((center - x) / scale));
+        let (width, u_of) = (summary.threshold, |x: f64| Scalar((center - x) * scale.recip()));
         let (score, blur) = (mad.scorer(), 4.0 * f64::EPSILON * (center.abs() + scale));
         // The values within half of a width of a u, and any that rounding may have moved there.
         let around = |[u, width]: [Scalar; 2]| {
@@ -96,7 +97,8 @@ impl RunningError {
             }
             last = [below as f64, pull];
             visited = for_each_run(order, visited.max(below), end, |x, count| {
-                let (v, zone) = (u_of(x) / width, ramps.iter().filter(|ramp| ramp[0] < x).count());
+                let (v, zone) =
+                    (u_of(x) * width.recip(), ramps.iter().filter(|ramp| ramp[0] < x).count());
                 let slope = if summary.anchor.clips {
                     Scalar(v.0.clamp(-1.0, 1.0))
                 } else {

@@ -5,11 +5,11 @@
 //! cuts give the standard error.
 
 use super::cut::{Anchor, Cut, FOLD, MAX_PLACE};
-use crate::center::solver::{Goal, Plan, PsiSums, Start, atanh, newton_roots};
+use crate::center::solver::{Goal, Plan, PsiSums, Start, newton_roots};
 use crate::kernel::{TURN, rounding_of_sum};
 use crate::loss::Form;
 use crate::select::{Sorted, SortedWindow, gallop};
-use crate::simd::{Scalar, TANH_GAIN, scaled_tanh};
+use crate::simd::{Scalar, TANH_GAIN, atanh, scaled_tanh};
 
 /// How far the center may stray from the anchor, in thresholds. The series then leaves out under
 /// 1e-13.
@@ -29,8 +29,9 @@ pub(super) struct Summary {
     /// The last window's center less the anchor's, and its threshold, in the data's units.
     shift: f64,
     width: f64,
-    /// How many windows have to take passes before a new anchor is worth trying.
-    debt: usize,
+    /// How many windows the anchor has served, and how many take passes before the next one.
+    age: usize,
+    wait: usize,
 }
 
 impl Summary {
@@ -42,7 +43,7 @@ impl Summary {
             Form::Clipped { threshold } => (threshold, Anchor::new(true, len)),
             _ => return None,
         };
-        Some(Self { threshold, anchor, cuts: Vec::new(), shift: 0.0, width: 1.0, debt: 0 })
+        Some(Self { threshold, anchor, cuts: vec![], shift: 0.0, width: 1.0, age: len, wait: 0 })
     }
 
     /// Moves the cut of this `index`, and returns how many samples are below it.
@@ -79,17 +80,25 @@ impl Summary {
         if !(start.is_pending && self.width <= MAX_THRESHOLD * resolution) {
             return None;
         }
-        if self.cuts.is_empty() || !self.is_near_anchor() {
-            self.cuts.clear();
-            if self.debt > 0 {
-                self.debt -= 1;
-                return None;
-            }
+        if !self.cuts.is_empty() && !self.is_near_anchor() {
             // An anchor pays once it has served about so many windows.
-            self.debt = PATIENCE * if self.anchor.clips { 1 } else { 3 + 6000 / order.len() };
-            (self.anchor.center, self.anchor.gain, self.shift) = (guess, self.width.recip(), 0.0);
+            let worth = if self.anchor.clips { 1 } else { 3 + 6000 / order.len() };
+            self.wait = PATIENCE * worth.saturating_sub(self.age);
+            self.cuts.clear();
         }
-        self.debt = self.debt.saturating_sub(PATIENCE);
+        if self.wait > 0 {
+            self.wait -= 1;
+            return None;
+        } else if self.cuts.is_empty() {
+            // Windows that have soon left an anchor are drifting, so the next goes ahead of them.
+            let lead = if self.anchor.clips || self.age > order.len() / 8 { 0.0 } else { 0.7 };
+            let ahead = |change: f64, most: f64| lead * change.min(most).max(-most);
+            let growth = ahead(self.width * self.anchor.gain - 1.0, self.anchor.reach);
+            self.anchor.center = guess + ahead(self.shift, MAX_SHIFT * self.width);
+            (self.anchor.gain, self.age) = ((self.width * (1.0 + growth)).recip(), 0);
+            self.shift = guess - self.anchor.center;
+        }
+        self.age += 1;
         let is_found;
         if self.anchor.clips {
             start.at.offset = start.at.gain * self.shift;
