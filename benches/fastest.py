@@ -217,6 +217,12 @@ def awkward_input():
         noise + 40 * (np.arange(2**19) % 2),
         5,
     )
+    for loss in gh.LogExp(), gh.Huber():
+        rolling = functools.partial(gh.rolling_center, noise, 10_001, loss)
+        name = f"`scale=100`, windows of `{type(loss).__name__}`"
+        yield name, lambda s, call=rolling: call(scale=s), "auto", 100, 5
+    tall = contaminated((2**18, 64))
+    yield "A tall table", functools.partial(gh.center, axis=0), np.asfortranarray(tall), tall, 3
     tukey = functools.partial(gh.center, loss=gh.Tukey(), scale=100)
     yield (
         "`Tukey` on 0 to 9,999, `scale=100`",

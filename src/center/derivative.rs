@@ -156,7 +156,7 @@ impl Fitted<'_> {
         }
 
         let [mut total, mut moment, mut infinite] = [zero; 3];
-        // An infinite sample leaves no root if it pulls without bound. At a weight of 0 it stays out.
+        // An infinite sample that pulls without bound leaves no root, or at weight 0 stays out.
         let reach = if plan.is_unbounded() { f64::MAX } else { f64::INFINITY };
         for row in 0..column.rows {
             let ((x, weight), at) = (column.sample(row), row * V::WIDTH);

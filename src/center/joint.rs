@@ -53,7 +53,7 @@ pub(crate) fn joint_scale<const N: usize>(
         arms.push((sample_size(plan, lane)?, limits_of_squares(plan, lane)?, lane));
     }
     let draws: f64 = arms.iter().map(|arm| arm.0.draws.0).sum();
-    // These turn a lane's sums into its part of the means. Two lanes' weights need not have one unit.
+    // These turn a lane's sums into its part of the means, whatever the unit of its weights.
     let parts: Vec<_> =
         arms.iter().map(|(size, ..)| size.draws.0 / draws / size.weight.0).collect();
     let limit =

@@ -36,7 +36,7 @@ pub(crate) fn locate(
             let tolerance = plan.tolerance(scale, fast.resolution);
             knot_minimum(plan, lane, [median, deviation, scale.length(threshold)], tolerance)?
         }
-        Method::Series { .. } | Method::Newton if median.is_finite() => {
+        Method::Series | Method::Newton if median.is_finite() => {
             let is_sharp = scale.value() < SHARP * deviation;
             if is_sharp && let Some(center) = fast.middle(lane)? {
                 return Ok(center);
@@ -88,7 +88,7 @@ impl Fast<'_> {
         let (plan, scale) = (self.plan, self.scale.value());
         let mut start = Start::new(plan, [origin, 0.0, scale, self.resolution].map(Scalar));
         start.weight = lane.unweighted_count().map_or(start.weight, |_| Scalar(lane.len() as f64));
-        start.is_rough = is_rough && start.is_pending && !plan.settings.is_single;
+        start.is_rough = is_rough && start.is_pending;
         let tries_single = plan.suits_single() && lane.is_single();
         for is_single in [true, false].into_iter().skip(usize::from(!tries_single)) {
             let lane = &mut OneLane { lane: &mut *lane, loss: plan.loss, is_single };

@@ -46,11 +46,12 @@ pub trait BlockLoss: Sync {
 /// Evaluates `loss` on a block.
 pub(crate) fn apply<T: Real>(loss: &impl Pointwise, block: Block<'_, T>) {
     let step = dispatch!(T, zero => 2 * zero.elements().len());
-    let kernel = |block: Block<'_, T>| dispatch!(T, zero => apply_vectors(Interleaved::of(zero), loss, block));
-    if block.y_true.len() & (step - 1) == 0 {
-        kernel(block)
-    } else {
-        in_whole_vectors(block, step, &kernel)
+    let kernel = |block: Block<'_, T>| {
+        dispatch!(T, zero => apply_vectors(Interleaved::of(zero), loss, block));
+    };
+    match block.y_true.len() & (step - 1) {
+        0 => kernel(block),
+        _ => in_whole_vectors(block, step, &kernel),
     }
 }
 

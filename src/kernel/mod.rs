@@ -23,7 +23,7 @@ pub use precision::Float;
 pub(crate) use precision::Precision;
 #[cfg(feature = "python")]
 pub(crate) use reduce::SumPass;
-pub(crate) use reduce::{ManyLanes, OneLane, Summed, Sums, rounding_of_sum};
+pub(crate) use reduce::{ManyLanes, OneLane, Summed, Sums};
 #[cfg(feature = "python")]
 pub(crate) use residual::WithLoss;
 pub(crate) use residual::{DynResidualLoss, LossPass};

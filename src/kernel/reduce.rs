@@ -14,6 +14,8 @@ const MAX_GIVEN: usize = 8;
 pub(crate) trait Sums<const K: usize, const N: usize>: Copy + Sync + Wire {
     /// Whether a lane of `f32` may be summed in that type.
     const SUITS_SINGLE: bool = false;
+    /// Whether a lane's vectors come interleaved. That hides latency, but takes more registers.
+    const IN_PAIRS: bool = true;
 
     /// Each element of the result has the sums of that element of the residuals.
     fn of<V: FloatVector>(self, given: [V; K], residuals: Residuals<'_, V>) -> Result<[V; N]>;
@@ -36,7 +38,7 @@ pub(crate) trait Summed<V: Vector> {
 
 /// That share, for so many `terms`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn rounding_of_sum<V: Vector>(terms: V) -> V {
+fn rounding_of_sum<V: Vector>(terms: V) -> V {
     let in_a_row = terms.min(terms.mul_add(1.0 / TURN as f64, TURN as f64));
     in_a_row.mul_add(V::Real::ULP / 16.0, 3.0 * V::Real::ULP)
 }
@@ -164,10 +166,10 @@ impl<S: Sums<K, N>, const K: usize, const N: usize> SumPass<S, K, N> {
     }
 }
 
-/// The sums of some samples of this type. Pairs of many sums would not fit in the registers.
+/// The sums of some samples of this type.
 macro_rules! add_up {
     ($pass:ident, $real:ty, $loss:ident, $samples:expr) => {
-        dispatch!($real, zero => if N <= 5 {
+        dispatch!($real, zero => if S::IN_PAIRS {
             $pass.add_up(Interleaved::of(zero), $loss, $samples)
         } else {
             $pass.add_up(zero, $loss, $samples)

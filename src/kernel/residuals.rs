@@ -77,6 +77,8 @@ impl<'a, V: FloatVector> Residuals<'a, V> {
         {
             self.at.residual(zero.load_padded(x, 0.0)).store(u);
         }
+        // Padding has no weight, but its ψ could be infinite.
+        room[len + self.samples.len()..2 * len].fill(V::Real::default());
         evaluate(self.loss, self.secant, room)?;
         let (slopes, curvatures, mut at) = (&room[2 * len..], &room[3 * len..], 0);
         let visit = inlined!(|u, weight| {

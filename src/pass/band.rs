@@ -21,6 +21,8 @@ const MIN_SAMPLES: usize = 1 << 18;
 const ROWS: usize = 136;
 const TASK: usize = 64 * ROWS;
 
+/// Takes a table and some of its lanes.
+type Work<'a> = &'a mut dyn FnMut(&dyn Table, Range<usize>) -> Result<()>;
 /// [`Table::read`] in some float type.
 type Read<T> = fn(&dyn Table, Range<usize>, Range<usize>, &mut [T], Steps);
 
@@ -30,7 +32,7 @@ pub(crate) fn in_bands(
     table: &dyn Table,
     is_single: bool,
     runner: Runner<'_>,
-    work: &mut dyn FnMut(&dyn Table, Range<usize>) -> Result<()>,
+    work: Work<'_>,
 ) -> Result<()> {
     let size = if is_single { size_of::<f32>() } else { size_of::<f64>() };
     let affordable = table.lanes().saturating_mul(table.interleaved_size().unwrap_or(0)) / SHARE;
@@ -49,7 +51,7 @@ fn copy<T: Element + Real>(
     width: usize,
     read: Read<T>,
     runner: Runner<'_>,
-    work: &mut dyn FnMut(&dyn Table, Range<usize>) -> Result<()>,
+    work: Work<'_>,
 ) -> Result<()> {
     let len = table.samples();
     let mut room = try_filled(T::default(), width * len)?;

@@ -1,6 +1,7 @@
 //! The distinct values in three ranges of a lane, each with its count and its weight.
 
 use super::rank::WeightTally;
+use super::sorted::ascending;
 use crate::Result;
 use crate::data::{Samples, hash};
 use crate::pass::{Pass, Summary, pieces};
@@ -70,10 +71,14 @@ impl Census {
                 let (none, all) = (Default::default(), (samples.len() as f64).into());
                 ([none, none, none, (samples.len(), all)], samples)
             }
-            None => (
-                dispatch!(T, zero => self.sift::<_, false>(zero, samples, &mut kept)),
-                Samples::unweighted(&kept[0]),
-            ),
+            None => {
+                let below = dispatch!(T, zero => self.sift::<_, false>(zero, samples, &mut kept));
+                if kept[0].len() < FEW {
+                    // Bare floats sort several times faster than the runs that they become.
+                    kept[0].sort_unstable_by(|&a, &b| ascending(&a.into(), &b.into()));
+                }
+                (below, Samples::unweighted(&kept[0]))
+            }
             Some(_) => (
                 dispatch!(T, zero => self.sift::<_, true>(zero, samples, &mut kept)),
                 Samples { values: &kept[0], weights: Some(&kept[1]) },

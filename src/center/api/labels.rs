@@ -59,9 +59,8 @@ fn distinct<'a, K: Ord + Clone + 'a>(labels: impl Iterator<Item = &'a K>) -> Res
 
 /// Writes each label's index in the sorted `keys`, or [`MISSING`].
 fn look_up<K: Ord>(keys: &[K], labels: &[K], codes: &mut [i64]) {
-    let ((batches, rest), (coded, rest_coded)) =
-        (labels.as_chunks::<SEARCHES>(), codes.as_chunks_mut::<SEARCHES>());
-    for (labels, codes) in batches.iter().zip(coded) {
+    for (labels, codes) in labels.chunks(SEARCHES).zip(codes.chunks_mut(SEARCHES)) {
+        let labels: [_; SEARCHES] = std::array::from_fn(|at| &labels[at.min(labels.len() - 1)]);
         let (mut starts, mut len) = ([0; SEARCHES], keys.len());
         while len > 1 {
             let half = len / 2;
@@ -73,8 +72,5 @@ fn look_up<K: Ord>(keys: &[K], labels: &[K], codes: &mut [i64]) {
         for ((code, start), label) in codes.iter_mut().zip(starts).zip(labels) {
             *code = if keys[start] == *label { start as i64 } else { MISSING };
         }
-    }
-    for (code, label) in rest_coded.iter_mut().zip(rest) {
-        *code = keys.binary_search(label).map_or(MISSING, |index| index as i64);
     }
 }

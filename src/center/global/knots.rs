@@ -28,6 +28,8 @@ const MAX_REFINEMENTS: usize = 16;
 pub(crate) struct Zones([f64; 2]);
 
 impl Sums<0, 8> for Zones {
+    const IN_PAIRS: bool = false;
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<V: FloatVector>(self, []: [V; 0], all: Residuals<'_, V>) -> Result<[V; 8]> {
         let mut sums = all.zeros::<8>();

@@ -88,25 +88,24 @@ impl TotalLossPass {
         samples: Samples,
         columns: [&[f64]; 5],
     ) -> [Compensated; 5] {
-        let (mut sum, [mut size, mut curvature, mut total]) =
-            (Compensated::starting_at(zero), [zero; 3]);
-        let mut at = 0;
+        let ([values, slopes, curvatures, bases, changes], mut at) = (columns, 0);
+        let [mut size, mut curvature, mut total] = [zero; 3];
+        let mut sum = Compensated::starting_at(zero);
         let add = inlined!(|_, weight: V| {
-            let (own, load) = (
-                zero.load(&columns[0][at..]),
-                inlined!(|column: usize| zero.load(&columns[column][at..])),
-            );
-            let (term, magnitude) = match self.baseline {
-                // A sample on the level adds exactly nothing, however high that is.
-                Baseline::Level(level) => (own - level, own.eq(level).select(0.0, own + level)),
-                Baseline::Center { .. } => {
-                    let (base, linear, is_whole) = (load(3), load(1) * load(4), load(4).is_nan());
-                    (is_whole.select(own - base, linear), is_whole.select(own + base, linear.abs()))
-                }
+            let own = zero.load(&values[at..]);
+            // A sample on the level adds exactly nothing, however high that is.
+            let (term, magnitude) = if let Baseline::Level(level) = self.baseline {
+                (own - level, own.eq(level).select(0.0, own + level))
+            } else {
+                let (base, change) = (zero.load(&bases[at..]), zero.load(&changes[at..]));
+                let (linear, is_whole) = (zero.load(&slopes[at..]) * change, change.is_nan());
+                (is_whole.select(own - base, linear), is_whole.select(own + base, linear.abs()))
             };
-            sum.push(term * weight);
-            (size, total) = (magnitude.mul_add(weight, size), total + weight);
-            (curvature, at) = (load(2).max(0.0).mul_add(weight, curvature), at + V::WIDTH);
+            // What pads the columns may be infinite.
+            let magnitude = weight.gt(0.0).select(magnitude, 0.0);
+            sum.push(weight.gt(0.0).select(term, 0.0) * weight);
+            curvature = zero.load(&curvatures[at..]).max(0.0).mul_add(weight, curvature);
+            (size, total, at) = (magnitude.mul_add(weight, size), total + weight, at + V::WIDTH);
         });
         samples.for_each(zero, add);
         let plain =
@@ -120,24 +119,23 @@ impl LossPass for TotalLossPass {
     type Summary = [Compensated; 5];
 
     fn summarize(&self, loss: &dyn DynResidualLoss, samples: Samples<'_>) -> Result<Self::Summary> {
-        let (mut total, has_base) =
-            (Self::Summary::default(), matches!(self.baseline, Baseline::Center { .. }));
-        with_columns(
-            samples.len().min(BLOCK / 2),
-            |[u, base_u, change, value, slope, bend, base]| {
-                for part in samples.turns(BLOCK / 2) {
-                    dispatch!(f64, zero => self.write_residuals(zero, part.values, [u, base_u, change]));
-                    let (len, is_interval) = (part.len(), self.ends[0] < self.ends[1]);
-                    let slopes = has_base.then_some(&mut slope[..len]);
-                    let bends = is_interval.then_some(&mut bend[..len]);
-                    loss.evaluate_at(&u[..len], [Some(&mut value[..len]), slopes, bends])?;
-                    if has_base {
-                        loss.evaluate_at(&base_u[..len], [Some(&mut base[..len]), None, None])?;
-                    }
-                    total.merge(dispatch!(f64, zero => self.add_up(zero, part, [value, slope, bend, base, change])));
+        let has_base = matches!(self.baseline, Baseline::Center { .. });
+        with_columns(samples.len().min(BLOCK / 2), |columns| {
+            let [u, base_u, change, value, slope, bend, base] = columns;
+            let mut total = Self::Summary::default();
+            for part in samples.turns(BLOCK / 2) {
+                let (x, len) = (part.values, part.len());
+                dispatch!(f64, zero => self.write_residuals(zero, x, [u, base_u, change]));
+                let slopes = has_base.then_some(&mut slope[..len]);
+                let bends = (self.ends[0] < self.ends[1]).then_some(&mut bend[..len]);
+                loss.evaluate_at(&u[..len], [Some(&mut value[..len]), slopes, bends])?;
+                if has_base {
+                    loss.evaluate_at(&base_u[..len], [Some(&mut base[..len]), None, None])?;
                 }
-                Ok(total)
-            },
-        )
+                let terms = [&*value, slope, bend, base, change];
+                total.merge(dispatch!(f64, zero => self.add_up(zero, part, terms)));
+            }
+            Ok(total)
+        })
     }
 }

@@ -142,25 +142,20 @@ pub(crate) fn reply(
         Request::Pass { name, pass, weight_unit } => (name, pass, reader(weight_unit)),
     };
     macro_rules! run_one_of {
-        ($($kind:ty),*; $($with_loss:ty),*; $($sums:ty),*) => {
+        ($($kind:ty),*; $($with_loss:ty),*) => {
             $(if name == type_name::<$kind>() {
                 return encode(&reader.summarize(&decode::<$kind>(&pass)?)?);
             })*
-            run_one_of!($($with_loss,)* $(SumPass<$sums, _, _>),*);
-        };
-        ($($kind:ty),*) => {
-            $(if name == name_with_loss::<$kind>() {
-                return encode(&reader.summarize(&decode::<$kind>(&pass)?.with(loss))?);
+            $(if name == type_name::<WithLoss<'_, $with_loss>>() {
+                return encode(&reader.summarize(&decode::<$with_loss>(&pass)?.with(loss))?);
             })*
         };
     }
     run_one_of!(
-        Bins, Census, PivotBracket, Neighbors, Extent, Total, KnotPass; SaturatedPass, TotalLossPass;
-        Certificate, Influence, LikeTanh, Pulls, Series, Squares, Tails, Weights, Zones
+        Bins, Census, PivotBracket, Neighbors, Extent, Total, KnotPass;
+        SaturatedPass, TotalLossPass, SumPass<Certificate, 0, 4>, SumPass<Influence, 8, 11>,
+        SumPass<LikeTanh, 0, 2>, SumPass<Pulls, 1, 4>, SumPass<Series, 0, 9>, SumPass<Zones, 0, 8>,
+        SumPass<Squares, 0, 5>, SumPass<Tails, 1, 5>, SumPass<Weights, 0, 2>
     );
     Err(mismatch())
-}
-
-fn name_with_loss<P: LossPass>() -> &'static str {
-    type_name::<WithLoss<'_, P>>()
 }

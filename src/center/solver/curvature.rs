@@ -11,6 +11,7 @@ use crate::kernel::DynResidualLoss;
 const MARGIN: f64 = 1.25;
 const POINTS_PER_OCTAVE: f64 = 16.0;
 
+#[derive(Default)]
 pub(crate) struct CurvatureBounds {
     /// About where the loss stops being quadratic.
     pub(crate) threshold: f64,
@@ -49,39 +50,21 @@ impl CurvatureBounds {
         let coarse = sample_loss(loss, std::iter::once(0.0).chain(geometric(1e-300, 4.0)))?;
         let at_zero = coarse[0][3];
         // A difference would be NaN where the curvature overflows.
-        let is_past_threshold =
-            |point: &&[f64; 4]| point[3] < 0.9 * at_zero || point[3] > 1.1 * at_zero;
-        let threshold = coarse
-            .iter()
-            .find(is_past_threshold)
-            .filter(|_| at_zero > 0.0)
-            .map_or(1.0, |point| point[0]);
-
+        let past = coarse.iter().find(|point| point[3] < 0.9 * at_zero || point[3] > 1.1 * at_zero);
+        let threshold = past.filter(|_| at_zero > 0.0).map_or(1.0, |point| point[0]);
         let vanishes = coarse.iter().all(|point| point[1] < f64::MIN_POSITIVE);
-        let mut bounds = Self {
-            threshold,
-            max_curvature: at_zero,
-            min_curvature: 0.0,
-            max_third_derivative: 0.0,
-            fades: true,
-            plateau: None,
-            vanishes,
-        };
+        let mut bounds = Self { threshold, fades: true, vanishes, ..Self::default() };
+        bounds.max_curvature = at_zero;
         let mut is_convex = true;
         let mut plateaus = Vec::new();
         for side in [-1.0, 1.0] {
             let fine = geometric(side * threshold / 256.0, POINTS_PER_OCTAVE.recip().exp2());
             let mut points = sample_loss(loss, std::iter::once(0.0).chain(fine))?;
-            let last = points[points.len() - 1][0];
-            points.extend(sample_loss(
-                loss,
-                geometric(last * 4.0, 4.0).take(BLOCK - 1).chain([side * f64::INFINITY]),
-            )?);
+            let far = geometric(points[points.len() - 1][0] * 4.0, 4.0).take(BLOCK - 1);
+            points.extend(sample_loss(loss, far.chain([side * f64::INFINITY]))?);
             let level = points.pop().map_or(f64::NAN, |point| point[1]);
-            plateaus.push(
-                points.iter().find(|point| point[1] == level).map(|point| (point[0].abs(), level)),
-            );
-
+            let first_level = points.iter().find(|point| point[1] == level);
+            plateaus.push(first_level.map(|point| (point[0].abs(), level)));
             for pair in points.windows(2) {
                 let ([from, _, slope, curvature], [to, _, next_slope, next_curvature]) =
                     (pair[0], pair[1]);
@@ -93,11 +76,8 @@ impl CurvatureBounds {
                 let jumps = step < 0.05 * to.abs()
                     && rise - step * curvature.min(next_curvature) < -0.2 * slope.abs();
                 let matters = slope.abs() > 1e-3 * at_zero * threshold;
-                let third_derivative = if jumps && matters {
-                    f64::INFINITY
-                } else {
-                    (next_curvature - curvature).abs() / step
-                };
+                let bend = (next_curvature - curvature).abs() / step;
+                let third_derivative = if jumps && matters { f64::INFINITY } else { bend };
                 bounds.max_third_derivative = bounds.max_third_derivative.max(third_derivative);
             }
         }

@@ -22,7 +22,7 @@ pub(crate) struct Start<V: Vector> {
     pub(crate) tolerance: V,
     /// At least Σw.
     pub(crate) weight: V,
-    /// Where `at` is likely too far off for one pass of the series.
+    /// Where `at` is likely far enough off to be worth a cheap step first.
     pub(crate) is_rough: V::Mask,
     pub(crate) is_pending: V::Mask,
 }
@@ -57,28 +57,24 @@ pub(crate) fn fast_roots<V: Vector>(
     lanes: &mut impl Expandable<V>,
     mut start: Start<V>,
 ) -> Roots<V> {
-    let Start { at, tolerance, is_rough, is_pending, .. } = start;
+    // A ψ that levels off about as tanh does at this rate has a root near Huber's.
+    let rate = match plan.form {
+        Form::Tanh { rate } => rate,
+        Form::Smooth { .. } if plan.tends_to_median() => 1.2 / (plan.slope_gain() * plan.limits[0]),
+        _ => 0.0,
+    };
+    if rate > 0.0 && start.is_rough.any() {
+        let step = LikeTanh::step(lanes, start.at.times(rate))? * rate.recip();
+        start.at.offset = start.at.offset - start.is_rough.select(step, 0.0);
+    }
+    let Start { at, tolerance, is_pending, .. } = start;
     match plan.method {
-        Method::Series { rate } => {
-            let mut at = at.times(rate);
-            if is_rough.any() {
-                at.offset = at.offset - is_rough.select(LikeTanh::step(lanes, at)?, 0.0);
-            }
-            let is_pending = is_pending & is_moderate(at.gain);
+        Method::Series => {
+            let (at, is_pending) = (at.times(rate), is_pending & is_moderate(at.gain * rate));
             let (root, is_found) = series_roots(lanes, at, tolerance * rate, is_pending)?;
             Ok((root * rate.recip(), is_found))
         }
         Method::Newton if !plan.has_jumps() => {
-            let rate = plan.curvature_at_zero / plan.limits[0] * 1.2;
-            if is_rough.any()
-                && plan.tends_to_median()
-                && matches!(plan.form, Form::Smooth { .. })
-                && rate > 0.1
-                && rate < 10.0
-            {
-                start.at.offset =
-                    at.offset - is_rough.select(LikeTanh::step(lanes, at.times(rate))?, 0.0) / rate;
-            }
             let (pulls, rounding) = (Pulls { is_convex: plan.bounds.is_none() }, lanes.rounding());
             let sums_at = inlined!(|offset: V, limit: V| {
                 lanes.sum(pulls, at.with_offset(offset), [limit]).map(PsiSums)

@@ -20,9 +20,10 @@ pub(crate) use newton::{Newton, Probe};
 pub use plan::Search;
 pub(crate) use plan::{Goal, Method, Plan, Profile, Settings, not_a_number, underflow};
 pub(crate) use psi::PsiSums;
-#[cfg(feature = "python")]
-pub(crate) use psi::{LikeTanh, Pulls};
 pub(crate) use saturated::{SaturatedPass, saturated_root};
 pub(crate) use series::PowerSums;
 #[cfg(feature = "python")]
-pub(crate) use {certificate::Certificate, extent::Total, series::Series, tails::Tails};
+pub(crate) use {
+    certificate::Certificate, extent::Total, psi::LikeTanh, psi::Pulls, series::Series,
+    tails::Tails,
+};

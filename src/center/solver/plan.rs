@@ -69,8 +69,8 @@ pub(crate) enum Method {
     Mean,
     /// Likewise.
     Quantile(f64),
-    /// The series for ψ = tanh(`rate`·u).
-    Series { rate: f64 },
+    /// The series for ψ = tanh.
+    Series,
     /// Newton's method. A loss that is not convex needs a certificate too, unless the search is
     /// local.
     Newton,
@@ -131,7 +131,7 @@ impl<'a> Plan<'a> {
         let method = match form {
             Form::Mean => Method::Mean,
             Form::Quantile(q) => Method::Quantile(q),
-            Form::Tanh { rate } => Method::Series { rate },
+            Form::Tanh { .. } => Method::Series,
             _ if bounds.is_none() || settings.search == Search::Local => Method::Newton,
             Form::Kinked { threshold } => Method::Knots { threshold },
             _ if certificate.is_some() => Method::Newton,
@@ -163,19 +163,19 @@ impl<'a> Plan<'a> {
     /// Also refuses a loss that the scale's equation has no root for.
     fn reference_square(&self, profile: &Profile) -> Result<f64> {
         let is_smooth = self.bounds.is_none() && self.curvature_at_zero > 0.0;
+        let (gain, limit) = (self.slope_gain(), self.limits[0] * self.slope_gain());
         let refuse = |reason| Err(Error::invalid("scale", format!("can be {reason}")));
         match self.settings.rule {
             ScaleRule::Joint if is_smooth => {
-                let gain = self.slope_gain();
                 let slope = |r| self.loss.derivatives_at(r).map_or(f64::NAN, |at| at[0] * gain);
                 let square =
                     *profile.mean_square.get_or_init(|| Box::new(gaussian_mean_square(&slope)));
                 if square > 0.0 { Ok(square) } else { Err(not_a_number()) }
             }
             ScaleRule::Adaptive
-                if is_smooth && !self.is_unbounded() && self.loss.is_symmetric()? =>
+                if is_smooth && limit.is_finite() && self.loss.is_symmetric()? =>
             {
-                Ok((self.limits[0] * self.slope_gain()).powi(2))
+                Ok(limit * limit)
             }
             ScaleRule::Joint => refuse("joint only with a convex loss that is quadratic near 0"),
             ScaleRule::Adaptive => refuse(
@@ -188,15 +188,15 @@ impl<'a> Plan<'a> {
 
     /// Whether the first try at a center may be in `f32`.
     pub(crate) fn suits_single(&self) -> bool {
-        let suits = match self.method {
-            Method::Mean | Method::Quantile(0.5) => true,
-            Method::Series { rate } => (1e-3..1e3).contains(&rate) && self.loss.evaluates_single(),
-            method => method == Method::Newton && self.loss.evaluates_single(),
+        let suits = match (self.method, self.form) {
+            (Method::Mean | Method::Quantile(0.5), _) => true,
+            (_, Form::Tanh { rate }) => (1e-3..1e3).contains(&rate) && self.loss.evaluates_single(),
+            (method, _) => method == Method::Newton && self.loss.evaluates_single(),
         };
         suits && self.settings.is_single
     }
 
-    /// The |ψ| below which a sample is inside, for trials that are resolved to `blur` in units of s.
+    /// The |ψ| below which a sample is inside, for trials resolved to `blur` in units of s.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn inside_limit<V: Vector>(&self, blur: V) -> V {
         let (limit, slope) = match self.form {
@@ -204,7 +204,7 @@ impl<'a> Plan<'a> {
             Form::General => (self.limits[0].min(self.limits[1]), self.curvature_at_zero),
             _ => (f64::INFINITY, 0.0),
         };
-        // A sample that rounding has moved off the edge of a flat minimum must not seem to be inside.
+        // A sample that rounding has moved off the edge of a flat minimum must not seem inside.
         blur.mul_add(-4.0 * slope.min(f64::MAX), limit * (1.0 - 1e-6))
     }
 

@@ -78,6 +78,8 @@ impl<V: Vector> PsiSums<V> {
 pub(crate) struct LikeTanh;
 
 impl Sums<0, 2> for LikeTanh {
+    const SUITS_SINGLE: bool = true;
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<V: FloatVector>(self, []: [V; 0], all: Residuals<'_, V>) -> Result<[V; 2]> {
         let ([mut slope, mut curvature], threshold) = (all.zeros(), 1.1);

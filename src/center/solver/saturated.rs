@@ -80,9 +80,8 @@ impl LossPass for SaturatedPass {
                 let gap = (self.limits[usize::from(slope[at] >= 0.0)] - slope[at].abs()).max(0.0);
                 (log_gap[at], decay[at]) = (gap.ln(), curvature[at] / gap);
             }
-            Ok(
-                dispatch!(f64, zero => self.split(zero, samples, [slope, curvature, log_gap, decay])),
-            )
+            let columns = [&*slope, curvature, log_gap, decay];
+            Ok(dispatch!(f64, zero => self.split(zero, samples, columns)))
         })
     }
 }

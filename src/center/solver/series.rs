@@ -129,12 +129,13 @@ fn write_tanhs<V: Vector>(at: Standardizer<V>, values: &[V::Real], tanhs: &mut [
 #[cfg_attr(feature = "python", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Series;
 
-impl Sums<0, 9> for Series {
+impl<const N: usize> Sums<0, N> for Series {
     const SUITS_SINGLE: bool = true;
+    const IN_PAIRS: bool = false;
 
     /// One loop for the tanhs and their powers would run out of registers.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn of<V: FloatVector>(self, []: [V; 0], all: Residuals<'_, V>) -> Result<[V; 9]> {
+    fn of<V: FloatVector>(self, []: [V; 0], all: Residuals<'_, V>) -> Result<[V; N]> {
         let ([zero], tanhs) = (all.zeros(), all.kept);
         write_tanhs(all.at.map(Interleaved::of), all.samples.values, flatten_mut(tanhs));
         let values = &flatten(tanhs)[..all.samples.len()];
@@ -155,7 +156,10 @@ impl<L: Passes> Expandable<Scalar> for OneLane<'_, L> {
         moved: Option<Scalar>,
     ) -> LaneResult<Root<Scalar>> {
         let at = moved.map_or(at, |tau| at.with_offset(at.offset + atanh(tau)));
-        Ok(PowerSums(self.sum(Series, at, [])?).root(self.rounding()))
+        Ok(match self.is_single {
+            true => PowerSums::<_, 5>(self.sum(Series, at, [])?).root(self.rounding()),
+            false => PowerSums::<_, 9>(self.sum(Series, at, [])?).root(self.rounding()),
+        })
     }
 }
 

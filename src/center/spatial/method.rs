@@ -78,11 +78,11 @@ fn spatial(plan: &Plan<'_>, cloud: &Cloud<'_>, given: Option<f64>) -> Result<Vec
 
     let normalized = Points::normalized(cloud, survey, given.unwrap_or(0.0))?;
     let solve = |points: &Points<'_>| {
-        let objective =
-            |loss, scale| Objective::new(points, loss, scale, typical * normalized.unit);
+        let typical = (typical * normalized.unit).max(1e-60);
+        let median = Objective { points, loss: &Absolute, scale: 1.0, typical, threshold: None };
         let mut spot = points.sample(middle)?;
         if given.is_none() || plan.bounds.is_some() {
-            spot = minimize(&objective(&Absolute, 1.0), None, spot)?.settled(points)?;
+            spot = minimize(&median, spot)?.settled(points)?;
         }
         let scale = match given {
             _ if is_median => 0.0,
@@ -90,10 +90,12 @@ fn spatial(plan: &Plan<'_>, cloud: &Cloud<'_>, given: Option<f64>) -> Result<Vec
             None => cloud.median(&points.distances(&spot)?)?,
         };
         if scale > 0.0 {
-            let objective = objective(plan.loss, scale);
-            normalized.require_level_pull(plan, objective.scale)?;
-            let threshold = plan.bounds.map(|bounds| bounds.threshold * objective.scale);
-            spot = minimize(&objective, threshold, spot)?.settled(points)?;
+            // Past these bounds the center has reached its limit, and the Hessian would overflow.
+            let scale = scale.clamp(1e-80, 1e100);
+            normalized.require_level_pull(plan, scale)?;
+            let threshold = plan.bounds.map(|bounds| bounds.threshold * scale);
+            let objective = Objective { loss: plan.loss, scale, threshold, ..median };
+            spot = minimize(&objective, spot)?.settled(points)?;
         }
         Ok(Found::from(spot))
     };

@@ -26,15 +26,10 @@ const SLIGHT: f64 = 1e-3;
 /// ring make a curved valley, along which Newton's method only creeps.
 const CREEP: (usize, f64) = (200, 1e-7);
 
-/// The minimum downhill from `start`. A loss that is not convex comes with its `threshold`, the
-/// distance at which it stops being quadratic, so that no step leaps a ridge.
-pub(super) fn minimize(
-    objective: &Objective,
-    threshold: Option<f64>,
-    start: Spot,
-) -> Result<Probe> {
-    let mut here = descend(objective, threshold, start)?;
-    let Some(nudge) = threshold.map(|threshold| threshold / 256.0) else { return Ok(here) };
+/// The minimum downhill from `start`.
+pub(super) fn minimize(objective: &Objective<'_>, start: Spot) -> Result<Probe> {
+    let mut here = descend(objective, start)?;
+    let Some(nudge) = objective.threshold.map(|length| length / 256.0) else { return Ok(here) };
     // Points in symmetry have no slope at a maximum or a saddle either. Only a minimum draws a
     // nudged search back.
     let axes = here.gradient.len();
@@ -45,7 +40,7 @@ pub(super) fn minimize(
             // Out of every sample's reach, all is flat.
             false => objective.points.sample(here.sums.nearest)?,
         };
-        let next = descend(objective, threshold, start)?;
+        let next = descend(objective, start)?;
         if norm(&next.spot.beyond(&here.spot)) <= 2.0 * nudge
             || !objective.descends(&here, &next)?
         {
@@ -57,8 +52,8 @@ pub(super) fn minimize(
 }
 
 /// Where the slope ends.
-fn descend(objective: &Objective, threshold: Option<f64>, start: Spot) -> Result<Probe> {
-    let points = objective.points;
+fn descend(objective: &Objective<'_>, start: Spot) -> Result<Probe> {
+    let Objective { points, threshold, .. } = *objective;
     let mut here = objective.probe(start)?;
     let mut visited = HashSet::new();
     let mut flattest = f64::INFINITY;
@@ -78,7 +73,7 @@ fn descend(objective: &Objective, threshold: Option<f64>, start: Spot) -> Result
             here.spot = anchored;
         }
 
-        let (direction, length) = propose(objective, &here, threshold)?;
+        let (direction, length) = propose(objective, &here)?;
         let is_within_reach = !here.is_on_sample() && here.sums.clearance <= 2.0 * length;
         let may_trap = here.sums.nearest_share >= SLIGHT * here.sums.stiffness;
         if is_within_reach && may_trap && visited.insert(here.sums.nearest) {
@@ -105,10 +100,11 @@ fn descend(objective: &Objective, threshold: Option<f64>, start: Spot) -> Result
 }
 
 /// A unit vector that leads downhill, and how far to try along it.
-fn propose(objective: &Objective, here: &Probe, threshold: Option<f64>) -> Result<(Vec<f64>, f64)> {
+fn propose(objective: &Objective<'_>, here: &Probe) -> Result<(Vec<f64>, f64)> {
+    let (threshold, sums) = (objective.threshold, &here.sums);
     let downhill: Vec<_> = here.gradient.iter().map(|slope| -slope / here.steepness).collect();
     // Weiszfeld's step (1937), which is IRLS for points, would go this far.
-    let weiszfeld = here.steepness / here.sums.stiffness;
+    let weiszfeld = here.steepness / sums.stiffness;
     if here.is_on_sample() {
         // The stiffness leaves this sample out, so the step knows nothing of the pit around it.
         let length = threshold.map_or(weiszfeld, |threshold| weiszfeld.min(threshold / 4.0));
@@ -118,15 +114,19 @@ fn propose(objective: &Objective, here: &Probe, threshold: Option<f64>) -> Resul
     let stretch = norm(&direction);
     direction.iter_mut().for_each(|value| *value /= stretch);
     let reach = match threshold {
-        Some(threshold) => weiszfeld.max(threshold.max(here.sums.clearance) / 4.0),
-        None => 4.0 * (here.sums.pull / here.sums.stiffness + objective.typical),
+        Some(threshold) => weiszfeld.max(threshold.max(sums.clearance) / 4.0),
+        None => 4.0 * (sums.pull / sums.stiffness + objective.typical),
     };
     Ok((direction, (weiszfeld * stretch).min(reach)))
 }
 
 /// Solves (Hessian/stiffness)·step = `residual`, a unit vector. If each product costs a pass, it
 /// does so roughly until near the minimum.
-fn solve_newton(objective: &Objective, here: &Probe, mut residual: Vec<f64>) -> Result<Vec<f64>> {
+fn solve_newton(
+    objective: &Objective<'_>,
+    here: &Probe,
+    mut residual: Vec<f64>,
+) -> Result<Vec<f64>> {
     let tolerance = match objective.has_dense_hessian() {
         true => 1e-24,
         false => (here.steepness / here.sums.pull).clamp(1e-12, 1e-3),
@@ -158,7 +158,7 @@ fn solve_newton(objective: &Objective, here: &Probe, mut residual: Vec<f64>) -> 
 /// Only a convex loss has a steepness that counts as `flat`. A spot below it is taken without a
 /// pass for its height. That cannot cycle, because each such spot lowers `flat` for good.
 fn search_line(
-    objective: &Objective,
+    objective: &Objective<'_>,
     here: &Probe,
     direction: &[f64],
     mut length: f64,

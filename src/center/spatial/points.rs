@@ -99,17 +99,11 @@ impl<'a> Points<'a> {
     }
 
     pub(super) fn read(&self, block: &mut Block, points: Range<usize>, axes: Range<usize>) {
-        self.read_about(&self.origin[axes.clone()], block, points, axes);
+        self.read_about(&self.origin[axes.clone()], block, [points, axes]);
     }
 
     /// As [`Self::read`], with the part of the origin along these axes.
-    fn read_about(
-        &self,
-        origin: &[f64],
-        block: &mut Block,
-        points: Range<usize>,
-        axes: Range<usize>,
-    ) {
+    fn read_about(&self, origin: &[f64], block: &mut Block, [points, axes]: [Range<usize>; 2]) {
         let (shrink, grow) = self.shrink_and_grow();
         block.read(self.cloud, points.clone(), axes.clone());
         block.update([origin; 2], move |x, origin, _| (x * shrink - origin * shrink) * grow);
@@ -142,7 +136,7 @@ impl<'a> Points<'a> {
                 self.cloud.runner.for_each(tasks, |(task, origin)| {
                     let mut block = Block::new(Lines::Points);
                     for (axes, origin) in pieces(task, step).zip(origin.chunks_mut(step)) {
-                        self.read_about(origin, &mut block, 0..shares.len(), axes);
+                        self.read_about(origin, &mut block, [0..shares.len(), axes]);
                         shift(origin, &block.combine(&shares));
                     }
                     Ok(())
@@ -197,9 +191,8 @@ impl<'a> Points<'a> {
         if self.far.is_empty() {
             return Ok(());
         }
-        let mut pulls = [0.0; 2];
-        plan.loss.evaluate_at(&[1.0, HORIZON / scale], [None, Some(&mut pulls), None])?;
-        let [near, far] = pulls;
+        let [near, _] = plan.loss.derivatives_at(1.0)?;
+        let [far, _] = plan.loss.derivatives_at(HORIZON / scale)?;
         if (far - plan.limits[1]).abs() <= f64::EPSILON * near.max(far) {
             return Ok(());
         }

@@ -15,10 +15,12 @@ const MAX_DENSE_AXES: usize = 16;
 
 pub(super) struct Objective<'a> {
     pub(super) points: &'a Points<'a>,
-    loss: &'a dyn DynResidualLoss,
+    pub(super) loss: &'a dyn DynResidualLoss,
     pub(super) scale: f64,
     /// The distance that accuracy is measured against.
     pub(super) typical: f64,
+    /// Where a loss that is not convex stops being quadratic. No step may leap such a ridge.
+    pub(super) threshold: Option<f64>,
 }
 
 pub(super) struct Probe {
@@ -75,17 +77,7 @@ impl ProbeSums {
     }
 }
 
-impl<'a> Objective<'a> {
-    pub(super) fn new(
-        points: &'a Points<'a>,
-        loss: &'a dyn DynResidualLoss,
-        scale: f64,
-        typical: f64,
-    ) -> Self {
-        // Past these bounds the center has long reached its limit, and the Hessian would overflow.
-        Self { points, loss, scale: scale.clamp(1e-80, 1e100), typical: typical.max(1e-60) }
-    }
-
+impl Objective<'_> {
     pub(super) fn probe(&self, spot: Spot) -> Result<Probe> {
         let resolution = 2.0 * f64::EPSILON * (norm(&spot.offset) + self.typical);
         let probe_block = |block: &mut Block| self.probe_block(block, &spot, resolution);

@@ -120,6 +120,24 @@ def test_long_lane_brackets_the_root_in_extended_precision(loss, scale):
     assert gradient(found.center - allowed) < 0 < gradient(found.center + allowed)
 
 
+@pytest.mark.parametrize(("dtype", "columns"), [("f8", 51), ("f4", 51), ("i4", 99)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_each_column_of_a_tall_table_gets_its_own_center(dtype, columns, weighted):
+    """Its columns are copied a few at a time, and these leave a narrower band at the end."""
+    rng = np.random.default_rng(0)
+    x = (100 * rng.standard_t(3, (66_000, columns)) + 1000 * np.arange(columns)).astype(dtype)
+    weights = rng.uniform(size=x.shape) if weighted else None
+    scales = np.linspace(50, 200, columns)
+    found = gh.center(x, axis=0, weights=weights, scale=scales)
+    residuals = (found - x.astype(float)) / scales
+    pulls = np.tanh(gh.LogExp().a * residuals)
+    assert (
+        np.abs(np.average(pulls, axis=0, weights=weights)).max() < 1e3 * np.finfo(found.dtype).eps
+    )
+    if not weighted:
+        np.testing.assert_array_equal(gh.center(x, gh.Absolute(), axis=0), np.median(x, axis=0))
+
+
 def test_rounding_does_not_add_up_over_many_equal_samples():
     counts = [10714, 21890, 32396]
     expected = solve([0, 1, 20], gh.LogExp(), "mad", counts)

@@ -232,3 +232,7 @@ def test_bad_arguments_are_refused_by_name():
             gh.estimate([1, 2, 3]).interval(level)
     with pytest.raises(ValueError, match="weight_kind must be 'counts' or 'sampling', not 'x'"):
         gh.group_estimate([1, 2], [0, 0], weight_kind="x")
+
+
+def test_a_constant_lane_has_no_error_at_a_scale_that_its_size_overflows():
+    assert gh.estimate(np.full(5, 1.7e9), gh.Barron(1.5), scale=1e-300).stderr == 0

@@ -148,3 +148,13 @@ def test_a_loss_that_is_flat_to_within_rounding_gives_the_left_of_its_floor(coun
 @pytest.mark.parametrize("b", [-1e-115, -1e-9])
 def test_a_loss_that_is_convex_to_within_rounding_has_a_center_in_a_wide_gap(b):
     assert gh.center([0, 532], gh.LogExp(1, b), scale=1) == 266
+
+
+def test_infinite_samples_do_not_move_the_minimum_of_a_long_lane():
+    """Their pull under this loss is 0."""
+    x = np.random.default_rng(0).normal(size=2000)
+    x[::7] = np.inf
+    for count in range(515, 530):
+        lane = x[:count]
+        expected = gh.center(lane[np.isfinite(lane)], gh.Cauchy(), scale=1)
+        assert_accurate(gh.center(lane, gh.Cauchy(), scale=1), expected, 1)

@@ -122,6 +122,9 @@ SERIES = {
     "jumps": lambda rng, n: rng.normal(size=n) + 1e4 * (np.arange(n) // 2500 % 2),
     "fading": lambda rng, n: rng.normal(size=n) * np.geomspace(1e30, 1e-30, n),
     "levels": lambda rng, n: rng.poisson(np.linspace(0.2, 5, n)).astype(float),
+    "rounded walk": lambda rng, n: np.round(np.cumsum(rng.normal(size=n))),
+    "two clusters": lambda rng, n: np.where(rng.random(n) < 0.45, 19.0, rng.normal(size=n)),
+    "calming": lambda rng, n: rng.normal(size=n) * np.where(np.arange(n) < n // 4, 1e4, 1),
     "extremes": lambda rng, n: np.where(
         rng.random(n) < 0.05, rng.choice([np.inf, -np.inf, 1e300, np.nan], n), rng.normal(size=n)
     ),
@@ -141,6 +144,25 @@ def test_long_windows_carry_no_error_from_one_to_the_next(loss, window, name):
     with warnings.catch_warnings(action="ignore"):
         expected = gh.estimate(slices, loss, **options)
     assert_accurate(found, expected.center, np.nan_to_num(0.67 * expected.scale, posinf=0))
+
+
+@pytest.mark.parametrize("loss", [gh.LogExp(), gh.Huber()], ids=repr)
+@pytest.mark.parametrize("scale", [0.01, 3, 50, 1e4])
+@pytest.mark.parametrize("name", SERIES)
+def test_long_windows_keep_their_digits_at_a_scale_far_from_the_mad(loss, scale, name):
+    x, window = SERIES[name](np.random.default_rng(0), 4000), 701
+    slices = np.lib.stride_tricks.sliding_window_view(x, window)[::41]
+    found = gh.rolling_center(x, window, loss, scale=scale, min_count=1)[window - 1 :: 41]
+    expected = gh.center(slices, loss, axis=1, scale=scale, nan_policy="omit")
+    mad = 0.6745 * gh.mad(slices, axis=1, nan_policy="omit")
+    assert_accurate(found, expected, np.where(mad > 0, mad, min(scale, 1)))
+
+
+def test_a_window_too_long_for_a_tile_finds_the_lowest_minimum():
+    x, window = SERIES["two clusters"](np.random.default_rng(0), 560), 460
+    slices = np.lib.stride_tricks.sliding_window_view(x, window)
+    found = gh.rolling_center(x, window, gh.Tukey(), scale=1)[window - 1 :]
+    assert_accurate(found, gh.center(slices, gh.Tukey(), axis=1, scale=1), 1)
 
 
 @pytest.mark.parametrize("window", [1, 2, 5, 6, 40, 100])

@@ -14,7 +14,7 @@ const NODES: usize = 16;
 /// rest.
 pub(super) const MAX_PLACE: f64 = 4.0;
 /// Plain sums take this many changes before they are settled. Tied samples round alike.
-pub(super) const FOLD: usize = 64;
+const FOLD: usize = 64;
 /// The width, in thresholds, on which a quadrature gives tanh to 1e-14.
 const MAX_CELL: f64 = 0.75;
 
@@ -52,8 +52,11 @@ impl Anchor {
 pub(super) struct Cut {
     bound: Option<f64>,
     pub(super) count: usize,
-    changes: usize,
-    /// Each power of tanh at each node. For a ψ that clips, the first row has Σv and Σv².
+    /// How many samples or nodes the powers have taken.
+    pub(super) changes: usize,
+    /// Σv and Σv², for a ψ that clips. The second needs few digits.
+    moments: (Compensated, f64),
+    /// Each power of tanh at each node.
     recent: [[f64; NODES]; POWERS],
     settled: [[f64; NODES]; POWERS],
 }
@@ -110,16 +113,15 @@ impl Cut {
         if anchor.clips {
             for [offset, times] in pair {
                 let place = (offset * anchor.gain).clamp(-MAX_PLACE, MAX_PLACE);
-                self.recent[0][0] += place * times;
-                self.recent[0][1] += place * place * times;
+                self.moments.0.push(place * times);
+                self.moments.1 += place * place * times;
             }
-        } else {
-            dispatch!(f64, zero => self.add_powers(zero, anchor, pair));
+            return;
         }
+        dispatch!(f64, zero => self.add_powers(zero, anchor, pair));
         self.changes += 2;
         if self.changes.is_multiple_of(FOLD) {
-            let used = if anchor.clips { 2 } else { POWERS * NODES };
-            let recent = self.recent.as_flattened_mut().iter_mut().take(used);
+            let recent = self.recent.as_flattened_mut().iter_mut();
             for (recent, settled) in recent.zip(self.settled.as_flattened_mut()) {
                 let sum = Compensated::from(*settled) + Compensated::from(*recent);
                 (*settled, *recent) = (*settled + *recent, sum.error());
@@ -148,10 +150,8 @@ impl Cut {
     /// Σ1, Σv and Σv² of the samples from a `lower` cut up to this one, with v from the anchor.
     #[inline]
     pub(super) fn moments_above(&self, lower: &Self) -> [f64; 3] {
-        let sum = |k: usize| {
-            (self.settled[0][k] - lower.settled[0][k]) + (self.recent[0][k] - lower.recent[0][k])
-        };
-        [self.count as f64 - lower.count as f64, sum(0), sum(1)]
+        let (count, (sum, squares)) = (self.count as f64 - lower.count as f64, self.moments);
+        [count, (sum - lower.moments.0).value(), squares - lower.moments.1]
     }
 
     /// The power sums at this `threshold`.

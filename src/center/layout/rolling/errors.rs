@@ -8,7 +8,7 @@ use super::summary::Summary;
 use crate::center::stderr::{InfluenceSums, MadSteps, SampleSize, straight_part};
 use crate::scale::Spread;
 use crate::select::{Sorted, SortedWindow, gallop};
-use crate::simd::{Scalar, TANH_GAIN, scaled_tanh};
+use crate::simd::{Scalar, TANH_GAIN, Vector, scaled_tanh};
 
 /// The scores a and b below each step, and above the last.
 const ZONES: [[f64; 2]; 4] = [[1.0, -1.0], [-1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]];
@@ -55,11 +55,8 @@ impl RunningError {
         let (mut sums, is_known) = (InfluenceSums::default(), squares > 1e-4 * len);
         [sums.curvature, sums.moment, sums.squares] =
             [curvature, moment * width, squares * width * width].map(Scalar);
-        let mad = spread.map(|spread| MadSteps {
-            median: u_of(spread.median),
-            cells,
-            bandwidth: self.bandwidth.1,
-        });
+        let (median, bandwidth) = (spread.map(|spread| u_of(spread.median)), self.bandwidth.1);
+        let mad = median.map(|median| MadSteps { median, cells, bandwidth });
         mad.inspect(|&mad| self.add_scores(&mut sums, (summary, order), [center, scale], mad));
         (is_known && !sums.is_saturated(size))
             .then(|| sums.standard_error(size, mad, false).0 * scale)
@@ -97,13 +94,9 @@ impl RunningError {
             }
             last = [below as f64, pull];
             visited = for_each_run(order, visited.max(below), end, |x, count| {
-                let (v, zone) =
-                    (u_of(x) * width.recip(), ramps.iter().filter(|ramp| ramp[0] < x).count());
-                let slope = if summary.anchor.clips {
-                    Scalar(v.0.clamp(-1.0, 1.0))
-                } else {
-                    scaled_tanh(v * TANH_GAIN)
-                };
+                let (v, clips) = (u_of(x) * width.recip(), summary.anchor.clips);
+                let slope = if clips { v.max(-1.0).min(1.0) } else { scaled_tanh(v * TANH_GAIN) };
+                let zone = ramps.iter().filter(|ramp| ramp[0] < x).count();
                 sums.add_scores(slope * width, ZONES[zone].map(Scalar), Scalar(-count));
                 sums.add_scores(slope * width, score(u_of(x)).0, Scalar(count));
             });

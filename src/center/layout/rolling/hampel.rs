@@ -25,8 +25,8 @@ impl Hampel {
         Ok(Self { threshold, min_scale: require_non_negative("min_scale", min_scale)? })
     }
 
-    /// Whether `x` is an outlier. If not, it takes the place of the `center`. Where a window's `mad`
-    /// is 0, the `step` of the series stands in, and rounding is no outlier.
+    /// Whether `x` is an outlier. If not, it takes the place of the `center`. Where the `mad` is 0,
+    /// the `step` of the series stands in, and rounding is no outlier.
     fn filter(self, x: f64, center: &mut f64, mad: f64, step: f64) -> bool {
         let scale = if mad == 0.0 { step.max(center.abs() * two_to(-42)) } else { mad };
         // Halves keep a distance from overflowing. A NaN is no outlier.

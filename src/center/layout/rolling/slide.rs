@@ -54,21 +54,16 @@ impl<'a> Slide<'a> {
         self.move_to(window)?;
         let (order, goal) = (&self.order, plan.settings.goal);
         let mut fit = Fit { df: count - 1.0, count, ..Fit::EMPTY };
-        let mut center = match plan.method {
-            Method::Quantile(q) if plan.settings.rule.is_mad() => {
-                Some(order.quantile(q).midpoint())
-            }
+        let mut center = match (plan.method, plan.settings.rule.is_mad()) {
+            (Method::Quantile(q), true) => Some(order.quantile(q).midpoint()),
             _ => None,
         };
         if let (Some(center), Goal::Center) = (center, goal) {
             return Ok(Fit { center, ..fit });
         }
         let spreads_ties = order.has_ties() && plan.tie_weights(given.is_some()).is_some();
-        let middle = Middle::new(
-            order,
-            if spreads_ties { Ties::Spread } else { Ties::Keep },
-            self.starts[0],
-        );
+        let ties = if spreads_ties { Ties::Spread } else { Ties::Keep };
+        let middle = Middle::new(order, ties, self.starts[0]);
         let Spread { median, deviation, .. } = middle.spread(false);
         self.starts = [self.starts[1], middle.start];
 
@@ -77,13 +72,12 @@ impl<'a> Slide<'a> {
             Some(self.last_center).filter(|last| (last - median).abs() < 2.0 * scale.value());
         let mut error = (goal != Goal::Estimate).then_some(f64::NAN);
         fit.scale = scale.value();
-        if let Some(summary) = &mut self.summary {
-            let range = order.value(order.len() - 1) - order.value(0);
-            center = summary.center(
-                plan,
-                order,
-                [hint.unwrap_or(median), fit.scale, scale.resolution(deviation, range)],
-            );
+        let range = order.value(order.len() - 1) - order.value(0);
+        if range == 0.0 && plan.settings.rule.is_mad() {
+            center = Some(median);
+        } else if let Some(summary) = &mut self.summary {
+            let lengths = [hint.unwrap_or(median), fit.scale, scale.resolution(deviation, range)];
+            center = summary.center(plan, order, lengths);
             if let (Some(center), None) = (center, error) {
                 let mad = given.is_none().then(|| middle.spread(true));
                 error = self.error.of((summary, order), [center, fit.scale], mad);

@@ -4,9 +4,8 @@
 //! interpolated. For a ψ that clips it is Σx and Σx² below each threshold. The sums below further
 //! cuts give the standard error.
 
-use super::cut::{Anchor, Cut, FOLD, MAX_PLACE};
+use super::cut::{Anchor, Cut, MAX_PLACE};
 use crate::center::solver::{Goal, Plan, PsiSums, Start, newton_roots};
-use crate::kernel::{TURN, rounding_of_sum};
 use crate::loss::Form;
 use crate::select::{Sorted, SortedWindow, gallop};
 use crate::simd::{Scalar, TANH_GAIN, atanh, scaled_tanh};
@@ -14,8 +13,8 @@ use crate::simd::{Scalar, TANH_GAIN, atanh, scaled_tanh};
 /// How far the center may stray from the anchor, in thresholds. The series then leaves out under
 /// 1e-13.
 const MAX_SHIFT: f64 = 0.15;
-/// The sums' errors are shares of the threshold, so that must not be too many MADs wide.
-const MAX_THRESHOLD: f64 = 6.0;
+/// The error of a sum, as a share of its terms' sizes.
+const ROUNDING: f64 = 5.0 * f64::EPSILON;
 /// For each window too few that an anchor has served, so many take passes before the next one.
 const PATIENCE: usize = 4;
 
@@ -29,6 +28,8 @@ pub(super) struct Summary {
     /// The last window's center less the anchor's, and its threshold, in the data's units.
     shift: f64,
     width: f64,
+    /// The greatest size of the terms so far, whose rounding outlasts their samples.
+    peak: f64,
     /// How many windows the anchor has served, and how many take passes before the next one.
     age: usize,
     wait: usize,
@@ -43,7 +44,8 @@ impl Summary {
             Form::Clipped { threshold } => (threshold, Anchor::new(true, len)),
             _ => return None,
         };
-        Some(Self { threshold, anchor, cuts: vec![], shift: 0.0, width: 1.0, age: len, wait: 0 })
+        let (cuts, shift, width, peak, wait) = Default::default();
+        Some(Self { threshold, anchor, cuts, shift, width, peak, age: len, wait })
     }
 
     /// Moves the cut of this `index`, and returns how many samples are below it.
@@ -58,36 +60,37 @@ impl Summary {
     #[inline]
     fn is_near_anchor(&self) -> bool {
         let (shift, stretch) = (self.shift.abs() * self.anchor.gain, self.width * self.anchor.gain);
-        match self.anchor.clips {
-            true => shift + stretch < 0.95 * MAX_PLACE && stretch > 1.0 / 3.0,
-            false => {
-                shift < MAX_SHIFT * stretch && (1.0 - stretch).abs() < self.anchor.reach * stretch
-            }
+        if self.anchor.clips {
+            return shift + stretch < 0.95 * MAX_PLACE && stretch > 1.0 / 3.0;
         }
+        shift < MAX_SHIFT * stretch && (1.0 - stretch).abs() < self.anchor.reach * stretch
     }
 
-    /// The window's center, unless the sums cannot settle it.
+    /// Gives up the anchor, which had to serve so many windows of this `len` to pay for its sums.
+    fn abandon(&mut self, len: usize) {
+        let first_sums =
+            self.cuts.first().map_or(0, |cut| cut.changes.saturating_sub(2 * self.age));
+        let worth = 2 + 50 * first_sums / len;
+        self.wait = PATIENCE * worth.saturating_sub(self.age);
+        self.cuts.clear();
+    }
+
+    /// Of a `guess` at the center, a scale and a resolution. `None` if the sums cannot settle it.
     #[inline]
     pub(super) fn center(
         &mut self,
         plan: &Plan,
         order: &SortedWindow,
-        lengths: [f64; 3],
+        of: [f64; 3],
     ) -> Option<f64> {
-        let [guess, scale, resolution] = lengths;
-        (self.shift, self.width) = (guess - self.anchor.center, scale * self.threshold);
+        let [guess, scale, resolution] = of;
         let mut start = Start::new(plan, [guess, 0.0, scale, resolution].map(Scalar));
-        if !(start.is_pending && self.width <= MAX_THRESHOLD * resolution) {
-            return None;
-        }
+        (self.shift, self.width) = (guess - self.anchor.center, scale * self.threshold);
         if !self.cuts.is_empty() && !self.is_near_anchor() {
-            // An anchor pays once it has served about so many windows.
-            let worth = if self.anchor.clips { 1 } else { 3 + 6000 / order.len() };
-            self.wait = PATIENCE * worth.saturating_sub(self.age);
-            self.cuts.clear();
+            self.abandon(order.len());
         }
-        if self.wait > 0 {
-            self.wait -= 1;
+        if self.wait > 0 || !start.is_pending {
+            self.wait = self.wait.saturating_sub(1);
             return None;
         } else if self.cuts.is_empty() {
             // Windows that have soon left an anchor are drifting, so the next goes ahead of them.
@@ -95,30 +98,30 @@ impl Summary {
             let ahead = |change: f64, most: f64| lead * change.min(most).max(-most);
             let growth = ahead(self.width * self.anchor.gain - 1.0, self.anchor.reach);
             self.anchor.center = guess + ahead(self.shift, MAX_SHIFT * self.width);
-            (self.anchor.gain, self.age) = ((self.width * (1.0 + growth)).recip(), 0);
-            self.shift = guess - self.anchor.center;
+            self.anchor.gain = (self.width * (1.0 + growth)).recip();
+            (self.shift, self.peak, self.age) = (guess - self.anchor.center, 0.0, 0);
         }
-        self.age += 1;
-        let is_found;
-        if self.anchor.clips {
+        let (shift, is_found) = if self.anchor.clips {
             start.at.offset = start.at.gain * self.shift;
             let sums_at = |offset: Scalar, limit: Scalar| {
                 self.shift = offset.0 * scale;
                 Ok(PsiSums(self.clipped_sums(order, limit.0 * scale).map(Scalar)))
             };
-            let root =
-                newton_roots(plan, start, rounding_of_sum(Scalar(TURN as f64)), sums_at).ok()?;
-            (self.shift, is_found) = (root.0.0 * scale, root.1);
+            let (root, is_found) = newton_roots(plan, start, Scalar(ROUNDING), sums_at).ok()?;
+            (root.0 * scale, is_found)
         } else {
             self.cut_at(order, 0, f64::INFINITY);
-            let sums = self.cuts[0].powers_at(&self.anchor, self.width);
-            let root = sums.root(rounding_of_sum(Scalar(FOLD as f64)));
-            self.shift = atanh(root.tau).0 * self.width;
+            let root = self.cuts[0].powers_at(&self.anchor, self.width).root(Scalar(ROUNDING));
             // The interpolation's error grows as the rounding does, with the share of far samples.
-            is_found =
-                (root.truncation.0 + root.rounding.0 * 24.0) * self.threshold <= start.tolerance.0;
+            self.peak = self.peak.max(root.rounding.0 * 24.0);
+            let error = (root.truncation.0 + self.peak) * self.threshold;
+            (atanh(root.tau).0 * self.width, error <= start.tolerance.0)
+        };
+        (self.shift, self.age) = (shift, self.age + 1);
+        if !is_found {
+            self.abandon(order.len());
         }
-        is_found.then_some(self.anchor.center + self.shift)
+        is_found.then_some(self.anchor.center + shift)
     }
 
     /// The [`PsiSums`], in which the samples within `reach` are inside.
@@ -130,12 +133,14 @@ impl Summary {
         let center = self.anchor.center + self.shift;
         let low = self.cut_at(order, 0, center - self.width);
         let high = self.cut_at(order, 1, center + self.width);
-        let [inside, lead, _] = self.moments([0, 1]);
+        let [inside, lead, squares] = self.moments([0, 1]);
+        self.peak =
+            self.peak.max((inside * squares).sqrt() + inside * self.shift.abs() / self.width);
         // Where all that are inside lie on the edges, the minimum may be flat.
         let first = gallop(low..high, low, |at| center - order.value(at) >= reach);
         let is_strict = first < high && order.value(first) - center < reach;
         let slope = lead + low as f64 - (order.len() - high) as f64;
-        [slope * self.threshold, inside, inside * self.threshold, is_strict.into()]
+        [slope * self.threshold, inside, self.peak * self.threshold, is_strict.into()]
     }
 
     /// Σ1, Σv and Σv² between two cuts, with v in thresholds from the last center.

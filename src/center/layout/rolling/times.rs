@@ -57,14 +57,8 @@ impl<'a> TimeWindow<'a> {
     /// The times need only ascend between the edges of `groups`.
     pub(super) fn check(&self, groups: (&[usize], Option<&[usize]>)) -> Result<()> {
         match self.clock {
-            Clock::Real(times, span) => {
-                require_positive("window", span)?;
-                check_times(times, groups, |time| !time.is_finite())
-            }
-            Clock::Ticks(times, span) => {
-                require_positive("window", span as f64)?;
-                check_times(times, groups, |time| time == i64::MIN)
-            }
+            Clock::Real(times, span) => check_times(times, span, groups, |time| !time.is_finite()),
+            Clock::Ticks(times, span) => check_times(times, span as f64, groups, |t| t == i64::MIN),
         }
     }
 
@@ -109,9 +103,11 @@ impl<'a> TimeWindow<'a> {
 
 fn check_times<T: Copy + PartialOrd>(
     times: &[T],
+    span: f64,
     (edges, order): (&[usize], Option<&[usize]>),
     is_missing: impl Fn(T) -> bool,
 ) -> Result<()> {
+    require_positive("window", span)?;
     let samples = edges[edges.len() - 1];
     require_shape("times", &[times.len()], &[samples])?;
     let is_bad = |&at: &usize| {
