@@ -79,7 +79,7 @@ def scaling(report):
         "Target",
     )
     per_sample = []
-    for shape in [(10**6,), (10**7,), (10**8,), (25, 2**20), (1000, 10**4)]:
+    for shape in [(10**6,), (10**7,), (10**8,), (25, 2**20), (1000, 10**4), (2**18, 64)]:
         x = contaminated(shape)
         calls = [functools.partial(f, x, axis=0) for f in (gh.center, np.mean)]
         per_sample.append(seconds_in_turn(*calls) / x.size)

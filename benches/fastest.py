@@ -221,6 +221,8 @@ def awkward_input():
         rolling = functools.partial(gh.rolling_center, noise, 10_001, loss)
         name = f"`scale=100`, windows of `{type(loss).__name__}`"
         yield name, lambda s, call=rolling: call(scale=s), "auto", 100, 5
+    rolling = functools.partial(gh.rolling_center, window=10_001)
+    yield "Windows over steps", rolling, noise, noise + 100 * (np.arange(2**19) // 7000), 10
     tall = contaminated((2**18, 64))
     yield "A tall table", functools.partial(gh.center, axis=0), np.asfortranarray(tall), tall, 3
     tukey = functools.partial(gh.center, loss=gh.Tukey(), scale=100)

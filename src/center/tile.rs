@@ -28,7 +28,8 @@ pub(super) struct Unsettled {
     pub(super) found: Option<[f64; 2]>,
 }
 
-/// Calls `ahead` with the lanes of each tile, so that the next batch arrives as this one is solved.
+/// Returns the lanes left. It calls `ahead` with those of each tile, so that the next batch
+/// arrives as this one is solved.
 pub(super) fn fit_tiles<T: Precision>(
     plan: &Plan<'_>,
     batch: &Batch<T>,
@@ -207,10 +208,8 @@ impl<V: FloatVector> Solver<'_, V> {
             if (!size.draws.eq(self.bandwidth[0])).any() {
                 self.bandwidth = [size.draws, size.bandwidth()];
             }
-            let (gain, [low, middle, high]) = (scale.recip(), order.cells);
-            let (median, cells) =
-                ((shift - order.shift) * gain, [low * gain, middle * gain, high * gain]);
-            mad = Some(MadSteps { median, cells, bandwidth: self.bandwidth[1] });
+            let (median, bandwidth) = ((shift - order.shift) * scale.recip(), self.bandwidth[1]);
+            mad = Some(MadSteps::new(plan, order.cells, [median, scale.recip(), bandwidth]));
         }
         let at = Standardizer::about(order.origin, shift, scale.recip());
         let sums = Influence::new(plan).sum(&mut self.lanes(), at, (size, mad))?;

@@ -31,7 +31,7 @@ impl<V: Vector> Room<V> {
     }
 }
 
-/// Those of at most a block of samples.
+/// Those of a turn of samples, or of up to a block where nothing is `kept`.
 pub(crate) struct Residuals<'a, V: Vector> {
     pub(crate) at: Standardizer<V>,
     pub(crate) samples: Samples<'a, V::Real>,

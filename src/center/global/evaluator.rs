@@ -11,8 +11,8 @@ use crate::select::PivotBracket;
 use crate::simd::Compensated;
 use crate::{Error, Result};
 
-/// The copy has equal samples merged. Where the loss levels off, a pass also visits only those
-/// within its reach, so the copy is worth making sooner.
+/// A copy then pays, since it merges equal samples. It pays eight times sooner where the loss
+/// levels off, since a pass then visits only those within its reach.
 const PASSES_BEFORE_COPYING: usize = 256;
 /// A lane on a cluster is never copied, and each pass over it is slow.
 const MAX_REMOTE_PASSES: usize = 1000;

@@ -35,6 +35,19 @@ pub(crate) struct MadSteps<V> {
 }
 
 impl<V: Vector> MadSteps<V> {
+    /// From the `cells` in the data's units, and the reciprocal of the scale.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn new(
+        plan: &Plan<'_>,
+        mut cells: [V; 3],
+        [median, gain, bandwidth]: [V; 3],
+    ) -> Self {
+        // In `f32` the samples that define a step miss it by more, so its ramp is wider.
+        let least = if plan.settings.is_single { 1e-3 } else { 0.0 };
+        cells.iter_mut().for_each(inlined!(|cell: &mut V| *cell = (*cell * gain).max(least)));
+        Self { median, cells, bandwidth }
+    }
+
     /// The u of one of the three steps and the width of its ramp, and the same of its box.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn at(self, index: usize) -> [[V; 2]; 2] {
@@ -43,10 +56,7 @@ impl<V: Vector> MadSteps<V> {
         // The density of ties drops at a cell's outer edge, past which the MAD moves faster.
         let middle = place - (cell * 0.5).min(self.bandwidth) * side;
         // The samples that define the median and the MAD lie on a step, to within rounding.
-        [
-            [place, cell.max(V::Real::pick(1e-3, 1e-6))],
-            [middle, cell.max(V::Real::pick(1e-6, 1e-12))],
-        ]
+        [[place, cell.max(1e-6)], [middle, cell.max(1e-12)]]
     }
 
     /// A sample's a and b, and its shares of the three boxes.
@@ -136,6 +146,8 @@ impl Sums<8, 11> for Influence {
             // 1 − tanh² loses its digits far out, so this needs the half that is within a MAD.
             Form::Tanh { rate: rate @ 0.01..4.0 } if self.is_mad => {
                 all.for_each(inlined!(|u: V, weight| {
+                    // Further out, u would magnify a curvature that is only rounding.
+                    let u = u.max(-21.0 / rate).min(21.0 / rate);
                     let t = scaled_tanh(u * (rate * TANH_GAIN));
                     add([u, t * rate.recip(), t.mul_add(-t, 1.0)], weight);
                 }));

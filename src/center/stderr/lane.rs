@@ -31,7 +31,11 @@ pub(crate) fn standard_error(
         Method::Quantile(q) => return quantile_error(lane, q, size),
         Method::Mean => {
             // Any scale gives the same error, and this one keeps the squares in range.
-            scale = Scale::fixed(lane.run(&Extent)?.half_range().max(f64::MIN_POSITIVE));
+            let span = lane.run(&Extent)?;
+            if span.range() == 0.0 {
+                return Ok(0.0);
+            }
+            scale = Scale::fixed(span.half_range().max(f64::MIN_POSITIVE));
             source = &ScaleSource::Fixed;
         }
         _ => {}
@@ -41,7 +45,8 @@ pub(crate) fn standard_error(
     influence.secant = plan.has_jumps().then_some(bandwidth.0);
     if let ScaleSource::Mad(spread) = source {
         let cells = spread.cells.map(|cell| Scalar(scale.residual(cell)));
-        mad = Some(MadSteps { median: Scalar(at.of(spread.median)), cells, bandwidth });
+        mad =
+            Some(MadSteps::new(plan, cells, [at.of(spread.median), 1.0, bandwidth.0].map(Scalar)));
     } else if let ScaleSource::Joint([mean_square, ..]) = *source {
         influence.mean_square = Some(mean_square);
     }

@@ -236,3 +236,25 @@ def test_bad_arguments_are_refused_by_name():
 
 def test_a_constant_lane_has_no_error_at_a_scale_that_its_size_overflows():
     assert gh.estimate(np.full(5, 1.7e9), gh.Barron(1.5), scale=1e-300).stderr == 0
+
+
+@pytest.mark.parametrize("count", range(2, 12))
+def test_a_constant_lane_has_no_error_where_its_mean_is_rounded(count):
+    for value in np.arange(1, 30) / 10:
+        assert gh.estimate([value] * count, gh.Squared()).stderr == 0
+
+
+@pytest.mark.parametrize("outlier", [1e6, 1e10, 1e30, np.inf])
+def test_how_far_an_outlier_lies_does_not_change_a_float32_error(outlier):
+    x = np.array([-1.2, -0.7, -0.3, 0, 0.2, 0.5, 0.9, 1.4, 2, 100])
+    stack = np.tile(np.float32([*x[:-1], outlier]), (8, 1))
+    np.testing.assert_allclose(gh.estimate(stack, axis=1).stderr, gh.estimate(x).stderr, rtol=2e-3)
+
+
+@pytest.mark.parametrize("window", [9, 51, 150])
+def test_float32_windows_have_the_errors_of_their_slices(window):
+    x = np.random.default_rng(0).lognormal(size=1000).astype(np.float32)
+    slices = np.lib.stride_tricks.sliding_window_view(x, window)
+    expected = [gh.estimate(each).stderr for each in slices]
+    found = gh.rolling_estimate(x, window).stderr[window - 1 :]
+    np.testing.assert_allclose(found, expected, rtol=1e-3)

@@ -122,6 +122,7 @@ SERIES = {
     "jumps": lambda rng, n: rng.normal(size=n) + 1e4 * (np.arange(n) // 2500 % 2),
     "fading": lambda rng, n: rng.normal(size=n) * np.geomspace(1e30, 1e-30, n),
     "levels": lambda rng, n: rng.poisson(np.linspace(0.2, 5, n)).astype(float),
+    "steps": lambda rng, n: np.round(rng.normal(size=n), 1) + 30 * (np.arange(n) // 470),
     "rounded walk": lambda rng, n: np.round(np.cumsum(rng.normal(size=n))),
     "two clusters": lambda rng, n: np.where(rng.random(n) < 0.45, 19.0, rng.normal(size=n)),
     "calming": lambda rng, n: rng.normal(size=n) * np.where(np.arange(n) < n // 4, 1e4, 1),

@@ -15,8 +15,18 @@ const NODES: usize = 16;
 pub(super) const MAX_PLACE: f64 = 4.0;
 /// Plain sums take this many changes before they are settled. Tied samples round alike.
 const FOLD: usize = 64;
-/// The width, in thresholds, on which a quadrature gives tanh to 1e-14.
-const MAX_CELL: f64 = 0.75;
+/// The width, in thresholds, on which a quadrature gives tanh to within its rounding.
+const MAX_CELL: f64 = 0.6;
+/// From so many thresholds on, tanh is ±1 at every node.
+const SATURATED: f64 = 24.0;
+
+/// So many Chebyshev nodes, for any gain within this share of an anchor's. Their error is at most
+/// so many times the rounding of a sum. The scale of short windows varies more.
+pub(super) type Grid = (usize, f64, f64);
+pub(super) const LONG: Grid = (8, 0.05, 24.0);
+pub(super) const SHORT: Grid = (12, 0.17, 24.0);
+/// For a root that the others cannot resolve, as between two levels.
+pub(super) const FINE: Grid = (12, 0.1, 8.0);
 
 type Powers = PowerSums<Scalar, { POWERS + 1 }>;
 
@@ -26,25 +36,21 @@ pub(super) struct Anchor {
     /// The reciprocal of the threshold.
     pub(super) gain: f64,
     pub(super) clips: bool,
-    /// So many Chebyshev `nodes` give tanh to 1e-13 for any gain within this share of that.
-    pub(super) reach: f64,
-    nodes: usize,
-    /// Each node's gain over that, and its barycentric weight (Berrut and Trefethen, 2004).
+    pub(super) grid: Grid,
+    /// Each node's gain over the anchor's, and its barycentric weight (Berrut and Trefethen, 2004).
     stretches: [f64; NODES],
     weights: [f64; NODES],
 }
 
 impl Anchor {
-    /// For windows of about this `len`. The scale of short ones varies more.
-    pub(super) fn new(clips: bool, len: usize) -> Self {
-        let (nodes, reach) = if len < 600 { (12, 0.17) } else { (8, 0.05) };
+    pub(super) fn new(clips: bool, grid @ (nodes, reach, _): Grid) -> Self {
         let (mut stretches, mut weights) = ([2.0; NODES], [0.0; NODES]);
         for node in 0..nodes {
             let (sine, cosine) = ((node as f64 + 0.5) * PI / nodes as f64).sin_cos();
             stretches[node] = 1.0 + reach * cosine;
             weights[node] = if node % 2 == 0 { sine } else { -sine };
         }
-        Self { center: 0.0, gain: 1.0, clips, reach, nodes, stretches, weights }
+        Self { center: 0.0, gain: 1.0, clips, grid, stretches, weights }
     }
 }
 
@@ -69,6 +75,7 @@ impl Cut {
         let [left, came] = samples.map(|x| usize::from(x <= bound));
         self.count = self.count + came - left;
         if anchor.clips || left + came > 0 {
+            // A NaN has no weight here, and must not spoil the sums.
             let offsets = samples.map(|x| (anchor.center - x).max(f64::MIN));
             self.add(anchor, [[offsets[0], -(left as f64)], [offsets[1], came as f64]]);
         }
@@ -81,8 +88,16 @@ impl Cut {
         let sign = if count > self.count { 1.0 } else { -1.0 };
         let (mut at, end, mut held) = (count.min(self.count), count.max(self.count), None);
         while at < end {
-            let (value, next) =
-                (order.value(at), if order.has_ties() { order.run(at).end } else { at + 1 });
+            let (value, far) = (order.value(at), SATURATED / anchor.gain);
+            let next = match value - anchor.center {
+                // Far samples are all alike, and so are equal ones.
+                offset if offset > far => end,
+                offset if offset < -far => {
+                    gallop(at..end, at, |at| order.value(at) - anchor.center < -far)
+                }
+                _ if order.has_ties() => order.run(at).end,
+                _ => at + 1,
+            };
             let is_near = |at: usize| order.value(at) <= value + MAX_CELL / anchor.gain;
             let least = at + 2 * ORDER;
             if !anchor.clips && next < at + 8 && least < end && is_near(least) {
@@ -131,7 +146,7 @@ impl Cut {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_powers<V: Vector<Real = f64>>(&mut self, zero: V, anchor: &Anchor, pair: [[f64; 2]; 2]) {
-        for at in (0..anchor.nodes.min(NODES)).step_by(V::WIDTH) {
+        for at in (0..anchor.grid.0.min(NODES)).step_by(V::WIDTH) {
             let gains = zero.load(&anchor.stretches[at..]) * (anchor.gain * TANH_GAIN);
             let [a, b] = [scaled_tanh(gains * pair[0][0]), scaled_tanh(gains * pair[1][0])];
             let [c, d] = [a * a, b * b];
@@ -161,7 +176,7 @@ impl Cut {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn interpolate<V: Vector<Real = f64>>(&self, anchor: &Anchor, stretch: V) -> Powers {
-        let (zero, starts) = (stretch.splat(0.0), (0..anchor.nodes.min(NODES)).step_by(V::WIDTH));
+        let (zero, starts) = (stretch.splat(0.0), (0..anchor.grid.0.min(NODES)).step_by(V::WIDTH));
         let (mut shares, mut total) = ([0.0; NODES], zero);
         for at in starts.clone() {
             let gap = zero.load(&anchor.stretches[at..]) - stretch;

@@ -5,6 +5,7 @@
 //! values that lie on a ramp.
 
 use super::summary::Summary;
+use crate::center::solver::Plan;
 use crate::center::stderr::{InfluenceSums, MadSteps, SampleSize, straight_part};
 use crate::scale::Spread;
 use crate::select::{Sorted, SortedWindow, gallop};
@@ -28,18 +29,22 @@ impl RunningError {
     /// `None` where that takes a pass. The `scale` is a MAD if the window's `spread` is given.
     pub(super) fn of(
         &mut self,
-        (summary, order): (&mut Summary, &SortedWindow),
+        (plan, summary, order): (&Plan<'_>, &mut Summary, &SortedWindow),
         [center, scale]: [f64; 2],
         spread: Option<Spread>,
     ) -> Option<f64> {
-        let (len, width) = (order.len() as f64, summary.threshold);
-        let (size, u_of) = (SampleSize::unweighted(Scalar(len)), |x| Scalar((center - x) / scale));
+        let (len, threshold) = (order.len() as f64, summary.threshold);
+        let size = SampleSize::unweighted(Scalar(len));
         if self.bandwidth.0 != order.len() {
             self.bandwidth = (order.len(), size.bandwidth());
         }
-        let cells = spread.map_or([0.0; 3], |spread| spread.cells).map(|cell| Scalar(cell / scale));
+        let mad = spread.map(|Spread { median, cells, .. }| {
+            let given = [(center - median) / scale, scale.recip(), self.bandwidth.1.0];
+            MadSteps::new(plan, cells.map(Scalar), given.map(Scalar))
+        });
         let [curvature, moment, squares] = if summary.anchor.clips {
-            let reach = straight_part(width, size.draws, cells[1]).0 * scale;
+            let cell = mad.map_or(Scalar(0.0), |mad| mad.cells[1]);
+            let reach = straight_part(threshold, size.draws, cell).0 * scale;
             summary.cut_at(order, STRAIGHT_CUTS[0], (center - reach).next_down());
             summary.cut_at(order, STRAIGHT_CUTS[1], center + reach);
             let [[straight, lead, _], [inside, _, squares]] =
@@ -54,9 +59,7 @@ impl RunningError {
         // The sums lose digits where nearly all samples are at the center.
         let (mut sums, is_known) = (InfluenceSums::default(), squares > 1e-4 * len);
         [sums.curvature, sums.moment, sums.squares] =
-            [curvature, moment * width, squares * width * width].map(Scalar);
-        let (median, bandwidth) = (spread.map(|spread| u_of(spread.median)), self.bandwidth.1);
-        let mad = median.map(|median| MadSteps { median, cells, bandwidth });
+            [curvature, moment * threshold, squares * threshold * threshold].map(Scalar);
         mad.inspect(|&mad| self.add_scores(&mut sums, (summary, order), [center, scale], mad));
         (is_known && !sums.is_saturated(size))
             .then(|| sums.standard_error(size, mad, false).0 * scale)
@@ -69,7 +72,7 @@ impl RunningError {
         [center, scale]: [f64; 2],
         mad: MadSteps<Scalar>,
     ) {
-        let (width, u_of) = (summary.threshold, |x: f64| Scalar((center - x) * scale.recip()));
+        let (threshold, u_of) = (summary.threshold, |x: f64| Scalar((center - x) * scale.recip()));
         let (score, blur) = (mad.scorer(), 4.0 * f64::EPSILON * (center.abs() + scale));
         // The values within half of a width of a u, and any that rounding may have moved there.
         let around = |[u, width]: [Scalar; 2]| {
@@ -82,7 +85,7 @@ impl RunningError {
             let (mut below, mut pull, mut end) = (order.len(), 0.0, f64::NAN);
             if let Some(ramp) = ramps.get(zone) {
                 below = summary.cut_at(order, STEP_CUTS[zone], ramp[0]);
-                (pull, end) = (width * pull_below(summary, STEP_CUTS[zone]), ramp[1]);
+                (pull, end) = (threshold * pull_below(summary, STEP_CUTS[zone]), ramp[1]);
             }
             let count = below as f64 - last[0];
             if count != 0.0 {
@@ -94,11 +97,11 @@ impl RunningError {
             }
             last = [below as f64, pull];
             visited = for_each_run(order, visited.max(below), end, |x, count| {
-                let (v, clips) = (u_of(x) * width.recip(), summary.anchor.clips);
+                let (v, clips) = (u_of(x) * threshold.recip(), summary.anchor.clips);
                 let slope = if clips { v.max(-1.0).min(1.0) } else { scaled_tanh(v * TANH_GAIN) };
                 let zone = ramps.iter().filter(|ramp| ramp[0] < x).count();
-                sums.add_scores(slope * width, ZONES[zone].map(Scalar), Scalar(-count));
-                sums.add_scores(slope * width, score(u_of(x)).0, Scalar(count));
+                sums.add_scores(slope * threshold, ZONES[zone].map(Scalar), Scalar(-count));
+                sums.add_scores(slope * threshold, score(u_of(x)).0, Scalar(count));
             });
         }
         for (index, edges) in self.edges.iter_mut().enumerate() {

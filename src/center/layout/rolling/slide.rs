@@ -69,7 +69,7 @@ impl<'a> Slide<'a> {
 
         let scale = Scale::new(given, deviation);
         let hint =
-            Some(self.last_center).filter(|last| (last - median).abs() < 2.0 * scale.value());
+            Some(self.last_center).filter(|last| (last - median).abs() < 6.0 * scale.value());
         let mut error = (goal != Goal::Estimate).then_some(f64::NAN);
         fit.scale = scale.value();
         let range = order.value(order.len() - 1) - order.value(0);
@@ -80,7 +80,7 @@ impl<'a> Slide<'a> {
             center = summary.center(plan, order, lengths);
             if let (Some(center), None) = (center, error) {
                 let mad = given.is_none().then(|| middle.spread(true));
-                error = self.error.of((summary, order), [center, fit.scale], mad);
+                error = self.error.of((plan, summary, order), [center, fit.scale], mad);
             }
         }
         if let (Some(_), Some(error)) = (center, error) {

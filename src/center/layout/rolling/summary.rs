@@ -4,7 +4,7 @@
 //! interpolated. For a ψ that clips it is Σx and Σx² below each threshold. The sums below further
 //! cuts give the standard error.
 
-use super::cut::{Anchor, Cut, MAX_PLACE};
+use super::cut::{Anchor, Cut, FINE, LONG, MAX_PLACE, SHORT};
 use crate::center::solver::{Goal, Plan, PsiSums, Start, newton_roots};
 use crate::loss::Form;
 use crate::select::{Sorted, SortedWindow, gallop};
@@ -15,7 +15,7 @@ use crate::simd::{Scalar, TANH_GAIN, atanh, scaled_tanh};
 const MAX_SHIFT: f64 = 0.15;
 /// The error of a sum, as a share of its terms' sizes.
 const ROUNDING: f64 = 5.0 * f64::EPSILON;
-/// For each window too few that an anchor has served, so many take passes before the next one.
+/// After an anchor that did not pay, so many windows take passes for each that it fell short by.
 const PATIENCE: usize = 4;
 
 pub(super) struct Summary {
@@ -38,10 +38,11 @@ pub(super) struct Summary {
 impl Summary {
     /// `None` unless the plan's sums can be kept up. The windows have about this `len`.
     pub(super) fn new(plan: &Plan<'_>, len: usize) -> Option<Self> {
+        let grid = if len < 600 { SHORT } else { LONG };
         let (threshold, anchor) = match plan.form {
             _ if !plan.settings.rule.is_mad() || plan.settings.goal == Goal::Scale => return None,
-            Form::Tanh { rate } => (rate.recip(), Anchor::new(false, len)),
-            Form::Clipped { threshold } => (threshold, Anchor::new(true, len)),
+            Form::Tanh { rate } => (rate.recip(), Anchor::new(false, grid)),
+            Form::Clipped { threshold } => (threshold, Anchor::new(true, grid)),
             _ => return None,
         };
         let (cuts, shift, width, peak, wait) = Default::default();
@@ -63,10 +64,10 @@ impl Summary {
         if self.anchor.clips {
             return shift + stretch < 0.95 * MAX_PLACE && stretch > 1.0 / 3.0;
         }
-        shift < MAX_SHIFT * stretch && (1.0 - stretch).abs() < self.anchor.reach * stretch
+        shift < MAX_SHIFT * stretch && (1.0 - stretch).abs() < self.anchor.grid.1 * stretch
     }
 
-    /// Gives up the anchor, which had to serve so many windows of this `len` to pay for its sums.
+    /// Gives up the anchor. Each sample in its first sums cost as much as about 50 do in a pass.
     fn abandon(&mut self, len: usize) {
         let first_sums =
             self.cuts.first().map_or(0, |cut| cut.changes.saturating_sub(2 * self.age));
@@ -81,9 +82,9 @@ impl Summary {
         &mut self,
         plan: &Plan,
         order: &SortedWindow,
-        of: [f64; 3],
+        lengths: [f64; 3],
     ) -> Option<f64> {
-        let [guess, scale, resolution] = of;
+        let [guess, scale, resolution] = lengths;
         let mut start = Start::new(plan, [guess, 0.0, scale, resolution].map(Scalar));
         (self.shift, self.width) = (guess - self.anchor.center, scale * self.threshold);
         if !self.cuts.is_empty() && !self.is_near_anchor() {
@@ -96,7 +97,7 @@ impl Summary {
             // Windows that have soon left an anchor are drifting, so the next goes ahead of them.
             let lead = if self.anchor.clips || self.age > order.len() / 8 { 0.0 } else { 0.7 };
             let ahead = |change: f64, most: f64| lead * change.min(most).max(-most);
-            let growth = ahead(self.width * self.anchor.gain - 1.0, self.anchor.reach);
+            let growth = ahead(self.width * self.anchor.gain - 1.0, self.anchor.grid.1);
             self.anchor.center = guess + ahead(self.shift, MAX_SHIFT * self.width);
             self.anchor.gain = (self.width * (1.0 + growth)).recip();
             (self.shift, self.peak, self.age) = (guess - self.anchor.center, 0.0, 0);
@@ -113,13 +114,15 @@ impl Summary {
             self.cut_at(order, 0, f64::INFINITY);
             let root = self.cuts[0].powers_at(&self.anchor, self.width).root(Scalar(ROUNDING));
             // The interpolation's error grows as the rounding does, with the share of far samples.
-            self.peak = self.peak.max(root.rounding.0 * 24.0);
+            self.peak = self.peak.max(root.rounding.0 * self.anchor.grid.2);
             let error = (root.truncation.0 + self.peak) * self.threshold;
             (atanh(root.tau).0 * self.width, error <= start.tolerance.0)
         };
         (self.shift, self.age) = (shift, self.age + 1);
         if !is_found {
             self.abandon(order.len());
+            self.anchor = Anchor::new(self.anchor.clips, FINE);
+            self.age = order.len();
         }
         is_found.then_some(self.anchor.center + shift)
     }
