@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use crate::Result;
 use crate::center::fits::{Fit, Fits};
 use crate::center::solver::{
-    Goal, Method, Plan, Start, fast_roots, is_moderate, roots_from_middle, totals,
+    Goal, Method, Plan, Roots, Start, fast_roots, is_moderate, roots_from_middle, totals,
 };
 use crate::center::stderr::{Influence, MadSteps, QuantileReach, SampleSize};
 use crate::data::Batch;
@@ -167,12 +167,7 @@ impl<V: FloatVector> Solver<'_, V> {
 
     /// How many scales each center is from its origin, and which that `is_pending` are found.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn solve(
-        &mut self,
-        order: &Order<V>,
-        scale: V,
-        is_pending: V::Mask,
-    ) -> LaneResult<(V, V::Mask)> {
+    fn solve(&mut self, order: &Order<V>, scale: V, is_pending: V::Mask) -> Roots<V> {
         let (plan, count, is_plain) = (self.plan, self.tile.count, self.batch.weights.is_empty());
         let resolution = order.deviation.gt(0.0).select(order.deviation, scale.min(order.range));
         let mut start = Start::new(plan, [order.origin, order.shift, scale, resolution]);
@@ -208,8 +203,9 @@ impl<V: FloatVector> Solver<'_, V> {
             if (!size.draws.eq(self.bandwidth[0])).any() {
                 self.bandwidth = [size.draws, size.bandwidth()];
             }
-            let (median, bandwidth) = ((shift - order.shift) * scale.recip(), self.bandwidth[1]);
-            mad = Some(MadSteps::new(plan, order.cells, [median, scale.recip(), bandwidth]));
+            let (gain, [low, middle, high]) = (scale.recip(), order.cells);
+            let cells = [low * gain, middle * gain, high * gain];
+            mad = Some(MadSteps::new(plan, (shift - order.shift) * gain, cells, self.bandwidth[1]));
         }
         let at = Standardizer::about(order.origin, shift, scale.recip());
         let sums = Influence::new(plan).sum(&mut self.lanes(), at, (size, mad))?;
@@ -219,6 +215,6 @@ impl<V: FloatVector> Solver<'_, V> {
         if plan.bounds.is_none() {
             is_known = is_known & !sums.is_saturated(size);
         }
-        Ok((sums.standard_error(size, mad, plan.settings.is_arm) * scale, is_known))
+        Ok((sums.error(plan, size, mad) * scale, is_known))
     }
 }

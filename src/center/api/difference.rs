@@ -4,10 +4,9 @@ use ndarray::{Array, ArrayD, ArrayViewD, AsArray, Axis, Dimension, IxDyn};
 
 use super::builder::Center;
 use super::call::{Call, all_axes, distinct_axes};
-use super::estimate::{ends, intervals, p_values, zeros};
+use super::estimate::{Estimates, ends, intervals};
 use super::student::critical_values;
 use crate::Result;
-use crate::center::fits::{Column, Fits};
 use crate::center::layout::fit_differences;
 use crate::center::solver::Goal;
 use crate::error::require_shape;
@@ -89,11 +88,8 @@ impl<'a, T: Float> Center<'a, T> {
         let [(x_axes, shape), (y_axes, y_shape)] =
             [distinct_axes(x.shape(), axes[0])?, distinct_axes(y.shape(), axes[1])?];
         require_shape("y", &y_shape, &shape)?;
-        let room = || zeros::<T, _>(IxDyn(&shape));
-        let [mut difference, mut stderr, mut df] = [room()?, room()?, room()?];
-        let [center, errors, dfs] =
-            [&mut difference, &mut stderr, &mut df].map(|array| Column::of(array.as_slice_mut()?));
-        let out = Fits { center, stderr: errors, df: dfs, ..Fits::default() };
+        let mut found = Estimates::room(IxDyn(&shape), Goal::Estimate)?;
+        let out = found.as_fits();
         // Each center keeps its digits until the other is taken from it.
         let [mut first, second] = [(); 2].map(|()| self.aim(Goal::Estimate).widened());
         let second = Call { weights: self.second_weights.as_ref().map(|all| all.view()), ..second };
@@ -101,6 +97,7 @@ impl<'a, T: Float> Center<'a, T> {
         first.with_lanes(x, (&x_axes, &shape), |plan, x| {
             second.with_lanes(y, (&y_axes, &shape), |_, y| fit_differences(plan, [x, y], out))
         })?;
-        Ok(Difference { pvalue: p_values([&difference, &stderr, &df]), difference, stderr, df })
+        let (pvalue, Estimates { center, stderr, df, .. }) = (found.pvalue(), found);
+        Ok(Difference { difference: center, stderr, df, pvalue })
     }
 }

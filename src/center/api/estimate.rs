@@ -58,7 +58,11 @@ impl<T: Float, D: Dimension> Estimate<Array<T, D>, Array<usize, D>> {
 
     /// Each lane's two-sided p-value for a center of 0.
     pub fn pvalue(&self) -> Array<T, D> {
-        p_values([&self.center, &self.stderr, &self.df])
+        let mut pvalues = self.center.clone();
+        for (slot, (&stderr, &df)) in pvalues.iter_mut().zip(self.stderr.iter().zip(&self.df)) {
+            *slot = T::from_f64(p_value((*slot).into(), stderr.into(), df.into()));
+        }
+        pvalues
     }
 
     /// Room for what `goal` asks for. The other arrays are empty.
@@ -89,16 +93,7 @@ impl<T: Float, D: Dimension> Estimate<Array<T, D>, Array<usize, D>> {
     }
 }
 
-/// From the estimates, their errors and their degrees of freedom.
-pub(super) fn p_values<T: Float, D: Dimension>(arrays: [&Array<T, D>; 3]) -> Array<T, D> {
-    let mut pvalues = arrays[0].clone();
-    for (slot, (&stderr, &df)) in pvalues.iter_mut().zip(arrays[1].iter().zip(arrays[2])) {
-        *slot = T::from_f64(p_value((*slot).into(), stderr.into(), df.into()));
-    }
-    pvalues
-}
-
-/// The low ends and the high ends, likewise.
+/// The low ends and the high ends, from the estimates, their errors and their degrees of freedom.
 pub(super) fn intervals<T: Float, D: Dimension>(
     [center, stderr, df]: [&Array<T, D>; 3],
     level: f64,

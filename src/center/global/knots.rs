@@ -47,14 +47,25 @@ impl Sums<0, 8> for Zones {
     }
 }
 
-/// The slopes at the two trial centers, from their [`Zones`].
-fn slopes(zones: [f64; 8]) -> [f64; 2] {
-    [0, 3].map(|at| 2.0 * zones[at + 2] + (zones[at] - zones[at + 1]))
+/// What the [`Zones`] tell.
+#[derive(Clone, Copy)]
+struct Outlook {
+    slopes: [f64; 2],
+    weight: f64,
+    encloses_minima: bool,
+    has_few_knots: bool,
 }
 
-fn has_few_knots([left, ahead, _, behind, right, _, weight, count]: [f64; 8]) -> bool {
-    let crossing = (behind - left + ahead - right) / weight;
-    2.0 * count <= FEW_KNOTS as f64 || crossing <= SMALL_SHARE.max(FEW_KNOTS as f64 / count)
+fn outlook([below, above, low, passed, beyond, high, weight, count]: [f64; 8]) -> Outlook {
+    let (crossing, few) = ((passed - below + above - beyond) / weight, FEW_KNOTS as f64 / count);
+    Outlook {
+        slopes: [2.0 * low + (below - above), 2.0 * high + (passed - beyond)],
+        weight,
+        // No sample pulls over twice as hard as a far one. So where over two thirds of the weight
+        // is far on one side, no minimum lies on the other.
+        encloses_minima: above.min(passed) > 0.67 * weight,
+        has_few_knots: few >= 2.0 || crossing <= SMALL_SHARE.max(few),
+    }
 }
 
 /// Collects the knots between two trial centers. The standardizer gives the samples' positions.
@@ -127,19 +138,16 @@ pub(crate) fn knot_minimum(
     [median, spread, delta]: [f64; 3],
     tolerance: f64,
 ) -> LaneResult<Option<f64>> {
-    if !(median.abs() < f64::MODERATE && is_moderate(Scalar(delta))) || tolerance <= 1e-200 * delta
-    {
+    if median.abs() >= f64::MODERATE || !is_moderate(Scalar(delta)) || tolerance <= 1e-200 * delta {
         return Ok(None);
     }
-    let at = Standardizer { center: median, unit: 1.0, gain: -delta.recip(), offset: 0.0 };
-    let weigh = |lane: &mut _, ends| OneLane::new(lane, plan.loss).total(Zones(ends), at, []);
+    let by = Standardizer { center: median, unit: 1.0, gain: -delta.recip(), offset: 0.0 };
+    let weigh = |x: &mut _, at| OneLane::new(x, plan.loss).total(Zones(at), by, []).map(outlook);
     // A short lane has few knots in all, so its guess can be safer.
     let reach = spread / delta * if 2 * lane.len() <= FEW_KNOTS { 3.0 } else { 1.01 };
     let mut ends = [-1.0 - reach, 1.0 + reach];
     let guessed = (ends[1] < MAX_GUESS).then(|| weigh(lane, ends)).transpose()?;
-    // No sample pulls over twice as hard as a far one. So where over two thirds of the weight is
-    // far on one side, no minimum lies on the other.
-    let mut zones = match guessed.filter(|zones| zones[1].min(zones[3]) > 0.67 * zones[6]) {
+    let mut zones = match guessed.filter(|zones| zones.encloses_minima) {
         Some(zones) => zones,
         None => {
             // The loss is within ¼ of |r|, whose mean rises at 2p or more beyond the
@@ -157,18 +165,18 @@ pub(crate) fn knot_minimum(
         }
     };
     // The slope cannot rise faster than with all weight inside, so these steps pass no minimum.
-    while !has_few_knots(zones) {
+    while !zones.has_few_knots {
         let [low, high] = ends;
-        ends = [0, 1].map(|end| ends[end] - 0.499 * slopes(zones)[end] / zones[6]);
+        ends = [0, 1].map(|end| ends[end] - 0.499 * zones.slopes[end] / zones.weight);
         // No step rules out the knots between two minima, or those of tied samples beside one.
         if !(1e-3..0.95 * (high - low)).contains(&(ends[1] - ends[0])) {
             break;
         }
         zones = weigh(lane, ends)?;
     }
-    let mut walk = lane.run(&KnotPass(at, ends))?;
+    let mut walk = lane.run(&KnotPass(by, ends))?;
     sort_by(&mut walk.knots, |a, b| a[0].total_cmp(&b[0]), plan.runner)?;
-    let rounding = 8.0 * f64::EPSILON * zones[6];
+    let rounding = 8.0 * f64::EPSILON * zones.weight;
     let Some((mut vertex, curvature)) = lowest_vertex(&walk, ends, rounding) else {
         return Ok(None);
     };
@@ -178,7 +186,7 @@ pub(crate) fn knot_minimum(
             break;
         }
         // Afresh, the slope has only the errors of the samples inside, and those of this step.
-        let step = slopes(weigh(lane, [vertex; 2])?)[0] / curvature;
+        let step = weigh(lane, [vertex; 2])?.slopes[0] / curvature;
         let step = if step.abs() < 1e-3 { step } else { 0.0 };
         (vertex, error) = (vertex - step, 1e-14 * step.abs());
     }

@@ -2,7 +2,7 @@
 //!
 //! Lengths are in units of s, and a root is the offset of the standardizer that it started from.
 
-use super::newton::Newton;
+use super::newton::{Newton, Roots};
 use super::plan::{Method, Plan};
 use super::psi::{LikeTanh, PsiSums, Pulls};
 use super::series::{Expandable, series_roots};
@@ -41,9 +41,6 @@ impl<V: Vector> Start<V> {
         }
     }
 }
-
-/// The roots, and where they are found.
-pub(super) type Roots<V> = LaneResult<(V, <V as Vector>::Mask)>;
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_moderate<V: Vector>(length: V) -> V::Mask {

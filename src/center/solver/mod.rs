@@ -16,7 +16,7 @@ pub(crate) use curvature::CurvatureBounds;
 pub(crate) use extent::{Extent, Span, mean, totals};
 pub(crate) use fast::{Start, fast_roots, is_moderate, newton_roots, roots_from_middle};
 pub(crate) use local::{Minimum, descend};
-pub(crate) use newton::{Newton, Probe};
+pub(crate) use newton::{Newton, Probe, Roots};
 pub use plan::Search;
 pub(crate) use plan::{Goal, Method, Plan, Profile, Settings, not_a_number, underflow};
 pub(crate) use psi::PsiSums;

@@ -2,7 +2,11 @@
 //! of successive linear interpolation", 1969). Each element of a vector is a search of its own.
 
 use crate::loss::Form;
+use crate::pass::LaneResult;
 use crate::simd::{Bits, Mask, Real, Scalar, Vector};
+
+/// The roots, and where they are found.
+pub(crate) type Roots<V> = LaneResult<(V, <V as Vector>::Mask)>;
 
 /// What a pass found at a trial center, in units of the scale.
 #[derive(Clone, Copy)]

@@ -4,11 +4,10 @@
 //! and the sums of g keep their digits. The logarithm of the ratio of the two sides is then nearly
 //! straight.
 
-use super::newton::{Newton, Probe};
+use super::newton::{Newton, Probe, Roots};
 use crate::Result;
 use crate::kernel::{FloatVector, Residuals, Standardizer, Summed, Sums};
 use crate::loss::Form;
-use crate::pass::LaneResult;
 use crate::simd::{Bits, Mask, Real, Vector, decay, inlined};
 
 const MAX_STEPS: usize = 12;
@@ -44,7 +43,7 @@ pub(super) fn tail_roots<V: Vector>(
     at: Standardizer<V>,
     [clearance, tolerance]: [V; 2],
     is_pending: V::Mask,
-) -> LaneResult<(V, V::Mask)> {
+) -> Roots<V> {
     let mut newton = Newton::new(Form::General, at.offset, clearance.splat(1.0), tolerance);
     // Further out, the rounding of a residual could make its power overflow.
     let is_sound = clearance.lt(V::Real::pick(1e5, 1e14)) & at.gain.lt(V::Real::MODERATE);

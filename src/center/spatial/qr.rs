@@ -68,18 +68,17 @@ pub(super) fn factor(runner: Runner<'_>, vectors: &mut [f64], count: usize) -> R
         runner.check_stop()?;
         let (basis, rest) = vectors.split_at_mut(index * len);
         let vector = &mut rest[..len];
-        for ((earlier, &square), slot) in
-            basis.chunks_exact(len).zip(&squares).zip(&mut *coordinates)
-        {
+        let earlier = basis.chunks_exact(len).zip(&squares);
+        for ((earlier, &square), slot) in earlier.zip(&mut *coordinates) {
             if square >= LEAST_SQUARE {
                 let share = dot(earlier, vector) / square;
                 add_multiple(vector, -share, earlier);
                 *slot = share * square.sqrt();
             }
         }
-        squares.push(dot(vector, vector));
-        coordinates[index] =
-            if squares[index] >= LEAST_SQUARE { squares[index].sqrt() } else { 0.0 };
+        let square = dot(vector, vector);
+        coordinates[index] = if square >= LEAST_SQUARE { square.sqrt() } else { 0.0 };
+        squares.push(square);
     }
     Ok(factor)
 }

@@ -35,16 +35,11 @@ pub(crate) struct MadSteps<V> {
 }
 
 impl<V: Vector> MadSteps<V> {
-    /// From the `cells` in the data's units, and the reciprocal of the scale.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn new(
-        plan: &Plan<'_>,
-        mut cells: [V; 3],
-        [median, gain, bandwidth]: [V; 3],
-    ) -> Self {
+    pub(crate) fn new(plan: &Plan<'_>, median: V, mut cells: [V; 3], bandwidth: V) -> Self {
         // In `f32` the samples that define a step miss it by more, so its ramp is wider.
         let least = if plan.settings.is_single { 1e-3 } else { 0.0 };
-        cells.iter_mut().for_each(inlined!(|cell: &mut V| *cell = (*cell * gain).max(least)));
+        cells.iter_mut().for_each(inlined!(|cell: &mut V| *cell = cell.max(least)));
         Self { median, cells, bandwidth }
     }
 
@@ -178,12 +173,8 @@ impl Sums<8, 11> for Influence {
             }));
         } else if let Some(mean) = self.mean_square {
             all.for_each(inlined!(|u, weight| {
-                let slope = kept.next().unwrap_or(u);
-                sums.add_scores(
-                    slope,
-                    [slope * slope - mean, u.splat(0.0)],
-                    size.of_square(weight),
-                );
+                let (slope, weight) = (kept.next().unwrap_or(u), size.of_square(weight));
+                sums.add_scores(slope, [slope * slope - mean, u.splat(0.0)], weight);
             }));
         }
         let InfluenceSums { products: [a, b, c, d, e], boxes: [f, g, h], .. } = sums;
@@ -219,15 +210,9 @@ impl<V: Vector> InfluenceSums<V> {
         }
     }
 
-    /// The standard error in units of s, of a fixed scale or a MAD, and of a lane that `is_arm` of
-    /// a difference.
+    /// The standard error in units of s, at a fixed scale or a MAD.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn standard_error(
-        self,
-        size: SampleSize<V>,
-        mad: Option<MadSteps<V>>,
-        is_arm: bool,
-    ) -> V {
+    pub(crate) fn error(self, plan: &Plan<'_>, size: SampleSize<V>, mad: Option<MadSteps<V>>) -> V {
         let Some(mad) = mad else { return self.sandwich(size, [size.draws.splat(0.0); 2]) };
         let ([low, middle, high], per_weight) =
             (self.boxes, (size.weight * mad.bandwidth * 2.0).recip());
@@ -238,7 +223,7 @@ impl<V: Vector> InfluenceSums<V> {
         let smooth = self.sandwich(size, [alpha, alpha * density(low - high, 0.0) / at_median]);
         // Tied samples move the center in jumps of one step over n, which an interval has to clear.
         let jump = mad.cells[1] / size.draws * 1.5;
-        if is_arm { smooth } else { smooth.mul_add(smooth, jump * jump).sqrt() }
+        if plan.settings.is_arm { smooth } else { smooth.mul_add(smooth, jump * jump).sqrt() }
     }
 
     /// Likewise where E[uψ′]·IFₛ is α·a + β·b. It is NaN without curvature, and for one sample.

@@ -45,8 +45,7 @@ pub(crate) fn standard_error(
     influence.secant = plan.has_jumps().then_some(bandwidth.0);
     if let ScaleSource::Mad(spread) = source {
         let cells = spread.cells.map(|cell| Scalar(scale.residual(cell)));
-        mad =
-            Some(MadSteps::new(plan, cells, [at.of(spread.median), 1.0, bandwidth.0].map(Scalar)));
+        mad = Some(MadSteps::new(plan, Scalar(at.of(spread.median)), cells, bandwidth));
     } else if let ScaleSource::Joint([mean_square, ..]) = *source {
         influence.mean_square = Some(mean_square);
     }
@@ -74,7 +73,7 @@ pub(crate) fn standard_error(
             }
             sums.sandwich(size, [sums.moment / size.weight, Scalar(0.0)])
         }
-        _ => sums.standard_error(size, mad, plan.settings.is_arm),
+        _ => sums.error(plan, size, mad),
     };
     Ok(scale.length(error.0))
 }

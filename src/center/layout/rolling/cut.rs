@@ -9,7 +9,7 @@ use crate::simd::{Compensated, Mask, Scalar, TANH_GAIN, Vector, dispatch, scaled
 
 const POWERS: usize = 16;
 /// Room for the nodes, in whole vectors.
-const NODES: usize = 16;
+const ROOM: usize = 16;
 /// Samples count as no further than this from the anchor of a ψ that clips, or they would swamp the
 /// rest.
 pub(super) const MAX_PLACE: f64 = 4.0;
@@ -20,13 +20,19 @@ const MAX_CELL: f64 = 0.6;
 /// From so many thresholds on, tanh is ±1 at every node.
 const SATURATED: f64 = 24.0;
 
-/// So many Chebyshev nodes, for any gain within this share of an anchor's. Their error is at most
-/// so many times the rounding of a sum. The scale of short windows varies more.
-pub(super) type Grid = (usize, f64, f64);
-pub(super) const LONG: Grid = (8, 0.05, 24.0);
-pub(super) const SHORT: Grid = (12, 0.17, 24.0);
-/// For a root that the others cannot resolve, as between two levels.
-pub(super) const FINE: Grid = (12, 0.1, 8.0);
+/// So many Chebyshev nodes, for any gain within a `reach` of an anchor's, as a share of that.
+#[derive(Clone, Copy)]
+pub(super) struct Nodes {
+    count: usize,
+    pub(super) reach: f64,
+    /// How many times the rounding of a sum their error may be.
+    pub(super) error: f64,
+}
+
+/// For long windows, for short ones whose scale varies more, and for a root that needs more digits.
+pub(super) const FEW: Nodes = Nodes { count: 8, reach: 0.05, error: 24.0 };
+pub(super) const WIDE: Nodes = Nodes { count: 12, reach: 0.17, error: 24.0 };
+pub(super) const FINE: Nodes = Nodes { count: 12, reach: 0.1, error: 8.0 };
 
 type Powers = PowerSums<Scalar, { POWERS + 1 }>;
 
@@ -36,21 +42,21 @@ pub(super) struct Anchor {
     /// The reciprocal of the threshold.
     pub(super) gain: f64,
     pub(super) clips: bool,
-    pub(super) grid: Grid,
+    pub(super) nodes: Nodes,
     /// Each node's gain over the anchor's, and its barycentric weight (Berrut and Trefethen, 2004).
-    stretches: [f64; NODES],
-    weights: [f64; NODES],
+    stretches: [f64; ROOM],
+    weights: [f64; ROOM],
 }
 
 impl Anchor {
-    pub(super) fn new(clips: bool, grid @ (nodes, reach, _): Grid) -> Self {
-        let (mut stretches, mut weights) = ([2.0; NODES], [0.0; NODES]);
-        for node in 0..nodes {
-            let (sine, cosine) = ((node as f64 + 0.5) * PI / nodes as f64).sin_cos();
-            stretches[node] = 1.0 + reach * cosine;
+    pub(super) fn new(clips: bool, nodes: Nodes) -> Self {
+        let (mut stretches, mut weights) = ([2.0; ROOM], [0.0; ROOM]);
+        for node in 0..nodes.count {
+            let (sine, cosine) = ((node as f64 + 0.5) * PI / nodes.count as f64).sin_cos();
+            stretches[node] = 1.0 + nodes.reach * cosine;
             weights[node] = if node % 2 == 0 { sine } else { -sine };
         }
-        Self { center: 0.0, gain: 1.0, clips, grid, stretches, weights }
+        Self { center: 0.0, gain: 1.0, clips, nodes, stretches, weights }
     }
 }
 
@@ -63,8 +69,8 @@ pub(super) struct Cut {
     /// Σv and Σv², for a ψ that clips. The second needs few digits.
     moments: (Compensated, f64),
     /// Each power of tanh at each node.
-    recent: [[f64; NODES]; POWERS],
-    settled: [[f64; NODES]; POWERS],
+    recent: [[f64; ROOM]; POWERS],
+    settled: [[f64; ROOM]; POWERS],
 }
 
 impl Cut {
@@ -105,8 +111,8 @@ impl Cut {
                 let cell = at..gallop(least..end.min(at + 32 * ORDER), least, is_near);
                 let offsets: Vec<_> =
                     cell.clone().map(|at| anchor.center - order.value(at)).collect();
-                let nodes = quadrature(&offsets).map(|[offset, weight]| [offset, weight * sign]);
-                nodes.as_chunks().0.iter().for_each(|&pair| self.add(anchor, pair));
+                let stand_ins = quadrature(&offsets).map(|[offset, w]| [offset, w * sign]);
+                stand_ins.as_chunks().0.iter().for_each(|&pair| self.add(anchor, pair));
                 at = cell.end;
                 continue;
             }
@@ -146,7 +152,7 @@ impl Cut {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_powers<V: Vector<Real = f64>>(&mut self, zero: V, anchor: &Anchor, pair: [[f64; 2]; 2]) {
-        for at in (0..anchor.grid.0.min(NODES)).step_by(V::WIDTH) {
+        for at in (0..anchor.nodes.count.min(ROOM)).step_by(V::WIDTH) {
             let gains = zero.load(&anchor.stretches[at..]) * (anchor.gain * TANH_GAIN);
             let [a, b] = [scaled_tanh(gains * pair[0][0]), scaled_tanh(gains * pair[1][0])];
             let [c, d] = [a * a, b * b];
@@ -176,8 +182,9 @@ impl Cut {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn interpolate<V: Vector<Real = f64>>(&self, anchor: &Anchor, stretch: V) -> Powers {
-        let (zero, starts) = (stretch.splat(0.0), (0..anchor.grid.0.min(NODES)).step_by(V::WIDTH));
-        let (mut shares, mut total) = ([0.0; NODES], zero);
+        let (zero, starts) =
+            (stretch.splat(0.0), (0..anchor.nodes.count.min(ROOM)).step_by(V::WIDTH));
+        let (mut shares, mut total) = ([0.0; ROOM], zero);
         for at in starts.clone() {
             let gap = zero.load(&anchor.stretches[at..]) - stretch;
             let share = zero.load(&anchor.weights[at..]) / gap.eq(0.0).select(1e-100, gap);

@@ -39,8 +39,8 @@ impl RunningError {
             self.bandwidth = (order.len(), size.bandwidth());
         }
         let mad = spread.map(|Spread { median, cells, .. }| {
-            let given = [(center - median) / scale, scale.recip(), self.bandwidth.1.0];
-            MadSteps::new(plan, cells.map(Scalar), given.map(Scalar))
+            let cells = cells.map(|cell| Scalar(cell / scale));
+            MadSteps::new(plan, Scalar((center - median) / scale), cells, self.bandwidth.1)
         });
         let [curvature, moment, squares] = if summary.anchor.clips {
             let cell = mad.map_or(Scalar(0.0), |mad| mad.cells[1]);
@@ -61,8 +61,7 @@ impl RunningError {
         [sums.curvature, sums.moment, sums.squares] =
             [curvature, moment * threshold, squares * threshold * threshold].map(Scalar);
         mad.inspect(|&mad| self.add_scores(&mut sums, (summary, order), [center, scale], mad));
-        (is_known && !sums.is_saturated(size))
-            .then(|| sums.standard_error(size, mad, false).0 * scale)
+        (is_known && !sums.is_saturated(size)).then(|| sums.error(plan, size, mad).0 * scale)
     }
 
     fn add_scores(

@@ -4,7 +4,7 @@
 //! interpolated. For a ψ that clips it is Σx and Σx² below each threshold. The sums below further
 //! cuts give the standard error.
 
-use super::cut::{Anchor, Cut, FINE, LONG, MAX_PLACE, SHORT};
+use super::cut::{Anchor, Cut, FEW, FINE, MAX_PLACE, WIDE};
 use crate::center::solver::{Goal, Plan, PsiSums, Start, newton_roots};
 use crate::loss::Form;
 use crate::select::{Sorted, SortedWindow, gallop};
@@ -38,11 +38,11 @@ pub(super) struct Summary {
 impl Summary {
     /// `None` unless the plan's sums can be kept up. The windows have about this `len`.
     pub(super) fn new(plan: &Plan<'_>, len: usize) -> Option<Self> {
-        let grid = if len < 600 { SHORT } else { LONG };
+        let nodes = if len < 600 { WIDE } else { FEW };
         let (threshold, anchor) = match plan.form {
             _ if !plan.settings.rule.is_mad() || plan.settings.goal == Goal::Scale => return None,
-            Form::Tanh { rate } => (rate.recip(), Anchor::new(false, grid)),
-            Form::Clipped { threshold } => (threshold, Anchor::new(true, grid)),
+            Form::Tanh { rate } => (rate.recip(), Anchor::new(false, nodes)),
+            Form::Clipped { threshold } => (threshold, Anchor::new(true, nodes)),
             _ => return None,
         };
         let (cuts, shift, width, peak, wait) = Default::default();
@@ -64,7 +64,7 @@ impl Summary {
         if self.anchor.clips {
             return shift + stretch < 0.95 * MAX_PLACE && stretch > 1.0 / 3.0;
         }
-        shift < MAX_SHIFT * stretch && (1.0 - stretch).abs() < self.anchor.grid.1 * stretch
+        shift < MAX_SHIFT * stretch && (1.0 - stretch).abs() < self.anchor.nodes.reach * stretch
     }
 
     /// Gives up the anchor. Each sample in its first sums cost as much as about 50 do in a pass.
@@ -97,7 +97,7 @@ impl Summary {
             // Windows that have soon left an anchor are drifting, so the next goes ahead of them.
             let lead = if self.anchor.clips || self.age > order.len() / 8 { 0.0 } else { 0.7 };
             let ahead = |change: f64, most: f64| lead * change.min(most).max(-most);
-            let growth = ahead(self.width * self.anchor.gain - 1.0, self.anchor.grid.1);
+            let growth = ahead(self.width * self.anchor.gain - 1.0, self.anchor.nodes.reach);
             self.anchor.center = guess + ahead(self.shift, MAX_SHIFT * self.width);
             self.anchor.gain = (self.width * (1.0 + growth)).recip();
             (self.shift, self.peak, self.age) = (guess - self.anchor.center, 0.0, 0);
@@ -114,7 +114,7 @@ impl Summary {
             self.cut_at(order, 0, f64::INFINITY);
             let root = self.cuts[0].powers_at(&self.anchor, self.width).root(Scalar(ROUNDING));
             // The interpolation's error grows as the rounding does, with the share of far samples.
-            self.peak = self.peak.max(root.rounding.0 * self.anchor.grid.2);
+            self.peak = self.peak.max(root.rounding.0 * self.anchor.nodes.error);
             let error = (root.truncation.0 + self.peak) * self.threshold;
             (atanh(root.tau).0 * self.width, error <= start.tolerance.0)
         };
