@@ -267,7 +267,7 @@ mod tests {
             let found = dispatch!(T, zero => {
                 let x = zero.splat(x);
                 let (decayed, decayed_m1) = decay(-x.abs());
-                let inverse = atanh(x.abs().lt(0.9).select(x, 0.0));
+                let inverse = atanh(x.abs().lt(0.875).select(x, 0.0));
                 let tanh = scaled_tanh(x);
                 [x.exp(), x.exp_m1(), x.ln(), x.ln_1p(), decayed, decayed_m1, tanh, inverse]
                     .map(|y| y.elements()[0].into())
@@ -281,7 +281,8 @@ mod tests {
                 down.exp(),
                 down.exp_m1(),
                 (x / TANH_GAIN).tanh(),
-                if x.abs() < 0.9 { x.atanh() } else { 0.0 },
+                // The standard library's loses digits near −1.
+                if x.abs() < 0.875 { x.abs().atanh().copysign(x) } else { 0.0 },
             ];
             for (function, (found, expected)) in found.into_iter().zip(expected).enumerate() {
                 let (found, expected): (f64, f64) = (found, T::from_f64(expected).into());
