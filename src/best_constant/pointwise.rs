@@ -1,6 +1,6 @@
 //! The best constant prediction of each loss of ratios or labels.
 
-use ndarray::{IxDyn, aview0, aview1};
+use ndarray::{IxDyn, aview0};
 
 use super::focal::best_log_probabilities;
 use super::totals::{Truths, for_each_block, label_totals, log_odds};
@@ -86,7 +86,7 @@ impl FitConstant for AbsolutePercentage {
                 *share *= (smallest / y.abs()).min(1.0);
             }
         }
-        let shares = Grid::flat(aview1(&shares).into_dyn());
+        let shares = Grid::of_slice(&shares);
         let plan = Plan::of_medians(runner)?;
         let mut median = [0.0];
         let out = Fits::centers(&mut median);

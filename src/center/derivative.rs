@@ -134,8 +134,9 @@ impl Fitted<'_> {
     ) -> Result<V> {
         let (plan, zero, mut known) = (self.plan, column.zero, [[0.0; MAX_WIDTH]; 7]);
         for (element, fit) in fits.iter().cycle().take(V::WIDTH).enumerate() {
-            let at = Scale::fixed(self.scale_of(fit)).standardizer(fit.center);
-            let own = [fit.center, fit.median, self.scale_of(fit), at.center, at.unit, at.gain];
+            let scale = self.scale_of(fit);
+            let at = Scale::fixed(scale).standardizer(fit.center);
+            let own = [fit.center, fit.median, scale, at.center, at.unit, at.gain];
             known.iter_mut().zip(own).for_each(|(row, value)| row[element] = value);
         }
         let load = inlined!(|row: usize| zero.load(&known[row]));

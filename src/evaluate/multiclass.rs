@@ -1,6 +1,6 @@
 //! The methods that every loss over k classes has.
 
-use ndarray::{ArrayView2, ArrayViewMut2, Axis, aview_mut1, aview1};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, aview_mut1};
 
 use crate::Result;
 use crate::best_constant::best_logits;
@@ -170,12 +170,10 @@ fn with_targets<T: Float, R>(
     weights: Option<&[T]>,
     work: impl FnOnce(Targets<'_>, Option<&dyn Table>) -> R,
 ) -> R {
-    let weights = weights.map(|weights| Grid::flat(aview1(weights).into_dyn()));
+    let weights = weights.map(Grid::of_slice);
     let weights = weights.as_ref().map(|weights| weights as _);
     match y_true {
-        Classes::Indices(indices) => {
-            work(Targets::Indices(&Grid::flat(aview1(indices).into_dyn())), weights)
-        }
+        Classes::Indices(indices) => work(Targets::Indices(&Grid::of_slice(indices)), weights),
         Classes::Probabilities(rows) => {
             work(Targets::Probabilities(&Grid::new(rows.into_dyn(), &[1])), weights)
         }

@@ -1,7 +1,5 @@
 //! The methods that every loss has, on slices.
 
-use ndarray::aview1;
-
 use crate::Result;
 use crate::best_constant::{FitConstant, Truths};
 use crate::center::api::Center;
@@ -106,8 +104,7 @@ losses!(SquaredLog, AbsolutePercentage, Logistic, Exponential, Hinge, Focal);
 
 fn fit_slices<T: Float>(loss: &dyn FitConstant, y_true: &[T], weights: Option<&[T]>) -> Result<T> {
     require_shape("weights", &[weights.unwrap_or(y_true).len()], &[y_true.len()])?;
-    let grid = |values| Grid::flat(aview1(values).into_dyn());
-    let (values, weights) = (&grid(y_true), weights.map(grid));
+    let (values, weights) = (&Grid::of_slice(y_true), weights.map(Grid::of_slice));
     let weights = weights.as_ref().map(|weights| weights as _);
     loss.fit_constant(Truths { values, weights, runner: Runner::default() }).map(T::from_f64)
 }
@@ -134,8 +131,8 @@ pub(crate) fn with_pairs<T: Float, R>(
 ) -> Result<R> {
     require_shape("y_pred", &[y_pred.len()], &[y_true.len()])?;
     require_shape("weights", &[weights.unwrap_or(y_true).len()], &[y_true.len()])?;
-    let grid = |values| Grid::flat(aview1(values).into_dyn());
-    let (y_true, y_pred, weights) = (&grid(y_true), &grid(y_pred), weights.map(grid));
+    let (y_true, y_pred, weights) =
+        (&Grid::of_slice(y_true), &Grid::of_slice(y_pred), weights.map(Grid::of_slice));
     let weights = weights.as_ref().map(|weights| weights as _);
     work(Pairs { loss, y_true, y_pred, weights, runner: Runner::default() })
 }

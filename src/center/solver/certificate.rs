@@ -171,7 +171,8 @@ mod tests {
             let bounds = certificate
                 .of([], Residuals::new(at, sample, &loss, &mut Room::new(Scalar(0.0))))?;
             let zone = ZONE_EDGES.partition_point(|edge| edge * certificate.width <= d.abs()) - 1;
-            assert!(d.abs() < 1e-3 || bounds[zone].0 < exact, "u = {u}, d = {d}");
+            let bound = bounds[zone].0;
+            assert!(d.abs() < 1e-3 || bound < exact, "u = {u}, d = {d}: {bound}, {exact}");
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! tanh(v + d) = (t + τ)/(1 + tτ) = t + (1 − t²)·(τ − tτ² + t²τ³ − …).
 //! So the power sums of t give Σψ as a series in τ, with a bound on what it leaves out.
 
+use super::newton::Roots;
 use crate::Result;
 use crate::data::Samples;
 use crate::kernel::{FloatVector, ManyLanes, OneLane, Residuals, Standardizer, Summed, Sums, TURN};
@@ -190,7 +191,7 @@ pub(super) fn series_roots<V: Vector>(
     at: Standardizer<V>,
     tolerance: V,
     mut is_pending: V::Mask,
-) -> LaneResult<(V, V::Mask)> {
+) -> Roots<V> {
     let (mut moved, mut is_found) = (tolerance.splat(0.0), tolerance.lt(0.0));
     for step in 0..MAX_STEPS {
         if !is_pending.any() {
